@@ -1,0 +1,60 @@
+// What the compiler and its flags offer.
+#pragma once
+
+#ifdef __CUDACC__
+/// Marks a function, such as a functor's call operator, as usable on the GPU too.
+#define POOLX_HOST_DEVICE __host__ __device__
+// Precedes a template that host-only element types and functors may instantiate.
+#define POOLX_DETAIL_ANY_SPACE _Pragma("nv_exec_check_disable")
+#else
+#define POOLX_HOST_DEVICE
+#define POOLX_DETAIL_ANY_SPACE
+#endif
+
+#define POOLX_DETAIL_INLINE [[gnu::always_inline]] inline
+
+// xsimd does not compile under nvcc.
+#if defined(__CUDACC__) || defined(POOLX_NO_SIMD)
+#define POOLX_DETAIL_ISA scalar
+#else
+#define POOLX_DETAIL_LANES
+#if defined(__AVX512BW__) && defined(__AVX512DQ__) && defined(__AVX512VL__)
+#define POOLX_DETAIL_ISA avx512
+#elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
+#define POOLX_DETAIL_ISA avx2_fma
+#elif defined(__AVX2__)
+#define POOLX_DETAIL_ISA avx2
+#elif defined(__AVX__)
+#define POOLX_DETAIL_ISA avx
+#elif defined(__SSE4_1__)
+#define POOLX_DETAIL_ISA sse4
+#elif defined(__SSE2__)
+#define POOLX_DETAIL_ISA sse2
+#elif defined(__aarch64__)
+#define POOLX_DETAIL_ISA neon
+#else
+#undef POOLX_DETAIL_LANES
+#define POOLX_DETAIL_ISA scalar
+#endif
+#endif
+
+#ifdef _OPENMP
+#define POOLX_DETAIL_THREADS _openmp
+#else
+#define POOLX_DETAIL_THREADS _serial
+#endif
+
+#ifdef __cpp_exceptions
+#define POOLX_DETAIL_FAILURE _throws
+#else
+#define POOLX_DETAIL_FAILURE _aborts
+#endif
+
+#define POOLX_DETAIL_PASTE(a, b, c) a##b##c
+#define POOLX_DETAIL_JOIN(a, b, c) POOLX_DETAIL_PASTE(a, b, c)
+#define POOLX_DETAIL_QUOTE(a) #a
+#define POOLX_DETAIL_STRING(a) POOLX_DETAIL_QUOTE(a)
+
+// The inline namespace of all code that depends on the flags. The linker keeps one body for each
+// name, so files that are built differently must not share names.
+#define POOLX_DETAIL_BUILD POOLX_DETAIL_JOIN(POOLX_DETAIL_ISA, POOLX_DETAIL_THREADS, POOLX_DETAIL_FAILURE)

@@ -1,0 +1,68 @@
+// The element-wise steps around a sum that make Lp and NaN-skipping pooling.
+#pragma once
+
+#include <poolx/detail/ops/maps.hpp>
+
+#include <cmath>
+
+namespace poolx::detail {
+
+/// scale * |x|^exponent, with the sign of x if `Odd`. Gives 0 at 0, which is the gradient there.
+template <bool Odd>
+struct power_fn : lanewise {
+    double exponent = 1;
+    double scale = 1;
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE V operator()(const V& x) const {
+        using std::abs, std::pow, std::sqrt;
+        const V magnitude = abs(x);
+        V power = magnitude;
+        if (exponent == 2) {
+            power = magnitude * magnitude;
+        } else if (exponent == 3) {
+            power = magnitude * magnitude * magnitude;
+        } else if (exponent == 0.5) {
+            power = sqrt(magnitude);
+        } else if (exponent != 1) {
+            power = poolx::choose(magnitude == V{}, V{}, static_cast<V>(pow(magnitude, number<V>(exponent))));
+        }
+        if (scale != 1) power = power * number<V>(scale);
+        return Odd ? poolx::choose(x < V{}, static_cast<V>(-power), power) : power;
+    }
+
+private:
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE static V number(double value) {
+        if constexpr (requires { typename V::value_type; }) {
+            return V(static_cast<typename V::value_type>(value));
+        } else {
+            return static_cast<V>(value);
+        }
+    }
+};
+
+/// The value where x is a number, and zero where x is NaN.
+struct unless_nan_fn : lanewise {
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE V operator()(const V& value, const V& x) const {
+        return poolx::choose(x == x, value, V{}); // NOLINT(misc-redundant-expression)
+    }
+};
+
+struct nan_to_zero_fn : lanewise {
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE V operator()(const V& x) const { return unless_nan_fn{}(x, x); }
+};
+
+struct one_unless_nan_fn : lanewise {
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE V operator()(const V& x) const { return unless_nan_fn{}(V(1), x); }
+};
+
+} // namespace poolx::detail

@@ -1,0 +1,55 @@
+// Lazy pooling over sliding windows.
+#pragma once
+
+#include <poolx/detail/ops/window_ops.hpp>
+
+namespace poolx {
+
+struct avg_options {
+    /// Also count positions in the padding, but never the overhang that ceil mode adds.
+    bool count_padding = false;
+    poolx::rounding rounding = poolx::rounding::nearest_even;
+};
+
+/// NaN if the window holds a NaN.
+template <detail::operand X>
+auto max_pool(X&& x, const detail::window_for<X>& w) {
+    return detail::make_extreme<detail::max_ranking>(detail::geometry_for("max_pool", x, w), std::forward<X>(x));
+}
+
+/// NaN if the window holds a NaN.
+template <detail::operand X>
+auto min_pool(X&& x, const detail::window_for<X>& w) {
+    return detail::make_extreme<detail::min_ranking>(detail::geometry_for("min_pool", x, w), std::forward<X>(x));
+}
+
+/// The sum over the count of positions inside the input. Integer means are exact, then rounded.
+template <detail::operand X>
+auto avg_pool(X&& x, const detail::window_for<X>& w, const avg_options& options = {}) {
+    return detail::make_mean(detail::geometry_for("avg_pool", x, w), std::forward<X>(x), options.count_padding, options.rounding);
+}
+
+/// Integers give the 64-bit integer of the same signedness.
+template <detail::operand X>
+auto sum_pool(X&& x, const detail::window_for<X>& w) {
+    return detail::make_sum(detail::geometry_for("sum_pool", x, w), std::forward<X>(x));
+}
+
+/// The winner's row-major position among the spatial axes of its batch item and channel.
+template <detail::operand X>
+auto argmax_pool(X&& x, const detail::window_for<X>& w) {
+    const auto windows = detail::geometry_for("argmax_pool", x, w);
+    return detail::make_node(detail::tap_to_index_op<detail::layout_of<X>>{{{windows}}},
+                             detail::make_winners<detail::max_ranking>("argmax_pool", windows, std::forward<X>(x)));
+}
+
+/// Pools with an associative reducer of your own. docs/extending.md describes its members.
+template <detail::operand X, class Reducer>
+auto pool(X&& x, const detail::window_for<X>& w, Reducer reducer) {
+    using adapted = detail::custom_reducer<detail::value_of<X>, Reducer>;
+    static_assert(requires(const typename adapted::accumulator& a) { std::as_const(reducer).merge(a, a); },
+                  "poolx: a reducer needs a const member merge(a, b)");
+    return detail::make_pool(detail::geometry_for("pool", x, w), adapted{{std::move(reducer)}}, std::forward<X>(x));
+}
+
+} // namespace poolx

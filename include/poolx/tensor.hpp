@@ -1,0 +1,82 @@
+#pragma once
+
+#include <poolx/detail/aligned_array.hpp>
+#include <poolx/view.hpp>
+
+namespace poolx {
+namespace detail {
+
+/// Selects a constructor that leaves the elements to be assigned.
+struct uninitialized {};
+
+} // namespace detail
+
+/// Owns dense, row-major, 64-byte aligned elements. Copies are deep.
+template <class T, class L>
+class tensor {
+    using shape_type = poolx::shape<L::rank>;
+
+public:
+    using value_type = T;
+    using layout_type = L;
+    using memory_space = detail::host_space;
+
+    tensor() = default;
+
+    explicit tensor(const shape_type& extents) : tensor(detail::uninitialized{}, extents) {
+        for (T& element : *this) element = T{};
+    }
+
+    // Without this, `tensor<T, plain<1>> b({64})` is ambiguous.
+    template <std::integral I>
+        requires(L::rank == 1)
+    explicit tensor(const I (&extent)[1]) : tensor(shape_type(extent[0])) {}
+
+    tensor(detail::uninitialized /*tag*/, const shape_type& extents) : shape_(extents) {
+        detail::check_shape("tensor", extents, sizeof(T));
+        elements_ = detail::aligned_array<T>(static_cast<std::size_t>(size()));
+    }
+
+    tensor(const tensor&) = default;
+    tensor(tensor&& other) noexcept : shape_(std::exchange(other.shape_, {})), elements_(std::move(other.elements_)) {}
+    tensor& operator=(tensor other) noexcept {
+        shape_ = other.shape_;
+        elements_ = std::move(other.elements_);
+        return *this;
+    }
+    ~tensor() = default;
+
+    shape_type shape() const { return shape_; }
+    shape_type strides() const { return detail::dense_strides(shape_); }
+    index_t size() const { return detail::volume(shape_); }
+
+    T* data() { return elements_.data(); }
+    const T* data() const { return elements_.data(); }
+    T* begin() { return data(); }
+    const T* begin() const { return data(); }
+    T* end() { return data() + size(); }
+    const T* end() const { return data() + size(); }
+
+    tensor_view<T, L> view() { return {detail::unchecked{}, data(), shape_, strides()}; }
+    tensor_view<const T, L> view() const { return {detail::unchecked{}, data(), shape_, strides()}; }
+    operator tensor_view<T, L>() & { return view(); }
+    operator tensor_view<const T, L>() const& { return view(); }
+
+    T& operator[](const shape_type& position) { return view()[position]; }
+    const T& operator[](const shape_type& position) const { return view()[position]; }
+
+    template <std::integral... I>
+    T& operator()(I... position) {
+        return view()(position...);
+    }
+    template <std::integral... I>
+    const T& operator()(I... position) const {
+        return view()(position...);
+    }
+
+private:
+    shape_type shape_{};
+    detail::aligned_array<T> elements_;
+};
+
+} // namespace poolx
