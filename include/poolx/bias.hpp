@@ -18,8 +18,9 @@ auto hold_bias(B&& b) {
         static_assert(std::same_as<layout_of<B>, plain<1>>, "poolx: a bias must have the layout plain<1>");
         return detail::hold(std::forward<B>(b));
     } else {
-        static_assert(std::is_lvalue_reference_v<B> || is_span<std::remove_cvref_t<B>>,
-                      "poolx: a temporary vector cannot be the operand of a lazy op, which would outlive it; give it a name");
+        static_assert(
+            std::is_lvalue_reference_v<B> || is_span<std::remove_cvref_t<B>>,
+            "poolx: a temporary vector cannot be the operand of a lazy op, which would outlive it; give it a name");
         return detail::hold(poolx::view<plain<1>>(b.data(), {b.size()}));
     }
 }
@@ -32,11 +33,14 @@ auto bias_add(X&& x, B&& b) {
     using T = detail::value_of<X>;
     using L = detail::layout_of<X>;
     static_assert(detail::has_channels<L>, "poolx: bias_add needs a layout with a channel axis");
-    static_assert(std::same_as<T, detail::value_of<B>>, "poolx: the value types differ, and nothing is promoted; convert one with cast");
+    static_assert(std::same_as<T, detail::value_of<B>>,
+                  "poolx: the value types differ, and nothing is promoted; convert one with cast");
     static_assert(detail::plus_fn::takes<T>, "poolx: bias_add needs operator+ on the value type");
     const auto bias = detail::hold_bias(std::forward<B>(b));
     const index_t channels = x.shape()[L::channel_axis];
-    if (bias.size() != channels) detail::fail("bias_add", "axis C: the bias has ", bias.size(), " values but the input has ", channels, " channels");
+    if (bias.size() != channels)
+        detail::fail("bias_add", "axis C: the bias has ", bias.size(), " values but the input has ", channels,
+                     " channels");
     return detail::make_node(detail::bias_op<T, L>{{x.shape()}}, std::forward<X>(x), bias);
 }
 

@@ -18,7 +18,8 @@ auto max_pool_grad(X&& x, Dy&& dy, const detail::window_for<X>& w) {
     detail::require_same_type<X, Dy>();
     const auto windows = detail::geometry_for(op, x, w);
     detail::check_same_shape(op, "dy", dy.shape(), windows.output());
-    return detail::make_route(windows, detail::make_winners<detail::max_ranking>(op, windows, std::forward<X>(x)), std::forward<Dy>(dy));
+    return detail::make_route(windows, detail::make_winners<detail::max_ranking>(op, windows, std::forward<X>(x)),
+                              std::forward<Dy>(dy));
 }
 
 template <detail::operand X, detail::operand Dy>
@@ -29,8 +30,8 @@ auto max_pool_grad(X&& x, Dy&& dy, const detail::window_for<X>& w, all_ties ties
     const auto windows = detail::geometry_for(op, x, w);
     detail::check_same_shape(op, "dy", dy.shape(), windows.output());
     const auto input = detail::hold(std::forward<X>(x));
-    return detail::make_node(detail::ties_op<detail::value_of<X>, detail::layout_of<X>>{{windows}, ties.tolerance}, input,
-                             detail::make_extreme<detail::max_ranking>(windows, input), std::forward<Dy>(dy));
+    return detail::make_node(detail::ties_op<detail::value_of<X>, detail::layout_of<X>>{{windows}, ties.tolerance},
+                             input, detail::make_extreme<detail::max_ranking>(windows, input), std::forward<Dy>(dy));
 }
 
 /// The element of v, which has x's shape, at each window's winner.
@@ -40,12 +41,14 @@ auto max_pool_grad_grad(X&& x, V&& v, const detail::window_for<X>& w) {
     detail::require_same_type<X, V>();
     const auto windows = detail::geometry_for(op, x, w);
     detail::check_same_shape(op, "v", v.shape(), x.shape());
-    return detail::make_pick(windows, detail::make_winners<detail::max_ranking>(op, windows, std::forward<X>(x)), std::forward<V>(v));
+    return detail::make_pick(windows, detail::make_winners<detail::max_ranking>(op, windows, std::forward<X>(x)),
+                             std::forward<V>(v));
 }
 
 /// The transpose of avg_pool.
 template <detail::operand Dy>
-auto avg_pool_grad(const detail::shape_of<Dy>& x_shape, Dy&& dy, const detail::window_for<Dy>& w, const avg_options& options = {}) {
+auto avg_pool_grad(const detail::shape_of<Dy>& x_shape, Dy&& dy, const detail::window_for<Dy>& w,
+                   const avg_options& options = {}) {
     const auto windows = detail::make_geometry<detail::layout_of<Dy>>("avg_pool_grad", x_shape, w);
     detail::check_same_shape("avg_pool_grad", "dy", dy.shape(), windows.output());
     return detail::make_spread(windows, std::forward<Dy>(dy), true, options.count_padding);
@@ -54,7 +57,8 @@ auto avg_pool_grad(const detail::shape_of<Dy>& x_shape, Dy&& dy, const detail::w
 /// As max_pool_grad, from the tap numbers that max_pool_with_winners stored. A number that names
 /// no position inside the input is ignored.
 template <detail::operand Winners, detail::operand Dy>
-auto max_pool_grad_from_winners(const detail::shape_of<Dy>& x_shape, Winners&& winners, Dy&& dy, const detail::window_for<Dy>& w) {
+auto max_pool_grad_from_winners(const detail::shape_of<Dy>& x_shape, Winners&& winners, Dy&& dy,
+                                const detail::window_for<Dy>& w) {
     constexpr const char* op = "max_pool_grad_from_winners";
     using Tap = detail::value_of<Winners>;
     detail::require_same_layout<Winners, Dy>();

@@ -110,7 +110,9 @@ public:
     }
     POOLX_HOST_DEVICE constexpr std::uint16_t bits() const { return bits_; }
 
-    POOLX_HOST_DEVICE constexpr float16 operator-() const { return from_bits(static_cast<std::uint16_t>(bits_ ^ 0x8000U)); }
+    POOLX_HOST_DEVICE constexpr float16 operator-() const {
+        return from_bits(static_cast<std::uint16_t>(bits_ ^ 0x8000U));
+    }
     POOLX_HOST_DEVICE float16& operator+=(float other) { return *this = static_cast<float>(*this) + other; }
     POOLX_HOST_DEVICE float16& operator-=(float other) { return *this = static_cast<float>(*this) - other; }
     POOLX_HOST_DEVICE float16& operator*=(float other) { return *this = static_cast<float>(*this) * other; }

@@ -26,7 +26,8 @@ auto min_pool(X&& x, const detail::window_for<X>& w) {
 /// The sum over the count of positions inside the input. Integer means are exact, then rounded.
 template <detail::operand X>
 auto avg_pool(X&& x, const detail::window_for<X>& w, const avg_options& options = {}) {
-    return detail::make_mean(detail::geometry_for("avg_pool", x, w), std::forward<X>(x), options.count_padding, options.rounding);
+    return detail::make_mean(detail::geometry_for("avg_pool", x, w), std::forward<X>(x), options.count_padding,
+                             options.rounding);
 }
 
 /// Integers give the 64-bit integer of the same signedness.
@@ -47,8 +48,9 @@ auto argmax_pool(X&& x, const detail::window_for<X>& w) {
 template <detail::operand X, class Reducer>
 auto pool(X&& x, const detail::window_for<X>& w, Reducer reducer) {
     using adapted = detail::custom_reducer<detail::value_of<X>, Reducer>;
-    static_assert(requires(const typename adapted::accumulator& a) { std::as_const(reducer).merge(a, a); },
-                  "poolx: a reducer needs a const member merge(a, b)");
+    static_assert(
+        requires(const typename adapted::accumulator& a) { std::as_const(reducer).merge(a, a); },
+        "poolx: a reducer needs a const member merge(a, b)");
     return detail::make_pool(detail::geometry_for("pool", x, w), adapted{{std::move(reducer)}}, std::forward<X>(x));
 }
 

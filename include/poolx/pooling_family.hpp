@@ -47,7 +47,8 @@ auto adaptive_avg_pool(X&& x, const detail::per_axis_for<X>& extents) {
 
 template <detail::operand X>
 auto adaptive_max_pool(X&& x, const detail::per_axis_for<X>& extents) {
-    return detail::make_extreme<detail::max_ranking>(detail::bins_for("adaptive_max_pool", x, extents), std::forward<X>(x));
+    return detail::make_extreme<detail::max_ranking>(detail::bins_for("adaptive_max_pool", x, extents),
+                                                     std::forward<X>(x));
 }
 
 /// (sum of |x|^p)^(1/p), for a finite p > 0.
@@ -57,7 +58,8 @@ auto lp_pool(X&& x, const detail::window_for<X>& w, double p) {
     static_assert(detail::floating<T>, "poolx: lp_pool needs a floating-point value type; convert with cast");
     if (!(p > 0) || std::isinf(p)) detail::fail("lp_pool", "p is ", p, " but must be positive and finite");
     const auto windows = detail::geometry_for("lp_pool", x, w);
-    const auto powers = poolx::map(detail::power_fn<false>{{}, p}, detail::as<detail::accumulator_t<T>>(std::forward<X>(x)));
+    const auto powers =
+        poolx::map(detail::power_fn<false>{{}, p}, detail::as<detail::accumulator_t<T>>(std::forward<X>(x)));
     return detail::as<T>(poolx::map(detail::power_fn<false>{{}, 1 / p}, detail::make_sum(windows, powers)));
 }
 
@@ -77,12 +79,14 @@ auto nan_avg_pool(X&& x, const detail::window_for<X>& w) {
 
 template <detail::operand X>
 auto nan_max_pool(X&& x, const detail::window_for<X>& w) {
-    return detail::make_extreme<detail::ranking<true, true>>(detail::geometry_for("nan_max_pool", x, w), std::forward<X>(x));
+    return detail::make_extreme<detail::ranking<true, true>>(detail::geometry_for("nan_max_pool", x, w),
+                                                             std::forward<X>(x));
 }
 
 template <detail::operand X>
 auto nan_min_pool(X&& x, const detail::window_for<X>& w) {
-    return detail::make_extreme<detail::ranking<false, true>>(detail::geometry_for("nan_min_pool", x, w), std::forward<X>(x));
+    return detail::make_extreme<detail::ranking<false, true>>(detail::geometry_for("nan_min_pool", x, w),
+                                                              std::forward<X>(x));
 }
 
 /// The most frequent value, the smallest on a tie.
@@ -103,7 +107,9 @@ auto max_unpool(Y&& y, Indices&& indices, const detail::shape_of<Y>& x_shape, co
     const auto windows = detail::make_geometry<L>("max_unpool", x_shape, w);
     detail::check_same_shape("max_unpool", "y", y.shape(), windows.output());
     detail::check_same_shape("max_unpool", "indices", indices.shape(), windows.output());
-    return detail::make_route<true>(windows, detail::make_node(detail::index_to_tap_op<L>{{{windows}}}, std::forward<Indices>(indices)), std::forward<Y>(y));
+    return detail::make_route<true>(
+        windows, detail::make_node(detail::index_to_tap_op<L>{{{windows}}}, std::forward<Indices>(indices)),
+        std::forward<Y>(y));
 }
 
 } // namespace poolx

@@ -9,7 +9,8 @@ namespace detail {
 template <std::size_t R>
 void check_inside(const char* op, const box<R>& part, const shape<R>& extents) {
     if (!detail::contains(detail::whole(extents), part)) {
-        detail::fail(op, "the box at ", part.origin, " with extents ", part.extents, " is not inside the shape ", extents);
+        detail::fail(op, "the box at ", part.origin, " with extents ", part.extents, " is not inside the shape ",
+                     extents);
     }
 }
 
@@ -32,7 +33,8 @@ template <class L, class E>
 void add_input_regions(const E& e, const box_of<E>& part, const shape<L::rank>& extents, box<L::rank>& region) {
     if constexpr (!input<E>) {
         detail::for_each_operand(e, [&](auto i) {
-            detail::add_input_regions<L>(detail::get<i()>(e.operands), detail::operand_region<i()>(e, part), extents, region);
+            detail::add_input_regions<L>(detail::get<i()>(e.operands), detail::operand_region<i()>(e, part), extents,
+                                         region);
         });
     } else if constexpr (std::same_as<layout_of<E>, L>) {
         if (e.shape() == extents) region = detail::hull(region, part);
@@ -45,7 +47,8 @@ void add_input_regions(const E& e, const box_of<E>& part, const shape<L::rank>& 
 template <detail::operand E>
 auto slice(E&& e, const detail::box_of<E>& part) {
     detail::check_inside("slice", part, e.shape());
-    return detail::make_node(detail::slice_op<detail::value_of<E>, detail::layout_of<E>>{{part.extents, part.origin}}, std::forward<E>(e));
+    return detail::make_node(detail::slice_op<detail::value_of<E>, detail::layout_of<E>>{{part.extents, part.origin}},
+                             std::forward<E>(e));
 }
 
 /// The box of the input that a box of e reads. The input is e's first tensor, together with any

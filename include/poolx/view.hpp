@@ -33,12 +33,14 @@ public:
         strides_ = detail::dense_strides(extents);
     }
 
-    tensor_view(T* data, const shape_type& extents, const shape_type& strides) : data_(data), shape_(extents), strides_(strides) {
+    tensor_view(T* data, const shape_type& extents, const shape_type& strides)
+        : data_(data), shape_(extents), strides_(strides) {
         check_data();
         check_strides();
     }
 
-    POOLX_HOST_DEVICE constexpr tensor_view(detail::unchecked /*tag*/, T* data, const shape_type& extents, const shape_type& strides)
+    POOLX_HOST_DEVICE constexpr tensor_view(detail::unchecked /*tag*/, T* data, const shape_type& extents,
+                                            const shape_type& strides)
         : data_(data), shape_(extents), strides_(strides) {}
 
     template <class U>

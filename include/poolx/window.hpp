@@ -51,7 +51,8 @@ struct padding_rule {
     constexpr padding_rule() = default;
     constexpr padding_rule(padding_mode automatic) : mode(automatic) {}
     template <std::size_t Before, std::size_t After>
-    constexpr padding_rule(const listed_padding<Before, After>& amounts) : before(amounts.before), after(amounts.after) {}
+    constexpr padding_rule(const listed_padding<Before, After>& amounts)
+        : before(amounts.before), after(amounts.after) {}
 
     padding_mode mode = padding_mode::listed;
     per_axis<S> before{};

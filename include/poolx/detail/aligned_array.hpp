@@ -13,7 +13,8 @@ class aligned_array {
 public:
     aligned_array() = default;
 
-    explicit aligned_array(std::size_t size) : memory_(size == 0 ? nullptr : static_cast<T*>(::operator new(size * sizeof(T), alignment))), size_(size) {
+    explicit aligned_array(std::size_t size)
+        : memory_(size == 0 ? nullptr : static_cast<T*>(::operator new(size * sizeof(T), alignment))), size_(size) {
         std::uninitialized_default_construct_n(data(), size);
     }
 
@@ -21,7 +22,8 @@ public:
         for (std::size_t i = 0; i < size_; ++i) data()[i] = other.data()[i];
     }
 
-    aligned_array(aligned_array&& other) noexcept : memory_(std::move(other.memory_)), size_(std::exchange(other.size_, 0)) {}
+    aligned_array(aligned_array&& other) noexcept
+        : memory_(std::move(other.memory_)), size_(std::exchange(other.size_, 0)) {}
 
     aligned_array& operator=(aligned_array other) noexcept {
         std::swap(memory_, other.memory_);

@@ -93,7 +93,8 @@ POOLX_HOST_DEVICE To convert(const From& value) {
     } else if constexpr (short_float<From>) {
         return detail::convert<To>(static_cast<float>(value));
     } else if constexpr (integer<To> && std::floating_point<From>) {
-        constexpr auto highest = static_cast<To>(static_cast<std::make_unsigned_t<To>>(-1) >> (std::is_signed_v<To> ? 1 : 0));
+        constexpr auto highest =
+            static_cast<To>(static_cast<std::make_unsigned_t<To>>(-1) >> (std::is_signed_v<To> ? 1 : 0));
         constexpr auto lowest = static_cast<To>(~highest);
         if (value >= static_cast<From>(highest)) return highest;
         if (value <= static_cast<From>(lowest)) return lowest;

@@ -116,8 +116,9 @@ auto hold(X&& x) {
     if constexpr (node<std::remove_cvref_t<X>>) {
         return std::remove_cvref_t<X>(std::forward<X>(x));
     } else if constexpr (owning<X>) {
-        static_assert(std::is_lvalue_reference_v<X>,
-                      "poolx: a temporary tensor cannot be the operand of a lazy op, which would outlive it; give it a name");
+        static_assert(
+            std::is_lvalue_reference_v<X>,
+            "poolx: a temporary tensor cannot be the operand of a lazy op, which would outlive it; give it a name");
         return std::as_const(x).view();
     } else {
         return tensor_view<const value_of<X>, layout_of<X>, space_of<X>>(x);
@@ -126,7 +127,8 @@ auto hold(X&& x) {
 
 template <class Op, class... X>
 auto make_node(Op op, X&&... x) {
-    return expression<Op, decltype(detail::hold(std::forward<X>(x)))...>{std::move(op), {{detail::hold(std::forward<X>(x))}...}};
+    return expression<Op, decltype(detail::hold(std::forward<X>(x)))...>{std::move(op),
+                                                                         {{detail::hold(std::forward<X>(x))}...}};
 }
 
 /// Calls f(std::integral_constant<I>) for each operand I of a node.

@@ -55,8 +55,10 @@ struct axis_geometry {
 
     /// The windows whose span meets the positions [first, last].
     POOLX_HOST_DEVICE constexpr progression spanning(index_t first, index_t last) const {
-        const index_t low = adaptive ? first * output / input : ceil_div(greater(first + before - span() + 1, 0), stride);
-        const index_t end = adaptive ? ceil_div((last + 1) * output, input) : lesser(ceil_div(last + before + 1, stride), output);
+        const index_t low =
+            adaptive ? first * output / input : ceil_div(greater(first + before - span() + 1, 0), stride);
+        const index_t end =
+            adaptive ? ceil_div((last + 1) * output, input) : lesser(ceil_div(last + before + 1, stride), output);
         return {lesser(low, end), greater(end - low, 0), 1};
     }
 
@@ -67,7 +69,8 @@ struct axis_geometry {
         progression hits{near.first, 0, 1};
         for (index_t o = near.first; o < near.first + near.count; ++o) {
             if ((i - start(o)) % dilation != 0) continue;
-            if (hits.count == 1) return {hits.first, ceil_div(near.first + near.count - hits.first, o - hits.first), o - hits.first};
+            if (hits.count == 1)
+                return {hits.first, ceil_div(near.first + near.count - hits.first, o - hits.first), o - hits.first};
             hits = {o, 1, 1};
         }
         return hits;
@@ -162,7 +165,8 @@ struct geometry {
         for (std::size_t axis = 0; axis < R; ++axis) {
             const progression inside = axes[axis].taps(o[axis]);
             position[axis] = axes[axis].start(o[axis]) + tap[axis] * inside.step;
-            if (position[axis] < inside.first || position[axis] > inside.first + (inside.count - 1) * inside.step) return false;
+            if (position[axis] < inside.first || position[axis] > inside.first + (inside.count - 1) * inside.step)
+                return false;
         }
         return true;
     }
@@ -195,7 +199,8 @@ struct geometry {
     constexpr box<R> output_region(const box<R>& inputs) const {
         box<R> region;
         for (std::size_t axis = 0; axis < R; ++axis) {
-            const progression windows = axes[axis].spanning(inputs.origin[axis], inputs.origin[axis] + inputs.extents[axis] - 1);
+            const progression windows =
+                axes[axis].spanning(inputs.origin[axis], inputs.origin[axis] + inputs.extents[axis] - 1);
             region.origin[axis] = windows.first;
             region.extents[axis] = windows.count;
         }

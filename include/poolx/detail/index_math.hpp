@@ -102,7 +102,8 @@ constexpr box<R> hull(const box<R>& a, const box<R>& b) {
     box<R> result;
     for (std::size_t axis = 0; axis < R; ++axis) {
         result.origin[axis] = lesser(a.origin[axis], b.origin[axis]);
-        result.extents[axis] = greater(a.origin[axis] + a.extents[axis], b.origin[axis] + b.extents[axis]) - result.origin[axis];
+        result.extents[axis] =
+            greater(a.origin[axis] + a.extents[axis], b.origin[axis] + b.extents[axis]) - result.origin[axis];
     }
     return result;
 }

@@ -26,8 +26,8 @@ inline void check_window_numbers(const char* op, axis_name name, const axis_geom
 inline void check_no_window_is_empty(const char* op, axis_name name, const axis_geometry& g) {
     const auto check = [&](index_t o) {
         if (g.taps(o).count > 0) return;
-        fail(op, name, ": window ", o, " has no position inside the input: it starts at ", g.start(o), " with size ", g.size,
-             " and dilation ", g.dilation, ", and the input has ", g.input);
+        fail(op, name, ": window ", o, " has no position inside the input: it starts at ", g.start(o), " with size ",
+             g.size, " and dilation ", g.dilation, ", and the input has ", g.input);
     };
     check(0);
     check(g.output - 1);
@@ -87,7 +87,8 @@ geometry<L::rank> make_geometry(const char* op, const shape<L::rank>& input, con
 }
 
 template <class L>
-geometry<L::rank> make_adaptive_geometry(const char* op, const shape<L::rank>& input, const per_axis<L::spatial_rank>& extents) {
+geometry<L::rank> make_adaptive_geometry(const char* op, const shape<L::rank>& input,
+                                         const per_axis<L::spatial_rank>& extents) {
     return build_geometry<L>(op, input, [&](axis_name name, index_t extent) {
         const index_t bins = extents[name.axis];
         if (bins < 1) fail(op, name, ": the output extent is ", bins, " but must be at least 1");

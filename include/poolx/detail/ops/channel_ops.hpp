@@ -59,7 +59,8 @@ struct channel_sum_op {
     POOLX_HOST_DEVICE T at(const poolx::shape<1>& channel, const X& x) const {
         if (detail::volume(input) == 0) return T{};
         const box<L::rank> cells = region<0>({channel, 1});
-        return detail::reduce_lattice(channel_reducer<T>{}, lattice<L::rank>{cells.origin, cells.extents, filled<L::rank>(1)}, x, 1);
+        return detail::reduce_lattice(channel_reducer<T>{},
+                                      lattice<L::rank>{cells.origin, cells.extents, filled<L::rank>(1)}, x, 1);
     }
 };
 

@@ -56,13 +56,17 @@ struct unless_nan_fn : lanewise {
 struct nan_to_zero_fn : lanewise {
     POOLX_DETAIL_ANY_SPACE
     template <class V>
-    POOLX_HOST_DEVICE V operator()(const V& x) const { return unless_nan_fn{}(x, x); }
+    POOLX_HOST_DEVICE V operator()(const V& x) const {
+        return unless_nan_fn{}(x, x);
+    }
 };
 
 struct one_unless_nan_fn : lanewise {
     POOLX_DETAIL_ANY_SPACE
     template <class V>
-    POOLX_HOST_DEVICE V operator()(const V& x) const { return unless_nan_fn{}(V(1), x); }
+    POOLX_HOST_DEVICE V operator()(const V& x) const {
+        return unless_nan_fn{}(V(1), x);
+    }
 };
 
 } // namespace poolx::detail

@@ -77,7 +77,9 @@ struct plus_fn : lanewise {
 
     POOLX_DETAIL_ANY_SPACE
     template <class V>
-    POOLX_HOST_DEVICE V operator()(const V& a, const V& b) const { return detail::add(a, b); }
+    POOLX_HOST_DEVICE V operator()(const V& a, const V& b) const {
+        return detail::add(a, b);
+    }
 };
 
 struct minus_fn : lanewise {
@@ -87,17 +89,21 @@ struct minus_fn : lanewise {
 
     POOLX_DETAIL_ANY_SPACE
     template <class V>
-    POOLX_HOST_DEVICE V operator()(const V& a, const V& b) const { return detail::subtract(a, b); }
+    POOLX_HOST_DEVICE V operator()(const V& a, const V& b) const {
+        return detail::subtract(a, b);
+    }
 };
 
 struct times_fn : lanewise {
     static constexpr const char* name = "operator*";
     template <class T>
-    static constexpr bool takes = requires(const T& a) { a * a; };
+    static constexpr bool takes = requires(const T& a) { a* a; };
 
     POOLX_DETAIL_ANY_SPACE
     template <class V>
-    POOLX_HOST_DEVICE V operator()(const V& a, const V& b) const { return detail::multiply(a, b); }
+    POOLX_HOST_DEVICE V operator()(const V& a, const V& b) const {
+        return detail::multiply(a, b);
+    }
 };
 
 struct over_fn : lanewise {
@@ -107,7 +113,9 @@ struct over_fn : lanewise {
 
     POOLX_DETAIL_ANY_SPACE
     template <class V>
-    POOLX_HOST_DEVICE V operator()(const V& a, const V& b) const { return detail::divide(a, b); }
+    POOLX_HOST_DEVICE V operator()(const V& a, const V& b) const {
+        return detail::divide(a, b);
+    }
 };
 
 /// A binary functor with its operand number `Side` fixed to a scalar.
@@ -151,14 +159,18 @@ struct relu_fn : lanewise {
 struct relu_grad_fn : lanewise {
     POOLX_DETAIL_ANY_SPACE
     template <class V>
-    POOLX_HOST_DEVICE V operator()(const V& dy, const V& x) const { return poolx::choose(V{} < x, dy, V{}); }
+    POOLX_HOST_DEVICE V operator()(const V& dy, const V& x) const {
+        return poolx::choose(V{} < x, dy, V{});
+    }
 };
 
 template <class To>
 struct cast_fn {
     POOLX_DETAIL_ANY_SPACE
     template <class From>
-    POOLX_HOST_DEVICE To operator()(const From& x) const { return detail::convert<To>(x); }
+    POOLX_HOST_DEVICE To operator()(const From& x) const {
+        return detail::convert<To>(x);
+    }
 };
 
 template <class F, class First, class... Rest>
@@ -166,10 +178,12 @@ auto make_map(const char* op, F function, First&& first, Rest&&... rest) {
     (require_same_layout<First, Rest>(), ...);
     static_assert(std::is_invocable_v<const F&, const value_of<First>&, const value_of<Rest>&...>,
                   "poolx: map's function cannot be called with the operands' elements");
-    using result = std::remove_cvref_t<std::invoke_result_t<const F&, const value_of<First>&, const value_of<Rest>&...>>;
+    using result =
+        std::remove_cvref_t<std::invoke_result_t<const F&, const value_of<First>&, const value_of<Rest>&...>>;
     (detail::check_same_shape(op, "an operand", rest.shape(), first.shape()), ...);
     (void)op;
-    return detail::make_node(map_op<F, result, layout_of<First>>{{first.shape()}, std::move(function)}, std::forward<First>(first), std::forward<Rest>(rest)...);
+    return detail::make_node(map_op<F, result, layout_of<First>>{{first.shape()}, std::move(function)},
+                             std::forward<First>(first), std::forward<Rest>(rest)...);
 }
 
 template <class T, class L, class Space>

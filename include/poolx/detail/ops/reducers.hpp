@@ -39,7 +39,9 @@ struct extreme_reducer {
     POOLX_DETAIL_ANY_SPACE
     POOLX_HOST_DEVICE accumulator lift(const T& x) const { return detail::same_bits<accumulator>(x); }
     POOLX_DETAIL_ANY_SPACE
-    POOLX_HOST_DEVICE accumulator merge(const accumulator& a, const accumulator& b) const { return Ranking::beats(b, a) ? b : a; }
+    POOLX_HOST_DEVICE accumulator merge(const accumulator& a, const accumulator& b) const {
+        return Ranking::beats(b, a) ? b : a;
+    }
     POOLX_DETAIL_ANY_SPACE
     POOLX_HOST_DEVICE T finish(const accumulator& a, index_t /*count*/) const { return detail::same_bits<T>(a); }
 };
@@ -63,14 +65,20 @@ struct adding_reducer {
     static constexpr bool commutative = true;
 
     POOLX_DETAIL_ANY_SPACE
-    POOLX_HOST_DEVICE accumulator lift(const T& x) const { return detail::convert<accumulator>(detail::same_bits<Stored>(x)); }
+    POOLX_HOST_DEVICE accumulator lift(const T& x) const {
+        return detail::convert<accumulator>(detail::same_bits<Stored>(x));
+    }
     POOLX_DETAIL_ANY_SPACE
     template <class A>
-    POOLX_HOST_DEVICE A merge(const A& a, const A& b) const { return detail::add(a, b); }
+    POOLX_HOST_DEVICE A merge(const A& a, const A& b) const {
+        return detail::add(a, b);
+    }
 };
 
 template <class S>
-using sum_accumulator_t = std::conditional_t<integer<S>, std::conditional_t<std::is_signed_v<S>, std::int64_t, std::uint64_t>, accumulator_t<S>>;
+using sum_accumulator_t =
+    std::conditional_t<integer<S>, std::conditional_t<std::is_signed_v<S>, std::int64_t, std::uint64_t>,
+                       accumulator_t<S>>;
 
 template <class T>
 struct sum_reducer : adding_reducer<T, storage_t<T>, sum_accumulator_t<storage_t<T>>> {
@@ -85,7 +93,8 @@ struct sum_reducer : adding_reducer<T, storage_t<T>, sum_accumulator_t<storage_t
 
 /// Wide enough that an integer sum cannot overflow.
 template <class S>
-using mean_accumulator_t = std::conditional_t<integer<S>, std::conditional_t<sizeof(S) <= 2, std::int64_t, int128>, accumulator_t<S>>;
+using mean_accumulator_t =
+    std::conditional_t<integer<S>, std::conditional_t<sizeof(S) <= 2, std::int64_t, int128>, accumulator_t<S>>;
 
 template <class T>
 struct mean_reducer : adding_reducer<T, storage_t<T>, mean_accumulator_t<storage_t<T>>> {
@@ -125,7 +134,9 @@ struct user_reducer {
 
     POOLX_DETAIL_ANY_SPACE
     template <class A>
-    POOLX_HOST_DEVICE A merge(const A& a, const A& b) const { return static_cast<A>(user.merge(a, b)); }
+    POOLX_HOST_DEVICE A merge(const A& a, const A& b) const {
+        return static_cast<A>(user.merge(a, b));
+    }
 
     POOLX_DETAIL_ANY_SPACE
     template <class A>

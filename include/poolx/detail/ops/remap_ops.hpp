@@ -60,7 +60,8 @@ struct block_map {
         }
         const bool wraps = order == depth_order::dcr && first / space[channel] != last / space[channel];
         part.origin[channel] = wraps ? 0 : first / channel_step() % space[channel];
-        part.extents[channel] = wraps ? space[channel] : last / channel_step() % space[channel] - part.origin[channel] + 1;
+        part.extents[channel] =
+            wraps ? space[channel] : last / channel_step() % space[channel] - part.origin[channel] + 1;
         return part;
     }
 
@@ -104,7 +105,8 @@ POOLX_HOST_DEVICE shape<To::rank> reorder(const shape<From::rank>& values) {
     shape<To::rank> result = values;
     if constexpr (!std::same_as<To, From>) {
         result[To::channel_axis] = values[From::channel_axis];
-        for (std::size_t s = To::spatial_rank; s-- > 0;) result[To::first_spatial_axis + s] = values[From::first_spatial_axis + s];
+        for (std::size_t s = To::spatial_rank; s-- > 0;)
+            result[To::first_spatial_axis + s] = values[From::first_spatial_axis + s];
     }
     return result;
 }

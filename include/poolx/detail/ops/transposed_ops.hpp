@@ -34,7 +34,8 @@ struct spread_op : transposed_op<T, L> {
         shape<L::rank> o = readers.first;
         for (bool more = readers.size() > 0; more; more = readers.next(o)) {
             const auto share = detail::convert<accumulator_t<T>>(dy[o]);
-            sum = detail::add(sum, mean ? detail::divide_by_count(share, this->windows.divisor(o, count_padding)) : share);
+            sum = detail::add(sum,
+                              mean ? detail::divide_by_count(share, this->windows.divisor(o, count_padding)) : share);
         }
         return detail::convert<T>(sum);
     }
@@ -42,9 +43,11 @@ struct spread_op : transposed_op<T, L> {
 
 template <class Dy>
 auto make_spread(const geometry<rank_of<Dy>>& windows, Dy&& dy, bool mean, bool count_padding = false) {
-    static_assert(!std::integral<value_of<Dy>>, "poolx: the gradient of a mean or sum needs a value type that is not an integer; convert with cast");
+    static_assert(!std::integral<value_of<Dy>>,
+                  "poolx: the gradient of a mean or sum needs a value type that is not an integer; convert with cast");
     require_mean<value_of<Dy>>();
-    return detail::make_node(spread_op<value_of<Dy>, layout_of<Dy>>{{windows}, mean, count_padding}, std::forward<Dy>(dy));
+    return detail::make_node(spread_op<value_of<Dy>, layout_of<Dy>>{{windows}, mean, count_padding},
+                             std::forward<Dy>(dy));
 }
 
 /// Gives each window's value to one of its taps. Where windows meet, values add up, or with
@@ -78,7 +81,8 @@ struct route_op : transposed_op<T, L> {
 template <bool Overwrite = false, class Taps, class Dy>
 auto make_route(const geometry<rank_of<Dy>>& windows, Taps&& taps, Dy&& dy) {
     static_assert(Overwrite || addable<value_of<Dy>>, "poolx: a gradient needs operator+ on the value type");
-    return detail::make_node(route_op<value_of<Dy>, layout_of<Dy>, Overwrite>{{windows}}, std::forward<Taps>(taps), std::forward<Dy>(dy));
+    return detail::make_node(route_op<value_of<Dy>, layout_of<Dy>, Overwrite>{{windows}}, std::forward<Taps>(taps),
+                             std::forward<Dy>(dy));
 }
 
 POOLX_DETAIL_ANY_SPACE
@@ -115,7 +119,8 @@ struct ties_op : transposed_op<T, L> {
         accumulator_t<T> sum{};
         shape<L::rank> o = readers.first;
         for (bool more = readers.size() > 0; more; more = readers.next(o)) {
-            if (detail::ties_with<T>(mine, maxima[o], tolerance)) sum = detail::add(sum, detail::convert<accumulator_t<T>>(dy[o]));
+            if (detail::ties_with<T>(mine, maxima[o], tolerance))
+                sum = detail::add(sum, detail::convert<accumulator_t<T>>(dy[o]));
         }
         return detail::convert<T>(sum);
     }
@@ -134,7 +139,8 @@ struct tied_sum_op : per_window_op<T, L> {
         accumulator_t<T> sum{};
         shape<L::rank> i = taps.first;
         do {
-            if (detail::ties_with<T>(x[i], maximum, tolerance)) sum = detail::add(sum, detail::convert<accumulator_t<T>>(v[i]));
+            if (detail::ties_with<T>(x[i], maximum, tolerance))
+                sum = detail::add(sum, detail::convert<accumulator_t<T>>(v[i]));
         } while (taps.next(i));
         return detail::convert<T>(sum);
     }

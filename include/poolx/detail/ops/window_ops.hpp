@@ -33,7 +33,8 @@ struct window_op {
 /// Reduces a non-empty lattice in row-major order, in blocks so that a long sum keeps its precision.
 POOLX_DETAIL_ANY_SPACE
 template <class Reducer, std::size_t R, class X>
-POOLX_HOST_DEVICE typename Reducer::result reduce_lattice(const Reducer& reducer, const lattice<R>& taps, const X& x, index_t divisor) {
+POOLX_HOST_DEVICE typename Reducer::result reduce_lattice(const Reducer& reducer, const lattice<R>& taps, const X& x,
+                                                          index_t divisor) {
     using total = typename Reducer::total;
     constexpr int block = 256;
     shape<R> position = taps.first;
@@ -64,7 +65,8 @@ struct pool_op : window_op<typename Reducer::result, L> {
 
 template <class Reducer, class X>
 auto make_pool(const geometry<rank_of<X>>& windows, Reducer reducer, X&& x, bool count_padding = false) {
-    return detail::make_node(pool_op<Reducer, layout_of<X>>{{windows}, std::move(reducer), count_padding}, std::forward<X>(x));
+    return detail::make_node(pool_op<Reducer, layout_of<X>>{{windows}, std::move(reducer), count_padding},
+                             std::forward<X>(x));
 }
 
 template <class Ranking, class X>
@@ -76,18 +78,21 @@ auto make_extreme(const geometry<rank_of<X>>& windows, X&& x) {
 template <class T>
 constexpr void require_mean() {
     static_assert(addable<storage_t<T>>, "poolx: a mean needs operator+ on the value type, which must not be bool");
-    static_assert(divisible_by_count<accumulator_t<storage_t<T>>>, "poolx: a mean needs operator/ on the value type, by an integer or by itself");
+    static_assert(divisible_by_count<accumulator_t<storage_t<T>>>,
+                  "poolx: a mean needs operator/ on the value type, by an integer or by itself");
 }
 
 template <class X>
-auto make_mean(const geometry<rank_of<X>>& windows, X&& x, bool count_padding = false, rounding mode = rounding::nearest_even) {
+auto make_mean(const geometry<rank_of<X>>& windows, X&& x, bool count_padding = false,
+               rounding mode = rounding::nearest_even) {
     require_mean<value_of<X>>();
     return detail::make_pool(windows, mean_reducer<value_of<X>>{{}, mode}, std::forward<X>(x), count_padding);
 }
 
 template <class X>
 auto make_sum(const geometry<rank_of<X>>& windows, X&& x) {
-    static_assert(addable<storage_t<value_of<X>>>, "poolx: a sum needs operator+ on the value type, which must not be bool");
+    static_assert(addable<storage_t<value_of<X>>>,
+                  "poolx: a sum needs operator+ on the value type, which must not be bool");
     return detail::make_pool(windows, sum_reducer<value_of<X>>{}, std::forward<X>(x));
 }
 
@@ -123,7 +128,8 @@ void check_tap_type(const char* op, index_t taps) {
 
 template <class Ranking, class Tap = std::uint32_t, class X>
 auto make_winners(const char* op, const geometry<rank_of<X>>& windows, X&& x) {
-    static_assert(ordered<storage_t<value_of<X>>>, "poolx: finding a window's winner needs operator< on the value type");
+    static_assert(ordered<storage_t<value_of<X>>>,
+                  "poolx: finding a window's winner needs operator< on the value type");
     check_tap_type<Tap>(op, windows.tap_count());
     return detail::make_node(winner_op<Ranking, Tap, layout_of<X>>{{windows}}, std::forward<X>(x));
 }
