@@ -1,0 +1,43 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_directory ${CMAKE_INSTALL_DATADIR}/cmake/poolx)
+set_target_properties(poolx_xtensor PROPERTIES EXPORT_NAME xtensor)
+set_target_properties(poolx_cuda PROPERTIES EXPORT_NAME cuda)
+install(DIRECTORY include/poolx TYPE INCLUDE)
+install(TARGETS poolx poolx_xtensor poolx_cuda EXPORT poolx INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT poolx NAMESPACE poolx:: FILE poolx-targets.cmake DESTINATION ${package_directory})
+
+configure_package_config_file(cmake/poolx-config.cmake.in package/poolx-config.cmake
+    INSTALL_DESTINATION ${package_directory} NO_SET_AND_CHECK_MACRO)
+write_basic_package_version_file(package/poolx-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+install(FILES
+    cmake/link_dependencies.cmake
+    ${PROJECT_BINARY_DIR}/package/poolx-config.cmake
+    ${PROJECT_BINARY_DIR}/package/poolx-config-version.cmake
+    DESTINATION ${package_directory})
+
+# Relative to the .pc file, so that an unpacked archive works wherever it lies.
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
+    BASE_DIRECTORY "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig" OUTPUT_VARIABLE pc_include_directory)
+if(TARGET OpenMP::OpenMP_CXX AND POOLX_USE_OPENMP)
+    set(pc_openmp -fopenmp)
+endif()
+configure_file(cmake/poolx.pc.in package/poolx.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/poolx.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
+
+# An xsimd that lives only in the build folder goes along, or the package would be of no use.
+# One that was built from source has install rules of its own.
+if(PROJECT_IS_TOP_LEVEL)
+    cmake_path(IS_PREFIX POOLX_CONDA_PREFIX "${xsimd_DIR}" NORMALIZE xsimd_is_from_conda)
+    if(xsimd_is_from_conda)
+        install(DIRECTORY "${POOLX_CONDA_PREFIX}/include/xsimd" DESTINATION include)
+        install(DIRECTORY "${xsimd_DIR}" DESTINATION share/cmake)
+    endif()
+
+    set(CPACK_GENERATOR TGZ)
+    set(CPACK_PACKAGE_FILE_NAME poolx-${PROJECT_VERSION})
+    set(CPACK_PACKAGE_VENDOR poolx)
+    set(CPACK_SOURCE_IGNORE_FILES "/\\\\.git/" "${PROJECT_SOURCE_DIR}/build/")
+    include(CPack)
+endif()
