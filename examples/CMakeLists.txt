@@ -13,3 +13,5 @@ poolx_add_example(fixed_point)
 poolx_add_example(fused_chain)
 poolx_add_example(learn_bias)
 poolx_add_example(own_type)
+
+add_subdirectory(pyramid)

@@ -1,0 +1,33 @@
+// Reading and writing at byte offsets. Every failure is an exception that names the file.
+#pragma once
+
+#include "npy.hpp"
+
+#include <filesystem>
+#include <memory>
+#include <span>
+
+namespace pyramid {
+
+enum class access : std::uint8_t { read, write };
+
+class file {
+public:
+    virtual ~file() = default;
+    virtual void read(index_t offset, std::span<std::byte> bytes) = 0;
+    virtual void write(index_t offset, std::span<const std::byte> bytes) = 0;
+    /// Returns once all that was written is on the disk. The destructor promises no such thing.
+    virtual void close() = 0;
+};
+
+/// Opening to write creates the file if need be, and keeps what it holds.
+std::unique_ptr<file> open_local_file(const std::filesystem::path& path, access mode);
+
+npy_array read_npy_header(const std::filesystem::path& path);
+void write_npy_header(const std::filesystem::path& path, const npy_array& array);
+
+/// Moves a box of the stored shape between a file and dense memory in this machine's byte order.
+void read_box(file& source, const npy_array& array, const poolx::box<3>& part, std::byte* elements);
+void write_box(file& target, const npy_array& array, const poolx::box<3>& part, const std::byte* elements);
+
+} // namespace pyramid
