@@ -54,6 +54,14 @@ auto avg_pool_grad(const detail::shape_of<Dy>& x_shape, Dy&& dy, const detail::w
     return detail::make_spread(windows, std::forward<Dy>(dy), true, options.count_padding);
 }
 
+/// The transpose of sum_pool.
+template <detail::operand Dy>
+auto sum_pool_grad(const detail::shape_of<Dy>& x_shape, Dy&& dy, const detail::window_for<Dy>& w) {
+    const auto windows = detail::make_geometry<detail::layout_of<Dy>>("sum_pool_grad", x_shape, w);
+    detail::check_same_shape("sum_pool_grad", "dy", dy.shape(), windows.output());
+    return detail::make_spread(windows, std::forward<Dy>(dy), false);
+}
+
 /// As max_pool_grad, from the tap numbers that max_pool_with_winners stored. A number that names
 /// no position inside the input is ignored.
 template <detail::operand Winners, detail::operand Dy>

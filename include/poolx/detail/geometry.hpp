@@ -24,6 +24,8 @@ struct axis_geometry {
     /// Uneven bins that divide the input; `size` is then the longest.
     bool adaptive = false;
 
+    friend constexpr bool operator==(const axis_geometry&, const axis_geometry&) = default;
+
     POOLX_HOST_DEVICE static constexpr axis_geometry untouched(index_t extent) { return {extent, extent}; }
 
     POOLX_HOST_DEVICE constexpr bool pools() const { return size > 1 || stride > 1 || adaptive; }
@@ -118,6 +120,8 @@ struct lattice {
 template <std::size_t R>
 struct geometry {
     axis_geometry axes[R];
+
+    friend constexpr bool operator==(const geometry&, const geometry&) = default;
 
     POOLX_HOST_DEVICE constexpr const axis_geometry& operator[](std::size_t axis) const { return axes[axis]; }
 

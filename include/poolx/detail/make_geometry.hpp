@@ -86,6 +86,24 @@ geometry<L::rank> make_geometry(const char* op, const shape<L::rank>& input, con
     });
 }
 
+/// A window that make_geometry turns back into the same taps and divisors.
+template <class L>
+window<L::spatial_rank> window_of(const geometry<L::rank>& windows) {
+    window<L::spatial_rank> w;
+    for (std::size_t s = 0; s < L::spatial_rank; ++s) {
+        const axis_geometry& g = windows[L::first_spatial_axis + s];
+        const index_t padded = g.input + g.before + g.after;
+        w.size[s] = g.size;
+        w.stride[s] = g.output == 1 ? greater(g.span(), padded) : g.stride;
+        w.dilation[s] = g.dilation;
+        w.padding.before[s] = g.before;
+        w.padding.after[s] = g.after;
+        const index_t floor_count = padded < g.span() ? 0 : (padded - g.span()) / w.stride[s] + 1;
+        if (floor_count != g.output) w.ceil_mode = true;
+    }
+    return w;
+}
+
 template <class L>
 geometry<L::rank> make_adaptive_geometry(const char* op, const shape<L::rank>& input,
                                          const per_axis<L::spatial_rank>& extents) {

@@ -164,6 +164,17 @@ struct relu_grad_fn : lanewise {
     }
 };
 
+/// One of two operands, chosen at run time.
+struct either_fn : lanewise {
+    bool first = true;
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE V operator()(const V& a, const V& b) const {
+        return first ? a : b;
+    }
+};
+
 template <class To>
 struct cast_fn {
     POOLX_DETAIL_ANY_SPACE

@@ -1,0 +1,150 @@
+// Carries a gradient from the root of an expression down to one variable.
+#pragma once
+
+#include <poolx/elementwise.hpp>
+#include <poolx/gradient_rule.hpp>
+
+namespace poolx::detail {
+
+template <class E>
+struct variable_traits {};
+template <int Name, class T, class L, class X>
+struct variable_traits<expression<variable_op<Name, T, L>, X>> {
+    static constexpr int name = Name;
+};
+
+template <class E, int Name>
+concept variable_named = variable_traits<E>::name == Name;
+
+template <int Name, class E>
+inline constexpr bool uses_variable = false;
+template <int Name, class Op, class... X>
+inline constexpr bool uses_variable<Name, expression<Op, X...>> =
+    variable_named<expression<Op, X...>, Name> || (uses_variable<Name, X> || ...);
+
+/// Compares the numbers that the library's own ops hold.
+template <class Op>
+bool same_op(const Op& a, const Op& b) {
+    if constexpr (requires { a.windows; }) {
+        if (a.windows != b.windows) return false;
+    }
+    if constexpr (requires { a.count_padding; }) {
+        if (a.count_padding != b.count_padding) return false;
+    }
+    if constexpr (requires { a.function.scalar != b.function.scalar; }) {
+        if (a.function.scalar != b.function.scalar && !detail::is_nan(a.function.scalar)) return false;
+    }
+    if constexpr (requires { a.blocks; }) {
+        if (a.blocks.block != b.blocks.block || a.blocks.order != b.blocks.order) return false;
+    }
+    if constexpr (requires { a.offset; }) {
+        if (a.offset != b.offset) return false;
+    }
+    return a.shape() == b.shape();
+}
+
+template <class X>
+bool same_operand(const X& a, const X& b) {
+    if constexpr (node<X>) {
+        bool equal = detail::same_op(a.op, b.op);
+        detail::for_each_operand(a, [&](auto i) {
+            equal = equal && detail::same_operand(detail::get<i()>(a.operands), detail::get<i()>(b.operands));
+        });
+        return equal;
+    } else {
+        return a.data() == b.data() && a.shape() == b.shape() && a.strides() == b.strides();
+    }
+}
+
+/// Refuses a variable in e that has v's name but is not v.
+template <class V, class E>
+void check_name_is_unique(const V& v, const E& e) {
+    constexpr int name = variable_traits<V>::name;
+    if constexpr (variable_named<E, name>) {
+        static_assert(std::same_as<E, V>, "poolx: one variable number names two tensors; give each its own");
+        if constexpr (std::same_as<E, V>) {
+            if (!detail::same_operand(v, e)) {
+                detail::fail("grad", "variable<", name, "> names two tensors, of the shapes ", v.shape(), " and ",
+                             e.shape(), "; give each its own number");
+            }
+        }
+    } else if constexpr (uses_variable<name, E>) {
+        detail::for_each_operand(e, [&](auto i) { detail::check_name_is_unique(v, detail::get<i()>(e.operands)); });
+    }
+}
+
+/// What a node's rule is registered for: a map's functor, or else the op.
+template <class Op>
+const auto& rule_key(const Op& op) {
+    if constexpr (requires { op.function; }) {
+        return op.function;
+    } else {
+        return op;
+    }
+}
+
+template <std::size_t I, class Key, class... Arguments>
+auto call_rule(const Key& key, const Arguments&... arguments) {
+    if constexpr (requires { gradient_rule<Key>::template backward<I>(key, arguments...); }) {
+        return gradient_rule<Key>::template backward<I>(key, arguments...);
+    } else {
+        return gradient_rule<Key>::backward(key, arguments...);
+    }
+}
+
+template <class A, class B>
+auto add_gradients(const A& a, const B& b) {
+    if constexpr (std::same_as<A, no_gradient>) {
+        return b;
+    } else if constexpr (std::same_as<B, no_gradient>) {
+        return a;
+    } else {
+        return a + b;
+    }
+}
+
+template <int Name, class E, class Dy>
+auto backpropagate(const E& e, const Dy& dy);
+
+template <int Name, std::size_t I, class E, class Dy, std::size_t... All>
+auto through_operand(const E& e, const Dy& dy, std::index_sequence<All...> /*operands*/) {
+    const auto& x = detail::get<I>(e.operands);
+    using X = std::remove_cvref_t<decltype(x)>;
+    if constexpr (!uses_variable<Name, X>) {
+        return no_gradient{};
+    } else {
+        const auto dx = detail::call_rule<I>(detail::rule_key(e.op), dy, detail::get<All>(e.operands)...);
+        if constexpr (std::same_as<decltype(dx), const no_gradient>) {
+            return dx;
+        } else {
+            static_assert(!owning<decltype(dx)>, "poolx: a gradient rule must return a lazy expression, not a tensor");
+            require_same_type<decltype(dx), X>();
+            detail::check_same_shape("grad", "a rule's result", dx.shape(), x.shape());
+            return detail::backpropagate<Name>(x, dx);
+        }
+    }
+}
+
+/// The sum over the operands from number I on.
+template <int Name, std::size_t I, class E, class Dy>
+auto through_operands(const E& e, const Dy& dy) {
+    if constexpr (I == E::arity) {
+        return no_gradient{};
+    } else {
+        return detail::add_gradients(detail::through_operand<Name, I>(e, dy, std::make_index_sequence<E::arity>{}),
+                                     detail::through_operands<Name, I + 1>(e, dy));
+    }
+}
+
+template <int Name, class E, class Dy>
+auto backpropagate(const E& e, const Dy& dy) {
+    if constexpr (variable_named<E, Name>) {
+        return dy;
+    } else if constexpr (uses_variable<Name, E>) {
+        return detail::through_operands<Name, 0>(e, dy);
+    } else {
+        return no_gradient{};
+    }
+}
+
+} // namespace poolx::detail
