@@ -1,0 +1,70 @@
+#include "support/trial.hpp"
+
+using namespace test;
+using enum sizes;
+
+namespace {
+
+template <class T, class L>
+void check_mean(sizes reach = modest) {
+    for_trials<T, L>("avg_pool", reach, [](trial& t) {
+        const bool count_padding = t.one_in(2);
+        const index_t mode = t.between(0, 2);
+        t.note("count_padding, rounding", {count_padding, mode});
+        const auto x = t.make<T, L>(t.shape);
+        t.expect(px::avg_pool(x.view, t.window, {count_padding, static_cast<px::rounding>(mode)}),
+                 reference::avg_pool(x.values, t.window.plan, count_padding, static_cast<reference::rounding>(mode)),
+                 8);
+    });
+}
+
+template <class T, class L>
+void check_sum(sizes reach = modest) {
+    for_trials<T, L>("sum_pool", reach, [](trial& t) {
+        const auto x = t.make<T, L>(t.shape);
+        t.expect(px::sum_pool(x.view, t.window), reference::sum_pool(x.values, t.window.plan),
+                 t.sum_of(std::min(t.window.taps(), x.values.size())));
+    });
+}
+
+} // namespace
+
+TEST_CASE("avg_pool, channels last", "[avg]") {
+    check_mean<float, px::nwc>(also_large);
+    check_mean<float, px::nhwc>();
+    check_mean<float, px::ndhwc>(also_large);
+}
+
+TEST_CASE("avg_pool, channels first and plain", "[avg]") {
+    check_mean<float, px::nchw>(also_large);
+    check_mean<float, px::ncdhw>(also_large);
+    check_mean<float, px::channels_first<4>>();
+    check_mean<float, px::plain<1>>(also_large);
+}
+
+TEST_CASE("avg_pool, other floating-point types", "[avg]") {
+    check_mean<double, px::plain<3>>();
+    check_mean<px::half, px::nchw>(also_large);
+    check_mean<px::bfloat16, px::nhwc>();
+}
+
+TEST_CASE("avg_pool, integers", "[avg]") {
+    check_mean<std::int8_t, px::nhwc>();
+    check_mean<std::uint8_t, px::plain<3>>(also_large);
+    check_mean<std::uint8_t, px::nhwc>();
+    check_mean<std::int16_t, px::nchw>();
+    check_mean<std::uint16_t, px::plain<3>>();
+    check_mean<std::int32_t, px::nhwc>();
+    check_mean<std::uint32_t, px::plain<1>>();
+    check_mean<std::int64_t, px::nchw>();
+    check_mean<std::uint64_t, px::nwc>();
+}
+
+TEST_CASE("sum_pool", "[sum]") {
+    check_sum<float, px::nhwc>();
+    check_sum<double, px::nchw>();
+    check_sum<px::half, px::plain<2>>();
+    check_sum<std::int8_t, px::nchw>();
+    check_sum<std::uint16_t, px::nhwc>();
+    check_sum<std::int64_t, px::plain<2>>();
+}
