@@ -13,5 +13,14 @@ poolx_add_example(fixed_point)
 poolx_add_example(fused_chain)
 poolx_add_example(learn_bias)
 poolx_add_example(own_type)
+poolx_add_example(with_xtensor poolx::xtensor)
+
+find_package(TBB CONFIG QUIET)
+if(TBB_FOUND)
+    poolx_add_example(with_tbb TBB::tbb)
+endif()
+
+add_library(poolx_bridge MODULE numpy_and_torch/bridge.cpp)
+target_link_libraries(poolx_bridge PRIVATE poolx_developer poolx_dlpack_headers)
 
 add_subdirectory(pyramid)

@@ -1,0 +1,152 @@
+// DLPack in and out, without copies. Needs <dlpack/dlpack.h>, 1.0 or later.
+#pragma once
+
+#include <poolx/detail/foreign_view.hpp>
+#include <poolx/poolx.hpp>
+
+#include <dlpack/dlpack.h>
+
+namespace poolx {
+namespace detail {
+
+template <class T>
+constexpr DLDataType dlpack_type() {
+    static_assert(builtin<T> || complex_number<T>, "poolx: DLPack has no code for this element type");
+    static_assert(!std::same_as<T, long double>, "poolx: DLPack has no code for long double");
+    const DLDataTypeCode code = std::same_as<T, bool>       ? kDLBool
+                                : std::same_as<T, bfloat16> ? kDLBfloat
+                                : floating<T>               ? kDLFloat
+                                : complex_number<T>         ? kDLComplex
+                                : std::is_signed_v<T>       ? kDLInt
+                                                            : kDLUInt;
+    return {static_cast<std::uint8_t>(code), 8 * sizeof(T), 1};
+}
+
+/// As in "float32".
+inline std::string dlpack_type_name(DLDataType type) {
+    constexpr const char* names[] = {"int", "uint", "float", "handle", "bfloat", "complex", "bool"};
+    std::string name =
+        type.code < std::size(names) ? names[type.code] : "code " + std::to_string(type.code) + " with bits ";
+    name += std::to_string(type.bits);
+    if (type.lanes != 1) name.append(" x ").append(std::to_string(type.lanes));
+    return name;
+}
+
+template <class Space>
+void check_dlpack_device(DLDeviceType type) {
+    constexpr bool host = std::same_as<Space, host_space>;
+    if (type == kDLCUDAManaged ||
+        (host ? type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost : type == kDLCUDA))
+        return;
+    const std::string place = type == kDLCPU    ? "the CPU"
+                              : type == kDLCUDA ? "a CUDA device"
+                                                : "device type " + std::to_string(static_cast<int>(type));
+    detail::fail("from_dlpack", "the array is on ", place, " but the view is for ", host ? "the CPU" : "a CUDA device");
+}
+
+template <class T, class L, class Space>
+tensor_view<T, L, Space> import_dlpack(const DLTensor& source) {
+    constexpr const char* op = "from_dlpack";
+    constexpr DLDataType wanted = detail::dlpack_type<std::remove_const_t<T>>();
+    detail::check_dlpack_device<Space>(source.device.device_type);
+    if (source.dtype.code != wanted.code || source.dtype.bits != wanted.bits || source.dtype.lanes != wanted.lanes) {
+        detail::fail(op, "the array holds ", detail::dlpack_type_name(source.dtype), " but the view is of ",
+                     detail::dlpack_type_name(wanted));
+    }
+    detail::check_rank<L>(op, source.ndim);
+    if (source.shape == nullptr) detail::fail(op, "the array has no shape");
+
+    void* first = source.data == nullptr ? nullptr : static_cast<char*>(source.data) + source.byte_offset;
+    if (reinterpret_cast<std::uintptr_t>(first) % alignof(T) != 0)
+        detail::fail(op, "the elements are not aligned to ", alignof(T), " bytes");
+    const auto extents = detail::shape_from<L::rank>([&](std::size_t axis) { return source.shape[axis]; });
+    if (source.strides == nullptr) return {static_cast<T*>(first), extents};
+    return {static_cast<T*>(first), extents,
+            detail::shape_from<L::rank>([&](std::size_t axis) { return source.strides[axis]; })};
+}
+
+template <class T, class L, class Space>
+tensor_view<T, L, Space> import_dlpack(const DLManagedTensorVersioned& source) {
+    if (source.version.major != DLPACK_MAJOR_VERSION) {
+        detail::fail("from_dlpack", "the array is of DLPack version ", source.version.major, " but this is version ",
+                     DLPACK_MAJOR_VERSION);
+    }
+    if (!std::is_const_v<T> && (source.flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0)
+        detail::fail("from_dlpack", "the array is read-only; ask for a view of const elements");
+    return detail::import_dlpack<T, L, Space>(source.dl_tensor);
+}
+
+template <class Source>
+concept dlpack_tensor = std::same_as<Source, DLTensor> || std::same_as<Source, DLManagedTensorVersioned>;
+
+/// All that an exported array points to. `Holder` is a tensor or a view.
+template <class Holder>
+class dlpack_export {
+public:
+    dlpack_export(Holder holder, int device_id) : holder_(std::move(holder)), shape_(holder_.shape()) {
+        if constexpr (owning<Holder>) {
+            strides_ = holder_.view().strides();
+        } else {
+            strides_ = holder_.strides();
+        }
+        managed_.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+        managed_.manager_ctx = this;
+        managed_.deleter = [](DLManagedTensorVersioned* self) {
+            delete static_cast<dlpack_export*>(self->manager_ctx);
+        };
+        if (std::is_const_v<std::remove_pointer_t<decltype(holder_.data())>>)
+            managed_.flags = DLPACK_FLAG_BITMASK_READ_ONLY;
+
+        DLTensor& target = managed_.dl_tensor;
+        target.data = const_cast<value_of<Holder>*>(holder_.data());
+        target.device = std::same_as<space_of<Holder>, host_space> ? DLDevice{kDLCPU, 0} : DLDevice{kDLCUDA, device_id};
+        target.ndim = rank_of<Holder>;
+        target.dtype = detail::dlpack_type<value_of<Holder>>();
+        target.shape = &shape_[0];
+        target.strides = &strides_[0];
+    }
+    dlpack_export(const dlpack_export&) = delete;
+    dlpack_export& operator=(const dlpack_export&) = delete;
+
+    DLManagedTensorVersioned* managed() { return &managed_; }
+
+private:
+    Holder holder_;
+    shape_of<Holder> shape_;
+    shape_of<Holder> strides_;
+    DLManagedTensorVersioned managed_{};
+};
+
+} // namespace detail
+
+/// Borrows a DLTensor or a DLManagedTensorVersioned that the CPU can read, after checking its device,
+/// type and rank. `T` may be const. The caller still owns the source, and calls its deleter.
+template <class T, class L, detail::dlpack_tensor Source>
+tensor_view<T, L> from_dlpack(const Source& source) {
+    return detail::import_dlpack<T, L, detail::host_space>(source);
+}
+
+namespace cuda {
+
+/// The same for CUDA memory.
+template <class T, class L, poolx::detail::dlpack_tensor Source>
+tensor_view<T, L, poolx::detail::device_space> from_dlpack(const Source& source) {
+    return poolx::detail::import_dlpack<T, L, poolx::detail::device_space>(source);
+}
+
+} // namespace cuda
+
+/// Takes over a temporary or moved tensor; borrows a named tensor or a view. Whoever receives the
+/// result calls its deleter, once. `cuda_device` is the number of the GPU that holds CUDA memory.
+template <detail::operand X>
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack(X&& x, int cuda_device = 0) {
+    using plain_type = std::remove_cvref_t<X>;
+    static_assert(!detail::node<plain_type>, "poolx: to_dlpack needs a tensor or a view; call eval first");
+    if constexpr (detail::owning<X> && std::is_lvalue_reference_v<X>) {
+        return poolx::to_dlpack(x.view(), cuda_device);
+    } else {
+        return (new detail::dlpack_export<plain_type>(std::forward<X>(x), cuda_device))->managed();
+    }
+}
+
+} // namespace poolx
