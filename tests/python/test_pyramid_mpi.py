@@ -1,0 +1,66 @@
+"""The MPI pyramid against the single process."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pyramid_support import OUTPUT, contents, random_array, run, succeed
+
+# Shared memory alone, so that no network interface is needed.
+MPIRUN = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader")
+
+
+@pytest.fixture
+def pyramid_mpi(pyramid: Path) -> Path:
+    return pyramid.with_name("pyramid_mpi")
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("shape", "dtype", "method", "fortran"),
+    [((37, 23, 51), "f4", "mean", False), ((13, 70, 9), ">u8", "mode", True), ((3, 5), "u1", "max", False)],
+)
+def test_same_bytes(
+    pyramid: Path, pyramid_mpi: Path, ranks: int, shape: tuple[int, ...], dtype: str, method: str, fortran: bool
+) -> None:
+    x = random_array(shape, dtype, method)
+    np.save("x.npy", np.asfortranarray(x) if fortran else x)
+    arguments = ("x.npy", "--method", method, "--tile-bytes", 5000)
+    succeed(pyramid, *arguments, "--output", "alone")
+    report = succeed(*MPIRUN, "-n", ranks, pyramid_mpi, *arguments)
+    assert report.count("instruction set") == 1
+    assert contents(OUTPUT) == contents(Path("alone"))
+
+
+def test_phantom(pyramid: Path, pyramid_mpi: Path) -> None:
+    succeed(pyramid, "--output", "alone")
+    succeed(*MPIRUN, "-n", 2, pyramid_mpi)
+    assert contents(OUTPUT) == contents(Path("alone"))
+
+
+def test_a_bad_file_is_reported_once(pyramid_mpi: Path) -> None:
+    np.save("x.npy", np.zeros(5))
+    result = run(*MPIRUN, "-n", 3, pyramid_mpi, "x.npy")
+    assert result.returncode != 0
+    assert result.stderr.count("the array is 1-D") == 1
+    assert not OUTPUT.exists()
+
+
+def test_a_rank_that_cannot_see_the_input_ends_all(pyramid_mpi: Path) -> None:
+    np.save("x.npy", random_array((8, 8), "u1"))
+    Path("elsewhere").mkdir()
+    program = (pyramid_mpi, "x.npy")
+    result = run(*MPIRUN, "-n", 2, *program, ":", "-n", 1, "-wdir", "elsewhere", *program)
+    assert result.returncode != 0
+    assert "rank 2: cannot open x.npy" in result.stderr
+    assert not OUTPUT.exists()
+
+
+def test_a_rank_that_cannot_write_ends_all(pyramid_mpi: Path) -> None:
+    # The limit must leave room for Open MPI's own shared memory.
+    np.save("x.npy", np.zeros((8192, 8192), "u1"))
+    program = (pyramid_mpi, "x.npy", "--no-check")
+    result = run(*MPIRUN, "-n", 1, *program, ":", "-n", 1, "prlimit", f"--fsize={10 << 20}", *program)
+    assert result.returncode != 0
+    assert "rank 1: cannot write" in result.stderr
+    assert not OUTPUT.exists()
