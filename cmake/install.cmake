@@ -17,6 +17,18 @@ install(FILES
     ${PROJECT_BINARY_DIR}/package/poolx-config-version.cmake
     DESTINATION ${package_directory})
 
+# An xsimd that lives only in the build folder goes along, or the package would be of no use.
+# One that was built from source has install rules of its own.
+set(pc_requires "xsimd >= 13.2")
+if(PROJECT_IS_TOP_LEVEL)
+    cmake_path(IS_PREFIX POOLX_CONDA_PREFIX "${xsimd_DIR}" NORMALIZE xsimd_is_from_conda)
+    if(xsimd_is_from_conda)
+        install(DIRECTORY "${POOLX_CONDA_PREFIX}/include/xsimd" DESTINATION include)
+        install(DIRECTORY "${xsimd_DIR}" DESTINATION share/cmake)
+        set(pc_requires "")
+    endif()
+endif()
+
 # Relative to the .pc file, so that an unpacked archive works wherever it lies.
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
     BASE_DIRECTORY "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig" OUTPUT_VARIABLE pc_include_directory)
@@ -26,15 +38,7 @@ endif()
 configure_file(cmake/poolx.pc.in package/poolx.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/poolx.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
 
-# An xsimd that lives only in the build folder goes along, or the package would be of no use.
-# One that was built from source has install rules of its own.
 if(PROJECT_IS_TOP_LEVEL)
-    cmake_path(IS_PREFIX POOLX_CONDA_PREFIX "${xsimd_DIR}" NORMALIZE xsimd_is_from_conda)
-    if(xsimd_is_from_conda)
-        install(DIRECTORY "${POOLX_CONDA_PREFIX}/include/xsimd" DESTINATION include)
-        install(DIRECTORY "${xsimd_DIR}" DESTINATION share/cmake)
-    endif()
-
     set(CPACK_GENERATOR TGZ)
     set(CPACK_PACKAGE_FILE_NAME poolx-${PROJECT_VERSION})
     set(CPACK_PACKAGE_VENDOR poolx)
