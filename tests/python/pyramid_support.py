@@ -29,7 +29,8 @@ def halve(x: Array, method: str) -> Array:
         with np.errstate(invalid="ignore"):
             mean = blocks.mean(axis=0, dtype=np.float64)
         result = mean if x.dtype.kind == "f" else np.rint(mean)
-    return result.astype(x.dtype.newbyteorder("="))
+    native: Array = result.astype(x.dtype.newbyteorder("="))
+    return native
 
 
 def check_levels(x: Array, method: str, folder: Path = OUTPUT) -> None:
