@@ -43,7 +43,11 @@ function(poolx_find name)
             poolx_add_headers(poolx_dlpack_headers "${POOLX_DLPACK_INCLUDE_DIR}")
         endif()
     elseif(name STREQUAL "png")
-        find_package(PNG 1.6 QUIET)
+        # The header first: a failed FindPNG would settle on a zlib from elsewhere than the libpng found later.
+        find_path(PNG_PNG_INCLUDE_DIR png.h PATH_SUFFIXES libpng16)
+        if(PNG_PNG_INCLUDE_DIR)
+            find_package(PNG 1.6 QUIET)
+        endif()
     endif()
 endfunction()
 
