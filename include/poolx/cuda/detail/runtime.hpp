@@ -1,0 +1,24 @@
+// Memory, streams and launches: CUDA's under nvcc, and otherwise those of a host back end of Thrust.
+//
+// A kernel is a functor, launched in one of two ways.
+//   launch(body, threads, stream)     body(thread), for each thread
+//   launch_blocks(body, blocks, shared_bytes, stream)
+//                                     place = body.locate(block), then body(phase, place, thread, shared) for each
+//                                     of body.phases() phases and each thread, with a barrier between phases
+#pragma once
+
+#include <poolx/detail/config.hpp>
+
+namespace poolx::detail::gpu {
+
+inline constexpr int block_threads = 256;
+
+} // namespace poolx::detail::gpu
+
+#ifdef __CUDACC__
+#include <poolx/cuda/detail/runtime_device.hpp>
+#elif defined(THRUST_DEVICE_SYSTEM)
+#include <poolx/cuda/detail/runtime_host.hpp>
+#else
+#error "poolx: compile this file with nvcc, or define THRUST_DEVICE_SYSTEM to run the kernels on the host"
+#endif

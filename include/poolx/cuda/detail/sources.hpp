@@ -1,0 +1,195 @@
+// What kernels read. A source gives the elements of one box by their row-major index, with
+//
+//     read<N>(index)      N adjacent elements; the index is a multiple of N
+//
+// It knows no rank or layout, so one kernel serves them all. Element-wise nodes are computed in
+// registers; any other node, and a view that is not packed, is staged in the workspace first.
+#pragma once
+
+#include <poolx/cuda/detail/workspace.hpp>
+#include <poolx/detail/ops/channel_ops.hpp>
+#include <poolx/detail/ops/remap_ops.hpp>
+
+namespace poolx::detail::gpu {
+
+/// Writes a box of e to `target`, which starts at the box's origin. Defined in evaluate.hpp.
+template <class E, std::size_t R, class... T>
+void evaluate(const E& e, const box<R>& part, const context& limits, const strided<T, R>&... target);
+
+template <class T>
+struct packed_source {
+    using value_type = T;
+
+    const T* data;
+
+    template <int N>
+    POOLX_DETAIL_DEVICE packet<T, N> read(int index) const {
+        return gpu::load<N>(data + index);
+    }
+};
+
+template <class T>
+struct zero_source {
+    using value_type = T;
+
+    template <int N>
+    POOLX_DETAIL_DEVICE packet<T, N> read(int /*index*/) const {
+        return {};
+    }
+};
+
+template <class F, class T, class... Source>
+struct map_source {
+    using value_type = T;
+
+    F function;
+    pack<Source...> operands;
+
+    template <int N>
+    POOLX_DETAIL_DEVICE packet<T, N> read(int index) const {
+        return read<N>(index, std::index_sequence_for<Source...>{});
+    }
+
+    template <int N, std::size_t... I>
+    POOLX_DETAIL_DEVICE packet<T, N> read(int index, std::index_sequence<I...> /*operands*/) const {
+        return gpu::each_lane([this](const auto&... x) { return detail::rounded<T>(function(x...)); },
+                              detail::get<I>(operands).template read<N>(index)...);
+    }
+};
+
+template <class Source>
+struct bias_source {
+    using value_type = typename Source::value_type;
+
+    Source operand;
+    const value_type* bias;
+    divisor channels;
+    /// How many adjacent elements share a channel.
+    divisor run;
+
+    template <int N>
+    POOLX_DETAIL_DEVICE packet<value_type, N> read(int index) const {
+        const auto values = operand.template read<N>(index);
+        packet<value_type, N> offsets;
+        if (run.value() % N == 0) {
+            const value_type shared = bias[channel(index)];
+            POOLX_DETAIL_UNROLL()
+            for (int l = 0; l < N; ++l) offsets.lane[l] = shared;
+        } else if (run.value() == 1 && channels.value() % N == 0) {
+            offsets = gpu::load<N>(bias + channels.remainder(index));
+        } else {
+            POOLX_DETAIL_UNROLL()
+            for (int l = 0; l < N; ++l) offsets.lane[l] = bias[channel(index + l)];
+        }
+        return gpu::each_lane(plus_fn{}, values, offsets);
+    }
+
+    POOLX_DETAIL_DEVICE int channel(int index) const { return channels.remainder(run.quotient(index)); }
+};
+
+template <class Op>
+inline constexpr bool is_map = false;
+template <class F, class T, class L>
+inline constexpr bool is_map<map_op<F, T, L>> = true;
+
+template <class Op>
+inline constexpr bool is_bias = false;
+template <class T, class L>
+inline constexpr bool is_bias<bias_op<T, L>> = true;
+
+template <class Op>
+inline constexpr bool is_zeros = false;
+template <class T, class L, class Space>
+inline constexpr bool is_zeros<zeros_op<T, L, Space>> = true;
+
+template <class Op>
+inline constexpr bool is_alias = std::is_base_of_v<shift_op<value_of<Op>, layout_of<Op>>, Op>;
+template <int Name, class T, class L>
+inline constexpr bool is_alias<variable_op<Name, T, L>> = true;
+
+/// A node whose boxes are boxes of its operand.
+template <class E>
+concept alias_node = node<E> && is_alias<typename E::op_type>;
+
+template <class E>
+concept fused_node =
+    node<E> && (is_map<typename E::op_type> || is_bias<typename E::op_type> || is_zeros<typename E::op_type>);
+
+/// Whether `packed` stays within the workspace cap.
+template <class E>
+bool can_pack(const E& e, const box_of<E>& part, const context& limits) {
+    if constexpr (alias_node<E>) {
+        return gpu::can_pack(detail::get<0>(e.operands), detail::operand_region<0>(e, part), limits);
+    } else {
+        if constexpr (!node<E>) {
+            if (gpu::elements_of(e).from(part.origin).is_packed(part.extents)) return true;
+        }
+        return limits.can_stage<value_of<E>>(detail::volume(part.extents));
+    }
+}
+
+/// A box of e as dense, aligned elements: its own, or else staged ones.
+template <class E>
+const value_of<E>* packed(const E& e, const box_of<E>& part, workspace& scratch) {
+    if constexpr (alias_node<E>) {
+        return gpu::packed(detail::get<0>(e.operands), detail::operand_region<0>(e, part), scratch);
+    } else {
+        if constexpr (!node<E>) {
+            const auto own = gpu::elements_of(e).from(part.origin);
+            if (own.is_packed(part.extents)) return own.data;
+        }
+        auto* staged = scratch.take<value_of<E>>(detail::volume(part.extents));
+        gpu::evaluate(e, part, scratch.limits(), gpu::dense(staged, part.extents));
+        return staged;
+    }
+}
+
+/// Whether `source_of` stays within the limits.
+template <class E>
+bool can_read(const E& e, const box_of<E>& part, const context& limits) {
+    if (!limits.can_index(detail::volume(part.extents))) return false;
+    if constexpr (alias_node<E> || fused_node<E>) {
+        bool fits = true;
+        detail::for_each_operand(e, [&](auto i) {
+            const auto& x = detail::get<i()>(e.operands);
+            const auto region = detail::operand_region<i()>(e, part);
+            const bool is_offsets = is_bias<typename E::op_type> && i() == 1;
+            fits = fits && (is_offsets ? gpu::can_pack(x, region, limits) : gpu::can_read(x, region, limits));
+        });
+        return fits;
+    } else {
+        return gpu::can_pack(e, part, limits);
+    }
+}
+
+template <class E>
+auto source_of(const E& e, const box_of<E>& part, workspace& scratch);
+
+template <class E, std::size_t... I>
+auto map_source_of(const E& e, const box_of<E>& part, workspace& scratch, std::index_sequence<I...> /*operands*/) {
+    return map_source<decltype(e.op.function), value_of<E>,
+                      decltype(gpu::source_of(detail::get<I>(e.operands), part, scratch))...>{
+        e.op.function, {{gpu::source_of(detail::get<I>(e.operands), part, scratch)}...}};
+}
+
+/// For a box that is not empty.
+template <class E>
+auto source_of(const E& e, const box_of<E>& part, workspace& scratch) {
+    if constexpr (alias_node<E>) {
+        return gpu::source_of(detail::get<0>(e.operands), detail::operand_region<0>(e, part), scratch);
+    } else if constexpr (!fused_node<E>) {
+        return packed_source<value_of<E>>{gpu::packed(e, part, scratch)};
+    } else if constexpr (is_map<typename E::op_type>) {
+        return gpu::map_source_of(e, part, scratch, std::make_index_sequence<E::arity>{});
+    } else if constexpr (is_bias<typename E::op_type>) {
+        constexpr std::size_t channel = layout_of<E>::channel_axis;
+        auto operand = gpu::source_of(detail::get<0>(e.operands), part, scratch);
+        return bias_source<decltype(operand)>{
+            operand, gpu::packed(detail::get<1>(e.operands), detail::operand_region<1>(e, part), scratch),
+            divisor(narrow(part.extents[channel])), divisor(narrow(detail::dense_strides(part.extents)[channel]))};
+    } else {
+        return zero_source<value_of<E>>{};
+    }
+}
+
+} // namespace poolx::detail::gpu

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <poolx/cuda/executor.hpp>
+#include <poolx/cuda/view.hpp>
+#include <poolx/executor.hpp>
+
+namespace poolx {
+namespace cuda {
+
+/// Owns dense, row-major elements on the current device. Copies are deep. Its constructors wait for
+/// their own work, so that any stream may use the tensor at once.
+template <class T, class L>
+class tensor {
+    static_assert(std::is_trivially_copyable_v<T>, "poolx: a value type on the GPU must be trivially copyable");
+    using shape_type = poolx::shape<L::rank>;
+
+public:
+    using value_type = T;
+    using layout_type = L;
+    using memory_space = detail::device_space;
+
+    tensor() = default;
+
+    /// Filled with `T{}`.
+    explicit tensor(const shape_type& extents) : tensor(detail::uninitialized{}, extents) {
+        for (index_t done = 0; done < size(); done += detail::gpu::index_limit) {
+            detail::gpu::write_out(detail::gpu::zero_source<T>{},
+                                   detail::lesser(size() - done, detail::gpu::index_limit), data() + done, {});
+        }
+        if (size() > 0) detail::gpu::wait_for({});
+    }
+
+    // Without this, `tensor<T, plain<1>> b({64})` is ambiguous.
+    template <std::integral I>
+        requires(L::rank == 1)
+    explicit tensor(const I (&extent)[1]) : tensor(shape_type(extent[0])) {}
+
+    tensor(detail::uninitialized /*tag*/, const shape_type& extents) : shape_(extents) {
+        detail::check_shape("cuda::tensor", extents, sizeof(T));
+        if (size() > 0) elements_.reset(static_cast<T*>(detail::gpu::allocate(bytes())));
+    }
+
+    /// Copies on the default stream.
+    tensor(const tensor& other) : tensor(detail::uninitialized{}, other.shape_) {
+        if (size() == 0) return;
+        detail::gpu::copy_bytes(data(), other.data(), bytes(), {});
+        detail::gpu::wait_for({});
+    }
+    tensor(tensor&& other) noexcept : shape_(std::exchange(other.shape_, {})), elements_(std::move(other.elements_)) {}
+    tensor& operator=(tensor other) noexcept {
+        shape_ = other.shape_;
+        elements_ = std::move(other.elements_);
+        return *this;
+    }
+    ~tensor() = default;
+
+    shape_type shape() const { return shape_; }
+    shape_type strides() const { return detail::dense_strides(shape_); }
+    index_t size() const { return detail::volume(shape_); }
+
+    /// A device pointer.
+    T* data() { return elements_.get(); }
+    const T* data() const { return elements_.get(); }
+
+    tensor_view<T, L> view() { return {detail::unchecked{}, data(), shape_, strides()}; }
+    tensor_view<const T, L> view() const { return {detail::unchecked{}, data(), shape_, strides()}; }
+    operator tensor_view<T, L>() & { return view(); }
+    operator tensor_view<const T, L>() const& { return view(); }
+
+private:
+    struct release {
+        void operator()(T* memory) const noexcept { detail::gpu::release(memory); }
+    };
+
+    std::size_t bytes() const { return static_cast<std::size_t>(size()) * sizeof(T); }
+
+    shape_type shape_{};
+    std::unique_ptr<T, release> elements_;
+};
+
+} // namespace cuda
+
+template <>
+struct detail::space_traits<detail::device_space> {
+    using executor = poolx::cuda::executor;
+
+    template <class T, class L>
+    static poolx::cuda::tensor<T, L> allocate(const shape<L::rank>& extents, const executor& /*executor*/) {
+        return {uninitialized{}, extents};
+    }
+};
+
+} // namespace poolx
