@@ -18,14 +18,12 @@ auto variable(X&& x) {
 /// The gradient of y by the variable v, given dy. Uses of v add up, and no use gives zeros.
 template <detail::operand Y, detail::operand V, detail::operand Dy>
 auto grad(Y&& y, const V& v, Dy&& dy) {
-    constexpr bool is_variable = requires { detail::variable_traits<V>::name; };
-    static_assert(is_variable, "poolx: grad's second argument must come from variable<N>(x)");
-    detail::require_same_type<Y, Dy>();
     static_assert(std::same_as<detail::space_of<Y>, detail::space_of<Dy>>,
                   "poolx: the operands are in different memory spaces; copy with to_device or to_host");
-    detail::check_same_shape("grad", "dy", dy.shape(), y.shape());
-    if constexpr (is_variable) {
-        const auto root = detail::hold(std::forward<Y>(y));
+    const auto root = detail::hold(std::forward<Y>(y));
+    if constexpr (detail::require_variable<V, std::remove_const_t<decltype(root)>>() &&
+                  detail::require_same_type<Y, Dy>()) {
+        detail::check_same_shape("grad", "dy", dy.shape(), root.shape());
         detail::check_name_is_unique(v, root);
         auto dv = detail::backpropagate<detail::variable_traits<V>::name>(root, detail::hold(std::forward<Dy>(dy)));
         if constexpr (std::same_as<decltype(dv), no_gradient>) {
@@ -34,7 +32,7 @@ auto grad(Y&& y, const V& v, Dy&& dy) {
             return dv;
         }
     } else {
-        return detail::zeros_like(v);
+        return detail::stand_in(v);
     }
 }
 

@@ -23,13 +23,16 @@ template <class F, class A, class B>
 auto arithmetic(A&& a, B&& b) {
     using T = value_of<std::conditional_t<operand<A>, A, B>>;
     static_assert(F::template takes<T>, "poolx: the value type lacks this arithmetic operator");
-    if constexpr (!operand<A>) {
+    if constexpr (!F::template takes<T>) {
+        return detail::stand_in(std::get<operand<A> ? 0 : 1>(std::pair<const A&, const B&>(a, b)));
+    } else if constexpr (!operand<A>) {
         return detail::make_map(F::name, with_scalar<F, T, 0>{{}, scalar_as<T>(a)}, std::forward<B>(b));
     } else if constexpr (!operand<B>) {
         return detail::make_map(F::name, with_scalar<F, T, 1>{{}, scalar_as<T>(b)}, std::forward<A>(a));
-    } else {
-        require_same_type<A, B>();
+    } else if constexpr (require_same_type<A, B>()) {
         return detail::make_map(F::name, F{}, std::forward<A>(a), std::forward<B>(b));
+    } else {
+        return detail::stand_in(a);
     }
 }
 

@@ -21,7 +21,11 @@ inline constexpr bool never = false;
 
 template <class Part>
 void append(std::string& message, const Part& part) {
-    if constexpr (std::is_arithmetic_v<Part>) {
+    if constexpr (std::is_floating_point_v<Part>) {
+        char digits[32];
+        std::snprintf(digits, sizeof digits, "%g", static_cast<double>(part));
+        message += digits;
+    } else if constexpr (std::is_arithmetic_v<Part>) {
         message += std::to_string(part);
     } else if constexpr (requires { part.text(); }) {
         message += part.text();

@@ -9,7 +9,6 @@ namespace detail {
 
 template <class L>
 shape<L::rank> checked_block(const char* op, const per_axis<L::spatial_rank>& sizes) {
-    static_assert(has_channels<L>, "poolx: space_to_depth and depth_to_space need a layout with a channel axis");
     shape<L::rank> block = filled<L::rank>(1);
     for (std::size_t s = 0; s < L::spatial_rank; ++s) {
         if (sizes[s] < 1)
@@ -34,6 +33,7 @@ template <detail::operand X>
 auto space_to_depth(X&& x, const detail::per_axis<detail::layout_of<X>::spatial_rank>& block,
                     depth_order order = depth_order::dcr) {
     using L = detail::layout_of<X>;
+    static_assert(detail::has_channels<L>, "poolx: space_to_depth needs a layout with a channel axis");
     constexpr const char* op = "space_to_depth";
     const detail::block_map<L> blocks{x.shape(), detail::checked_block<L>(op, block), order};
     for (std::size_t s = 0; s < L::spatial_rank; ++s) {
@@ -53,6 +53,7 @@ template <detail::operand X>
 auto depth_to_space(X&& x, const detail::per_axis<detail::layout_of<X>::spatial_rank>& block,
                     depth_order order = depth_order::dcr) {
     using L = detail::layout_of<X>;
+    static_assert(detail::has_channels<L>, "poolx: depth_to_space needs a layout with a channel axis");
     constexpr const char* op = "depth_to_space";
     detail::block_map<L> blocks{x.shape(), detail::checked_block<L>(op, block), order};
     index_t& channels = blocks.space[L::channel_axis];

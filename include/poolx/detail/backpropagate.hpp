@@ -22,6 +22,25 @@ template <int Name, class Op, class... X>
 inline constexpr bool uses_variable<Name, expression<Op, X...>> =
     variable_named<expression<Op, X...>, Name> || (uses_variable<Name, X> || ...);
 
+/// Whether a variable in E has V's name but another type.
+template <class V, class E>
+inline constexpr bool name_clashes = false;
+template <class V, class Op, class... X>
+inline constexpr bool name_clashes<V, expression<Op, X...>> =
+    variable_named<expression<Op, X...>, variable_traits<V>::name> ? !std::same_as<V, expression<Op, X...>>
+                                                                   : (name_clashes<V, X> || ...);
+
+template <class V, class E>
+constexpr auto require_variable() {
+    if constexpr (requires { variable_traits<V>::name; }) {
+        static_assert(!name_clashes<V, E>, "poolx: one variable number names two tensors; give each its own");
+        return !name_clashes<V, E>;
+    } else {
+        static_assert(never<V>, "poolx: grad's second argument must come from variable<N>(x)");
+        return false;
+    }
+}
+
 /// Compares the numbers that the library's own ops hold.
 template <class Op>
 bool same_op(const Op& a, const Op& b) {
@@ -61,12 +80,9 @@ template <class V, class E>
 void check_name_is_unique(const V& v, const E& e) {
     constexpr int name = variable_traits<V>::name;
     if constexpr (variable_named<E, name>) {
-        static_assert(std::same_as<E, V>, "poolx: one variable number names two tensors; give each its own");
-        if constexpr (std::same_as<E, V>) {
-            if (!detail::same_operand(v, e)) {
-                detail::fail("grad", "variable<", name, "> names two tensors, of the shapes ", v.shape(), " and ",
-                             e.shape(), "; give each its own number");
-            }
+        if (!detail::same_operand(v, e)) {
+            detail::fail("grad", "variable<", name, "> names two tensors, of the shapes ", v.shape(), " and ",
+                         e.shape(), "; give each its own number");
         }
     } else if constexpr (uses_variable<name, E>) {
         detail::for_each_operand(e, [&](auto i) { detail::check_name_is_unique(v, detail::get<i()>(e.operands)); });

@@ -146,18 +146,26 @@ auto operand_region(const E& e, const box_of<E>& part) {
     return detail::volume(part.extents) == 0 ? region{} : e.op.template region<I>(part);
 }
 
+/// What an op returns after its static_assert has failed, so that no further errors bury that one.
+template <class X>
+auto stand_in(const X& x) {
+    return detail::hold(x);
+}
+
+// These deduce their return type, which makes a compiler report them before what follows from them.
 template <class A, class B>
-constexpr void require_same_layout() {
+constexpr auto require_same_layout() {
     static_assert(rank_of<A> == rank_of<B>, "poolx: the ranks differ");
     static_assert(rank_of<A> != rank_of<B> || std::same_as<layout_of<A>, layout_of<B>>,
                   "poolx: the layouts differ; convert one with to_layout");
+    return std::same_as<layout_of<A>, layout_of<B>>;
 }
 
 template <class A, class B>
-constexpr void require_same_type() {
-    require_same_layout<A, B>();
+constexpr auto require_same_type() {
     static_assert(std::same_as<value_of<A>, value_of<B>>,
                   "poolx: the value types differ, and nothing is promoted; convert one with cast");
+    return require_same_layout<A, B>() && std::same_as<value_of<A>, value_of<B>>;
 }
 
 } // namespace poolx::detail

@@ -185,16 +185,18 @@ struct cast_fn {
 };
 
 template <class F, class First, class... Rest>
-auto make_map(const char* op, F function, First&& first, Rest&&... rest) {
-    (require_same_layout<First, Rest>(), ...);
-    static_assert(std::is_invocable_v<const F&, const value_of<First>&, const value_of<Rest>&...>,
-                  "poolx: map's function cannot be called with the operands' elements");
-    using result =
-        std::remove_cvref_t<std::invoke_result_t<const F&, const value_of<First>&, const value_of<Rest>&...>>;
-    (detail::check_same_shape(op, "an operand", rest.shape(), first.shape()), ...);
-    (void)op;
-    return detail::make_node(map_op<F, result, layout_of<First>>{{first.shape()}, std::move(function)},
-                             std::forward<First>(first), std::forward<Rest>(rest)...);
+auto make_map([[maybe_unused]] const char* op, F function, First&& first, Rest&&... rest) {
+    constexpr bool callable = std::is_invocable_v<const F&, const value_of<First>&, const value_of<Rest>&...>;
+    static_assert(callable, "poolx: map's function cannot be called with the operands' elements");
+    if constexpr (callable && (require_same_layout<First, Rest>() && ...)) {
+        using result =
+            std::remove_cvref_t<std::invoke_result_t<const F&, const value_of<First>&, const value_of<Rest>&...>>;
+        (detail::check_same_shape(op, "an operand", rest.shape(), first.shape()), ...);
+        return detail::make_node(map_op<F, result, layout_of<First>>{{first.shape()}, std::move(function)},
+                                 std::forward<First>(first), std::forward<Rest>(rest)...);
+    } else {
+        return detail::stand_in(first);
+    }
 }
 
 template <class T, class L, class Space>

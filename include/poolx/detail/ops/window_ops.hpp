@@ -72,28 +72,40 @@ auto make_pool(const geometry<rank_of<X>>& windows, Reducer reducer, X&& x, bool
 template <class Ranking, class X>
 auto make_extreme(const geometry<rank_of<X>>& windows, X&& x) {
     static_assert(ordered<storage_t<value_of<X>>>, "poolx: max and min pooling need operator< on the value type");
-    return detail::make_pool(windows, extreme_reducer<value_of<X>, Ranking>{}, std::forward<X>(x));
+    if constexpr (ordered<storage_t<value_of<X>>>) {
+        return detail::make_pool(windows, extreme_reducer<value_of<X>, Ranking>{}, std::forward<X>(x));
+    } else {
+        return detail::stand_in(x);
+    }
 }
 
 template <class T>
-constexpr void require_mean() {
+constexpr auto require_mean() {
+    constexpr bool divisible = divisible_by_count<accumulator_t<storage_t<T>>>;
     static_assert(addable<storage_t<T>>, "poolx: a mean needs operator+ on the value type, which must not be bool");
-    static_assert(divisible_by_count<accumulator_t<storage_t<T>>>,
-                  "poolx: a mean needs operator/ on the value type, by an integer or by itself");
+    static_assert(divisible, "poolx: a mean needs operator/ on the value type, by an integer or by itself");
+    return addable<storage_t<T>> && divisible;
 }
 
 template <class X>
 auto make_mean(const geometry<rank_of<X>>& windows, X&& x, bool count_padding = false,
                rounding mode = rounding::nearest_even) {
-    require_mean<value_of<X>>();
-    return detail::make_pool(windows, mean_reducer<value_of<X>>{{}, mode}, std::forward<X>(x), count_padding);
+    if constexpr (require_mean<value_of<X>>()) {
+        return detail::make_pool(windows, mean_reducer<value_of<X>>{{}, mode}, std::forward<X>(x), count_padding);
+    } else {
+        return detail::stand_in(x);
+    }
 }
 
 template <class X>
 auto make_sum(const geometry<rank_of<X>>& windows, X&& x) {
     static_assert(addable<storage_t<value_of<X>>>,
                   "poolx: a sum needs operator+ on the value type, which must not be bool");
-    return detail::make_pool(windows, sum_reducer<value_of<X>>{}, std::forward<X>(x));
+    if constexpr (addable<storage_t<value_of<X>>>) {
+        return detail::make_pool(windows, sum_reducer<value_of<X>>{}, std::forward<X>(x));
+    } else {
+        return detail::stand_in(x);
+    }
 }
 
 /// The tap number of each window's winner.
