@@ -1,0 +1,120 @@
+// A program of its own, since it replaces operator new to watch what evaluation allocates.
+#include "support/small.hpp"
+
+#include <atomic>
+#include <cstdlib>
+#include <thread>
+
+using namespace test;
+
+namespace {
+
+std::atomic<std::size_t> allocations = 0;
+std::atomic<std::size_t> bytes_in_use = 0;
+std::atomic<std::size_t> most_bytes = 0;
+/// The allocation with this number fails.
+std::atomic<std::size_t> failing = 0;
+
+/// Room in front of each block for its size, which keeps every alignment that is asked for here.
+constexpr std::size_t header = 4096;
+constexpr std::size_t mebibyte = 1 << 20;
+
+void* allocate(std::size_t size) {
+    void* block = ++allocations == failing ? nullptr : std::aligned_alloc(header, (size / header + 2) * header);
+    if (block == nullptr) throw std::bad_alloc();
+    *static_cast<std::size_t*>(block) = size;
+    const std::size_t now = bytes_in_use += size;
+    for (std::size_t most = most_bytes; most < now && !most_bytes.compare_exchange_weak(most, now);) continue;
+    return static_cast<char*>(block) + header;
+}
+
+[[gnu::noinline]] void release(void* memory) {
+    if (memory == nullptr) return;
+    void* block = static_cast<char*>(memory) - header;
+    bytes_in_use -= *static_cast<std::size_t*>(block);
+    std::free(block);
+}
+
+template <class Action>
+std::size_t peak_bytes(Action action) {
+    const std::size_t before = most_bytes = bytes_in_use.load();
+    action();
+    return most_bytes - before;
+}
+
+template <class L>
+void check_scratch(const px::shape<5>& shape) {
+    const px::tensor<float, L> x(shape);
+    REQUIRE(x.size() * sizeof(float) == 256 * mebibyte);
+    const std::vector<float> b(static_cast<std::size_t>(shape[L::channel_axis]), 2);
+    const px::window<3> w{.size = 3, .stride = 1, .padding = px::same};
+    const auto forward = px::avg_pool(px::max_pool(px::relu(px::bias_add(x, b)), w), {.size = 2});
+    px::tensor<float, L> y(forward.shape());
+    CHECK(peak_bytes([&] { px::assign(y, forward, {.threads = 4}); }) < 32 * mebibyte);
+    CHECK(std::count(y.begin(), y.end(), 2.0F) == y.size());
+
+    const auto backward =
+        px::bias_add_grad(px::max_pool_grad(px::bias_add(x, b), y, {.size = 3, .stride = 2, .padding = px::same}));
+    px::tensor<float, px::plain<1>> db(backward.shape());
+    CHECK(peak_bytes([&] { px::assign(db, backward, {.threads = 4}); }) < 32 * mebibyte);
+    CHECK(db(0) == static_cast<float>(2 * y.size() / db.size()));
+}
+
+} // namespace
+
+void* operator new(std::size_t size) { return allocate(size); }
+void* operator new[](std::size_t size) { return allocate(size); }
+void* operator new(std::size_t size, std::align_val_t /*alignment*/) { return allocate(size); }
+void* operator new[](std::size_t size, std::align_val_t /*alignment*/) { return allocate(size); }
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept { return allocate(size); }
+void operator delete(void* memory) noexcept { release(memory); }
+void operator delete[](void* memory) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t /*size*/) noexcept { release(memory); }
+void operator delete[](void* memory, std::size_t /*size*/) noexcept { release(memory); }
+void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { release(memory); }
+void operator delete[](void* memory, std::align_val_t /*alignment*/) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t /*size*/, std::align_val_t /*alignment*/) noexcept { release(memory); }
+
+TEST_CASE("the watch on allocations sees a tensor") {
+    CHECK(peak_bytes([] { CHECK(px::eval(px::tensor<char, px::plain<1>>({mebibyte}))(0) == 0); }) >= 2 * mebibyte);
+}
+
+TEST_CASE("fused chains on 256 MiB need under 32 MiB of scratch, channels last") {
+    check_scratch<px::ndhwc>({1, 64, 128, 128, 64});
+}
+
+TEST_CASE("fused chains on 256 MiB need under 32 MiB of scratch, one channel") {
+    check_scratch<px::ncdhw>({1, 1, 16, 2048, 2048});
+}
+
+TEST_CASE("a tiny pool allocates nothing") {
+    const auto x = filled<float, px::nhwc>({1, 8, 8, 4}, 3);
+    px::tensor<float, px::nhwc> y({1, 4, 4, 4});
+    std::size_t made = 0;
+    // On a new thread, so that memory kept from an earlier call cannot hide an allocation.
+    std::thread([&] {
+        const std::size_t before = allocations;
+        px::assign(y, px::max_pool(x, {.size = 2}));
+        made = allocations - before;
+    }).join();
+    CHECK(made == 0);
+    CHECK(y(0, 3, 3, 3) == 3);
+}
+
+TEST_CASE("bad_alloc reaches the caller, whichever allocation fails") {
+    const auto x = filled<float, px::nhwc>({1, 300, 300, 16}, 3);
+    const auto e = px::avg_pool(px::max_pool(x, {.size = 3, .stride = 1}), {.size = 3, .stride = 1});
+    int failures = 0;
+    for (bool failed = true; failed;) {
+        failing = allocations + static_cast<std::size_t>(failures) + 1;
+        try {
+            const float corner = px::eval(e, {.threads = 3})(0, 295, 295, 15);
+            failing = 0;
+            failed = false;
+            CHECK(corner == 3);
+        } catch (const std::bad_alloc&) {
+            ++failures;
+        }
+    }
+    CHECK(failures > 0);
+}
