@@ -15,6 +15,13 @@ auto variable(X&& x) {
                              std::forward<X>(x));
 }
 
+/// The same for a bias in a std::vector or a std::span.
+template <int Name, class B>
+    requires(!detail::operand<B>)
+auto variable(B&& b) {
+    return poolx::variable<Name>(detail::hold_bias(std::forward<B>(b)));
+}
+
 /// The gradient of y by the variable v, given dy. Uses of v add up, and no use gives zeros.
 template <detail::operand Y, detail::operand V, detail::operand Dy>
 auto grad(Y&& y, const V& v, Dy&& dy) {

@@ -7,7 +7,7 @@ namespace {
 
 /// Generic, with an identity: it is given vectors.
 struct largest_magnitude {
-    static constexpr bool commutative = true;
+    [[maybe_unused]] static constexpr bool commutative = true;
     float identity() const { return 0; }
     template <class V>
     V lift(const V& x) const {

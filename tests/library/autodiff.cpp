@@ -78,6 +78,15 @@ TEST_CASE("a variable may stand for an expression") {
     CHECK(values(px::grad(hidden * hidden, u, a)) == std::vector<double>{18, 72});
 }
 
+TEST_CASE("a variable borrows a vector") {
+    const auto x = filled<double, px::nwc>({1, 3, 2}, 1);
+    std::vector<double> b{0, 0};
+    const auto v = px::variable<0>(b);
+    const auto db = px::grad(px::relu(px::bias_add(x, v)), v, x);
+    b[1] = -2;
+    CHECK(values(db) == std::vector<double>{3, 0});
+}
+
 TEST_CASE("one number for two tensors is refused") {
     const auto a = row<double>({1, 2});
     const auto b = row<double>({1, 2});

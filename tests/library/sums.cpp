@@ -11,9 +11,9 @@ TEST_CASE("2^26 ones add up exactly") {
     CHECK(values(px::global_avg_pool(ones)) == std::vector<float>{1});
     CHECK(values(px::bias_add_grad(px::view<px::nwc>(ones.data(), {4, count / 4, 1}))) == std::vector<float>{count});
     CHECK(values(px::bias_add_grad(px::view<px::nwc>(ones.data(), {count / 2, 1, 2}))) ==
-          std::vector<float>(2, count / 2));
+          std::vector<float>(2, 0x1p25F));
     CHECK(values(px::sum_pool(px::view<px::nwc>(ones.data(), {1, count / 2, 2}), {.size = count / 2})) ==
-          std::vector<float>(2, count / 2));
+          std::vector<float>(2, 0x1p25F));
 }
 
 TEST_CASE("the mean of ones is exactly 1 for every count") {
@@ -74,4 +74,6 @@ TEST_CASE("complex sums, means and bias") {
     CHECK(values(px::avg_pool(px::bias_add(x, b) * 2, {.size = 2, .ceil_mode = true})) ==
           std::vector<z>{{4, 0}, {10, 14}});
     CHECK(values(px::bias_add_grad(x)) == std::vector<z>{{9, 4}});
+    CHECK(values(px::avg_pool_grad(x.shape(), px::view<px::nwc>(b.data(), {1, 1, 1}), {.size = 2})) ==
+          std::vector<z>{{0, 0.5}, {0, 0.5}, {}});
 }

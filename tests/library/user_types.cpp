@@ -71,8 +71,11 @@ struct ticks {
 
 /// Negative values mean "unknown".
 struct reading {
-    int value = 0;
+    int value;
+    reading(int number = 0) : value(number) {}
     friend bool operator<(reading a, reading b) { return a.value < b.value; }
+    friend reading operator+(reading a, reading b) { return {a.value + b.value}; }
+    friend reading operator/(reading a, reading b) { return {a.value / b.value}; }
 };
 
 } // namespace
@@ -156,4 +159,18 @@ TEST_CASE("dtype_traits says what is NaN") {
     const auto x = row<reading>({{3}, {-1}, {5}});
     CHECK(px::eval(px::max_pool(x, {.size = 3}))(0).value == -1);
     CHECK(px::eval(px::nan_min_pool(x, {.size = 3}))(0).value == 3);
+    CHECK(px::eval(px::nan_avg_pool(x, {.size = 3}))(0).value == 4);
+}
+
+TEST_CASE("bool has winners and modes") {
+    const auto x = row<bool>({false, true, false, true, true, false});
+    CHECK(values(px::argmax_pool(x, {.size = 3})) == std::vector<px::index_t>{1, 3});
+    CHECK(values(px::mode_pool(x, {.size = 3})) == std::vector<bool>{false, true});
+}
+
+TEST_CASE("a type without arithmetic is unpooled") {
+    const auto y = row<word>({{"left"}, {"right"}});
+    const auto indices = row<int>({1, 2});
+    const auto x = px::eval(px::max_unpool(y, indices, {4}, {.size = 2}));
+    CHECK((x(0).text.empty() && x(1).text == "left" && x(2).text == "right"));
 }

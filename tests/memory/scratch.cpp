@@ -57,7 +57,7 @@ void check_scratch(const px::shape<5>& shape) {
         px::bias_add_grad(px::max_pool_grad(px::bias_add(x, b), y, {.size = 3, .stride = 2, .padding = px::same}));
     px::tensor<float, px::plain<1>> db(backward.shape());
     CHECK(peak_bytes([&] { px::assign(db, backward, {.threads = 4}); }) < 32 * mebibyte);
-    CHECK(db(0) == static_cast<float>(2 * y.size() / db.size()));
+    CHECK(db(0) == 2 * static_cast<float>(y.size()) / static_cast<float>(db.size()));
 }
 
 } // namespace

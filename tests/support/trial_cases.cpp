@@ -142,8 +142,8 @@ std::optional<sliding> trial::try_window(const extents& input_shape) {
         for (std::size_t axis = 0; axis < w.spec.axes.size(); ++axis) {
             const auto& along = w.spec.axes[axis];
             taps *= static_cast<double>(along.size);
-            affordable =
-                affordable && static_cast<double>((input_shape[axis + 2] / along.stride + 1) * along.size) <= budget;
+            const index_t placed_taps = (input_shape[axis + 2] / along.stride + 1) * along.size;
+            affordable = affordable && static_cast<double>(placed_taps) <= budget;
         }
         if (!affordable || taps > 1e9) continue;
         auto plan = reference::place(w.spec, input_shape);

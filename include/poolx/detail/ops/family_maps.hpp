@@ -49,7 +49,11 @@ struct unless_nan_fn : lanewise {
     POOLX_DETAIL_ANY_SPACE
     template <class V>
     POOLX_HOST_DEVICE V operator()(const V& value, const V& x) const {
-        return poolx::choose(x == x, value, V{}); // NOLINT(misc-redundant-expression)
+        if constexpr (requires { dtype_traits<V>::is_nan(x); }) {
+            return detail::is_nan(x) ? V{} : value;
+        } else {
+            return poolx::choose(x == x, value, V{}); // NOLINT(misc-redundant-expression)
+        }
     }
 };
 
