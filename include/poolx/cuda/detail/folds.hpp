@@ -5,6 +5,7 @@
 //     write(index, packet, count) finishes adjacent results and stores them
 #pragma once
 
+#include <poolx/cuda/detail/device_checks.hpp>
 #include <poolx/cuda/detail/packet.hpp>
 #include <poolx/detail/ops/window_ops.hpp>
 
@@ -41,6 +42,14 @@ struct short_mean_reducer : mean_reducer<T> {
     using accumulator = std::int32_t;
 
     POOLX_DETAIL_DEVICE accumulator lift(const T& x) const { return detail::same_bits<storage_t<T>>(x); }
+
+    using mean_reducer<T>::finish;
+    POOLX_DETAIL_DEVICE T finish(accumulator sum, index_t count) const {
+        // Only padding makes a count this large, and 64-bit division is slow.
+        if (count > index_limit) return finish(index_t{sum}, count);
+        return detail::same_bits<T>(
+            static_cast<storage_t<T>>(detail::rounded_quotient(sum, static_cast<int>(count), this->rounding)));
+    }
 };
 
 /// The reducer itself, or one with the same results that costs a GPU less.
@@ -72,6 +81,7 @@ struct reducer_fold {
 
     template <class T>
     POOLX_DETAIL_DEVICE accumulator lift(const T& x) const {
+        gpu::require_device_reducer(reducer, x);
         return reducer.lift(x);
     }
     template <class A>

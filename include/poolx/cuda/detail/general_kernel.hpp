@@ -55,7 +55,10 @@ struct general_kernel {
     box_grid<rank_of<E>> positions;
     value_of<E>* target;
 
-    POOLX_DETAIL_DEVICE void operator()(int thread) const { target[thread] = e[positions(thread)]; }
+    POOLX_DETAIL_DEVICE void operator()(int thread) const {
+        gpu::require_device_type(target[thread]);
+        target[thread] = e[positions(thread)];
+    }
 };
 
 template <class Op, class... X, std::size_t... I>

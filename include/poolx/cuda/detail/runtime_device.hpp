@@ -55,8 +55,9 @@ __global__ void __launch_bounds__(block_threads) run_threads(const __grid_consta
     if (thread < threads) body(thread);
 }
 
+// Four blocks at a time, so that some load while others compute.
 template <class Body>
-__global__ void __launch_bounds__(block_threads) run_blocks(const __grid_constant__ Body body) {
+__global__ void __launch_bounds__(block_threads, 4) run_blocks(const __grid_constant__ Body body) {
     extern __shared__ uint4 poolx_shared_memory[];
     const auto place = body.locate(static_cast<int>(blockIdx.x));
     for (int phase = 0; phase < body.phases(); ++phase) {

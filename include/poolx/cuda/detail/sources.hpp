@@ -6,6 +6,7 @@
 // registers; any other node, and a view that is not packed, is staged in the workspace first.
 #pragma once
 
+#include <poolx/cuda/detail/device_checks.hpp>
 #include <poolx/cuda/detail/workspace.hpp>
 #include <poolx/detail/ops/channel_ops.hpp>
 #include <poolx/detail/ops/remap_ops.hpp>
@@ -24,6 +25,7 @@ struct packed_source {
 
     template <int N>
     POOLX_DETAIL_DEVICE packet<T, N> read(int index) const {
+        gpu::require_device_type(data[index]);
         return gpu::load<N>(data + index);
     }
 };
@@ -47,7 +49,9 @@ struct map_source {
 
     template <int N>
     POOLX_DETAIL_DEVICE packet<T, N> read(int index) const {
-        return read<N>(index, std::index_sequence_for<Source...>{});
+        const auto values = read<N>(index, std::index_sequence_for<Source...>{});
+        gpu::require_device_type(values.lane[0]);
+        return values;
     }
 
     template <int N, std::size_t... I>

@@ -35,7 +35,8 @@ struct tile_kernel {
         for (int a = 0; a < 5; ++a) {
             const local_axis& axis = plan.windows.axes[a];
             at.output[a] = least(tile[a] * plan.outputs[a], axis.output - plan.outputs[a]);
-            at.input[a] = least(most(axis.start(at.output[a]), 0), axis.input - plan.inputs[a]);
+            const bool pooled = a > 0 && a < volume_windows::inner;
+            at.input[a] = pooled ? least(most(axis.start(at.output[a]), 0), axis.input - plan.inputs[a]) : at.output[a];
         }
         at.input_index = at.input.dot(plan.input_strides);
         return at;

@@ -5,8 +5,8 @@
 
 namespace poolx::detail::gpu {
 
-/// Several blocks fit one multiprocessor, so that some load while others fold.
-inline constexpr int tile_bytes = 40 * 1024;
+/// The most shared memory that a kernel gets without asking.
+inline constexpr int tile_bytes = 48 * 1024;
 /// The lines that a thread folds side by side, to share its index arithmetic.
 inline constexpr int tile_lines = 4;
 
@@ -72,11 +72,13 @@ public:
     index_t blocks() const { return tiles_.volume(); }
     index_t loaded() const { return inputs_.volume(); }
 
-    /// In elements read. Each run wastes about a sector, and each block has its set-up.
+    /// In elements read. A run wastes the rest of its sectors, and each block has its set-up.
     double cost() const {
-        constexpr double sector = 32;
+        constexpr int sector = 32;
         constexpr double set_up = 1024;
-        const double waste = 1 + sector / (static_cast<double>(run_) * elements_.input_bytes);
+        const int run_bytes = run_ * elements_.input_bytes;
+        const double waste =
+            1 + static_cast<double>(aligned_ && run_bytes % sector == 0 ? sector / 8 : sector) / run_bytes;
         return static_cast<double>(blocks()) * (static_cast<double>(loaded()) * waste + set_up);
     }
 
@@ -196,7 +198,11 @@ inline std::optional<tile_plan> plan_tiles(const volume_windows& windows, const 
             if (counts[a] == 1) continue;
             point<5> fewer = counts;
             fewer[a] = groups_of(2, counts[a]);
-            const tile_layout grown(windows, fewer, elements);
+            tile_layout grown(windows, fewer, elements);
+            if (!grown.fits()) {
+                fewer[a] = counts[a] - groups_of(4, counts[a]);
+                grown = tile_layout(windows, fewer, elements);
+            }
             if (!grown.fits() || (next && grown.cost() >= best.cost())) continue;
             best = grown;
             next = fewer;
