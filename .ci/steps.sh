@@ -48,11 +48,16 @@ build() {
     ninja -C "$work/$1" -j "$jobs" --quiet "${@:2}"
 }
 
+# in_shards <command of a Catch2 program>...: runs a share of its tests on each core.
+in_shards() {
+    seq 0 $((jobs - 1)) | xargs -P "$jobs" -n 1 "$@" --order decl --shard-count "$jobs" --shard-index
+}
+
 # kernel_tests <name> <argument of cmake>...
 kernel_tests() {
     configure "$@" -DPOOLX_BUILD_EXAMPLES=OFF
     build "$1" poolx_kernel_tests
-    "$work/$1/tests/poolx_kernel_tests"
+    in_shards "$work/$1/tests/poolx_kernel_tests"
 }
 
 # fuzz <seconds> <seed>: runs every fuzzer for that long, side by side. A seed of 0 means a random one.

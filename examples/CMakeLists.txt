@@ -1,8 +1,5 @@
 # Each short example checks its own result, and so is a test as well.
 function(poolx_add_example name)
-    if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${name}.cpp")
-        return()
-    endif()
     add_executable(${name} ${name}.cpp)
     target_link_libraries(${name} PRIVATE poolx_developer ${ARGN})
     add_test(NAME example.${name} COMMAND ${name})
