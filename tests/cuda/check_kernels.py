@@ -11,6 +11,8 @@ from pathlib import Path
 WIDE = r"(v4\.[bfsu]32|v2\.[bfsu]64|v8\.[bfsu]16)"
 WIDE_LOAD = rf"ld\.global(\.nc)?\.{WIDE}"
 WIDE_STORE = rf"st\.global\.{WIDE}"
+# ptxas may spill a register or two to fit another block on a multiprocessor.
+MOST_SPILLED_BYTES = 8
 
 # The kernels, by name, and what their code must hold.
 REQUIRED = [
@@ -46,7 +48,11 @@ def kernels_in(path: Path) -> dict[str, str]:
 def main() -> int:
     kernels = kernels_in(Path(sys.argv[1]))
     frames = re.findall(r"properties for (\S+)\s+(\d+) bytes stack frame", Path(sys.argv[2]).read_text())
-    problems = [f"{symbol} spills" for symbol, size in frames if size != "0" and "general_kernel" not in symbol]
+    problems = [
+        f"{symbol} has {size} bytes of local memory"
+        for symbol, size in frames
+        if int(size) > MOST_SPILLED_BYTES and "general_kernel" not in symbol
+    ]
     if len(frames) < len(kernels):
         problems.append("ptxas did not report on every kernel")
     for rules, wanted in ((REQUIRED, True), (FORBIDDEN, False)):

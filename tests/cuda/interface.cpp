@@ -87,6 +87,14 @@ TEST_CASE("batches and channels may pass 65,535") {
     CHECK((elements(px::max_pool(px::cuda::view<px::ncw>(x.data(), {1, many, 2}), {.size = 2})) == odd));
 }
 
+TEST_CASE("a box is evaluated from its own input region alone") {
+    require_device();
+    const auto tile = upload<line>(floats{4, 9, 2, 1, 3}, {5});
+    const auto whole = px::max_pool(px::placed(tile, {0}, {6}), {.size = 3, .stride = 2});
+    CHECK(elements(whole) == floats{9, 3});
+    CHECK_THROWS_AS(px::eval(px::max_pool(px::placed(tile, {0}, {6}), {.size = 2})), px::error);
+}
+
 TEST_CASE("windows may reach past 32 bits") {
     require_device();
     const auto x = upload<line>(floats{1, 7, 3}, {3});

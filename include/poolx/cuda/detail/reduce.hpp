@@ -4,6 +4,7 @@
 #include <poolx/cuda/detail/direct_kernel.hpp>
 #include <poolx/cuda/detail/sweep_kernel.hpp>
 #include <poolx/cuda/detail/tile_kernel.hpp>
+#include <poolx/detail/check_assign.hpp>
 
 #include <algorithm>
 
@@ -21,7 +22,7 @@ public:
 
     /// False, with nothing launched, if the box must be cut.
     bool try_any_kernel(const box<rank>& part) const {
-        const box<rank> region = gpu::region_read(windows_, part);
+        const box<rank> region = region_for(part);
         const auto local = localised(part, region);
         const auto volume = local ? gpu::as_volume(*local) : std::nullopt;
         if (!volume) return try_sweeps(part);
@@ -40,7 +41,7 @@ public:
     bool try_sweeps(const box<rank>& part) const {
         // Cutting windows holds totals for each level of cuts, so it is for boxes well under the cap.
         constexpr index_t levels = 16;
-        const box<rank> region = gpu::region_read(windows_, part);
+        const box<rank> region = region_for(part);
         const index_t outputs = detail::volume(part.extents);
         if (outputs > 1) {
             const bool whole = localised(part, region).has_value();
@@ -56,6 +57,16 @@ public:
     }
 
 private:
+    /// Positions after the last window are taken along, or a dense operand would look strided and be
+    /// staged. A placed tile may not hold them.
+    box<rank> region_for(const box<rank>& part) const {
+        box<rank> region = gpu::region_read(windows_, part);
+        for (std::size_t a = 0; a < rank && !has_placed_tile<X>; ++a) {
+            if (part.extents[a] > 1 && part.extents[a] == windows_[a].output) region.extents[a] = windows_[a].input;
+        }
+        return region;
+    }
+
     std::optional<local_windows> localised(const box<rank>& part, const box<rank>& region) const {
         if (!gpu::can_read(x_, region, limits_)) return std::nullopt;
         return gpu::localise(windows_, part, region, count_padding_);
