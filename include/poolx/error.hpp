@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poolx/detail/config.hpp>
+
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
@@ -20,7 +22,7 @@ template <class...>
 inline constexpr bool never = false;
 
 template <class Part>
-void append(std::string& message, const Part& part) {
+POOLX_DETAIL_BOOKKEEPING void append(std::string& message, const Part& part) {
     if constexpr (std::is_floating_point_v<Part>) {
         char digits[32];
         std::snprintf(digits, sizeof digits, "%g", static_cast<double>(part));

@@ -13,6 +13,13 @@
 
 #define POOLX_DETAIL_INLINE [[gnu::always_inline]] inline
 
+// For code that only prepares work. At -O3 GCC would unroll it over every axis, which triples the time to compile.
+#if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
+#define POOLX_DETAIL_BOOKKEEPING [[gnu::noinline, gnu::optimize("O1")]]
+#else
+#define POOLX_DETAIL_BOOKKEEPING
+#endif
+
 // xsimd does not compile under nvcc.
 #if defined(__CUDACC__) || defined(POOLX_NO_SIMD)
 #define POOLX_DETAIL_ISA scalar

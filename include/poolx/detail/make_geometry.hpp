@@ -38,7 +38,8 @@ inline void check_no_window_is_empty(const char* op, axis_name name, const axis_
 }
 
 /// Completes `g`, which has the input extent and the user's numbers.
-inline axis_geometry resolve_axis(const char* op, axis_name name, axis_geometry g, padding_mode mode, bool ceil_mode) {
+POOLX_DETAIL_BOOKKEEPING inline axis_geometry resolve_axis(const char* op, axis_name name, axis_geometry g,
+                                                           padding_mode mode, bool ceil_mode) {
     check_window_numbers(op, name, g);
     if (g.input == 0) return axis_geometry::untouched(0);
     if (g.size == 1) g.dilation = 1;
@@ -63,7 +64,8 @@ inline axis_geometry resolve_axis(const char* op, axis_name name, axis_geometry 
 }
 
 template <class L, class SpatialAxis>
-geometry<L::rank> build_geometry(const char* op, const shape<L::rank>& input, SpatialAxis spatial_axis) {
+POOLX_DETAIL_BOOKKEEPING geometry<L::rank> build_geometry(const char* op, const shape<L::rank>& input,
+                                                          SpatialAxis spatial_axis) {
     detail::check_shape(op, input, 1);
     geometry<L::rank> result;
     for (std::size_t axis = 0; axis < L::rank; ++axis) result.axes[axis] = axis_geometry::untouched(input[axis]);

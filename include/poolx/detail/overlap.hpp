@@ -10,7 +10,7 @@ namespace poolx::detail {
 template <std::size_t Capacity>
 class offset_set {
 public:
-    void add(index_t step, index_t most) {
+    POOLX_DETAIL_BOOKKEEPING void add(index_t step, index_t most) {
         if (step == 0 || most == 0) return;
         std::size_t place = 0;
         while (place < count_ && terms_[place].step > step) ++place;
@@ -35,7 +35,7 @@ private:
         index_t most;
     };
 
-    bool search(std::size_t i, int128 low, int128 high, int128 reach, index_t& budget) const {
+    POOLX_DETAIL_BOOKKEEPING bool search(std::size_t i, int128 low, int128 high, int128 reach, index_t& budget) const {
         if (high < 0 || low > reach) return false;
         if (i == count_ || --budget < 0) return true;
         const auto [step, most] = terms_[i];
@@ -50,6 +50,9 @@ private:
     std::size_t count_ = 0;
 };
 
+/// Rounded up, so that all usual ranks share one set's code.
+constexpr std::size_t capacity_for(std::size_t terms) { return (terms + 15) / 16 * 16; }
+
 /// The bytes of a non-empty view, whatever its type.
 template <std::size_t R>
 struct footprint {
@@ -59,7 +62,8 @@ struct footprint {
     shape<R> extents;
     shape<R> steps;
 
-    footprint(const void* data, index_t element_size, const shape<R>& view_extents, const shape<R>& strides)
+    POOLX_DETAIL_BOOKKEEPING footprint(const void* data, index_t element_size, const shape<R>& view_extents,
+                                       const shape<R>& strides)
         : lowest(reinterpret_cast<std::uintptr_t>(data)), highest(lowest + element_size - 1), element(element_size),
           extents(view_extents) {
         for (std::size_t axis = 0; axis < R; ++axis) {
@@ -70,22 +74,22 @@ struct footprint {
     }
 
     template <std::size_t Other>
-    bool meets(const footprint<Other>& other) const {
+    POOLX_DETAIL_BOOKKEEPING bool meets(const footprint<Other>& other) const {
         if (highest < other.lowest || other.highest < lowest) return false;
         // Counting up from this view's first byte and down from the other's last must land on one byte.
-        offset_set<R + Other> offsets;
+        offset_set<capacity_for(R + Other)> offsets;
         for (std::size_t axis = 0; axis < R; ++axis) offsets.add(steps[axis], extents[axis] - 1);
         for (std::size_t axis = 0; axis < Other; ++axis) offsets.add(other.steps[axis], other.extents[axis] - 1);
         const int128 distance = other.highest - lowest;
         return offsets.may_meet(distance - (element - 1) - (other.element - 1), distance);
     }
 
-    bool meets_itself() const {
+    POOLX_DETAIL_BOOKKEEPING bool meets_itself() const {
         // Two positions first differ on some axis: forwards on that one, and either way on the later ones.
         int128 later_reach = 0;
         for (std::size_t axis = R; axis-- > 0; later_reach += int128{steps[axis]} * (extents[axis] - 1)) {
             if (extents[axis] == 1 || steps[axis] > later_reach) continue;
-            offset_set<R> offsets;
+            offset_set<capacity_for(R)> offsets;
             offsets.add(steps[axis], extents[axis] - 2);
             for (std::size_t later = axis + 1; later < R; ++later) offsets.add(steps[later], 2 * (extents[later] - 1));
             if (offsets.may_meet(later_reach - steps[axis], later_reach - steps[axis])) return true;

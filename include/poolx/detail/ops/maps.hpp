@@ -10,7 +10,8 @@ namespace poolx {
 POOLX_DETAIL_ANY_SPACE
 template <class Condition, class V>
 POOLX_HOST_DEVICE V choose(const Condition& condition, const V& a, const V& b) {
-    if constexpr (std::is_convertible_v<Condition, bool>) {
+    // An AVX-512 mask converts to bool, so that is no test.
+    if constexpr (!requires { typename Condition::batch_type; }) {
         return condition ? a : b;
     } else {
         return select(condition, a, b);

@@ -1,0 +1,154 @@
+// Copies between blocks with any strides.
+#pragma once
+
+#include <poolx/detail/cpu/lanes.hpp>
+#include <poolx/detail/cpu/prefetch.hpp>
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+/// Stream 0 is the source and stream 1 the target.
+using copy_loop = loop<2>;
+
+/// Copies each row by two moves of `Piece` bytes, which may overlap.
+template <index_t Piece>
+POOLX_DETAIL_BOOKKEEPING void copy_short_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
+                                              prefetcher& shared) {
+    if constexpr (Piece > 1) {
+        if (bytes < Piece) return host::copy_short_rows<Piece / 2>(from, to, bytes, rows, shared);
+    }
+    prefetcher::cursor ahead(shared, 16);
+    const index_t second = bytes - Piece;
+    for (index_t row = 0; row < rows.count; ++row) {
+        if (row % 8 == 0) ahead.advance(1);
+        const std::byte* source = from + row * rows.step[0];
+        std::byte* target = to + row * rows.step[1];
+        std::memcpy(target, source, Piece);
+        if (second > 0) std::memcpy(target + second, source + second, Piece);
+    }
+}
+
+inline void copy_long_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows, prefetcher& shared) {
+    prefetcher::cursor ahead(shared, 2);
+    for (index_t row = 0; row < rows.count; ++row) {
+        const std::byte* source = from + row * rows.step[0];
+        std::byte* target = to + row * rows.step[1];
+        for (index_t j = 0; j < bytes - 64; j += 64) {
+            ahead.advance(1);
+            std::memcpy(target + j, source + j, 64);
+        }
+        ahead.advance(1);
+        std::memcpy(target + bytes - 64, source + bytes - 64, 64);
+    }
+}
+
+#if defined(POOLX_DETAIL_LANES) && (defined(__SSSE3__) || defined(__aarch64__))
+
+#if defined(POOLX_DETAIL_AVX512) && defined(__AVX512VBMI__)
+inline constexpr index_t byte_table_size = 64;
+#else
+inline constexpr index_t byte_table_size = 16;
+#endif
+using byte_table = raw<std::uint8_t, byte_table_size>;
+
+POOLX_DETAIL_INLINE byte_table look_up(const byte_table& table, const byte_table& indices) {
+#if defined(POOLX_DETAIL_AVX512) && defined(__AVX512VBMI__)
+    return as<byte_table>(_mm512_maskz_permutexvar_epi8(~__mmask64{0}, as<__m512i>(indices), as<__m512i>(table)));
+#elif defined(__SSSE3__)
+    return as<byte_table>(_mm_shuffle_epi8(as<__m128i>(table), as<__m128i>(indices)));
+#else
+    return as<byte_table>(vqtbl1q_u8(as<uint8x16_t>(table), as<uint8x16_t>(indices)));
+#endif
+}
+
+/// Packs tiny rows that lie close together, several with each byte shuffle. Returns how many it did.
+POOLX_DETAIL_BOOKKEEPING inline index_t pack_tiny_rows(const std::byte* from, std::byte* to, index_t bytes,
+                                                       copy_loop rows, prefetcher& shared) {
+    const index_t gap = rows.step[0];
+    if (rows.step[1] != bytes || gap < bytes || gap + bytes > byte_table_size ||
+        rows.count * bytes < 4 * byte_table_size)
+        return 0;
+    const index_t together = (byte_table_size - bytes) / gap + 1;
+    std::uint8_t picks[byte_table_size]{};
+    for (index_t row = 0; row < together; ++row) {
+        for (index_t j = 0; j < bytes; ++j) picks[row * bytes + j] = static_cast<std::uint8_t>(row * gap + j);
+    }
+    const auto indices = as<byte_table>(picks);
+    prefetcher::cursor ahead(shared, 3);
+    // Each store spills into the rows that follow, so stop while the spill is still inside them.
+    const index_t last = rows.count - ceil_div(byte_table_size, bytes);
+    index_t row = 0;
+    for (; row <= last; row += together) {
+        ahead.advance(1);
+        const byte_table table = load_raw<std::uint8_t, byte_table_size>(from + row * gap, all_lanes{});
+        store_raw<std::uint8_t, byte_table_size>(to + row * bytes, look_up(table, indices), all_lanes{});
+    }
+    return row;
+}
+
+#else
+
+inline index_t pack_tiny_rows(const std::byte* /*from*/, std::byte* /*to*/, index_t /*bytes*/, copy_loop /*rows*/,
+                              prefetcher& /*shared*/) {
+    return 0;
+}
+
+#endif
+
+/// `own_gaps`: the source's bytes between its rows may be read.
+[[gnu::noinline]] inline void copy_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
+                                        bool own_gaps, prefetcher& ahead) {
+    if (bytes >= 64) return copy_long_rows(from, to, bytes, rows, ahead);
+    const index_t done = own_gaps ? pack_tiny_rows(from, to, bytes, rows, ahead) : 0;
+    rows.count -= done;
+    copy_short_rows<32>(from + done * rows.step[0], to + done * rows.step[1], bytes, rows, ahead);
+}
+
+template <class T, std::size_t R>
+POOLX_DETAIL_BOOKKEEPING void copy_nest(const T* from, T* to, loop_nest<2, R> nest, prefetcher& ahead,
+                                        bool own_gaps = false) {
+    if (nest.loops[1].count < 8 && nest.loops[2].count > nest.loops[1].count) std::swap(nest.loops[1], nest.loops[2]);
+    const index_t length = nest.loops[0].count;
+    const copy_loop rows = nest.loops[1];
+    nest.for_each_outer(2, [&](const index_t* at) {
+        if constexpr (std::is_trivially_copyable_v<T>) {
+            constexpr auto size = static_cast<index_t>(sizeof(T));
+            host::copy_rows(reinterpret_cast<const std::byte*>(from + at[0]), reinterpret_cast<std::byte*>(to + at[1]),
+                            length * size, {rows.count, {rows.step[0] * size, rows.step[1] * size}}, own_gaps, ahead);
+        } else {
+            for (index_t row = 0; row < rows.count; ++row) {
+                for (index_t j = 0; j < length; ++j)
+                    to[at[1] + row * rows.step[1] + j] = from[at[0] + row * rows.step[0] + j];
+            }
+        }
+    });
+}
+
+template <class T, std::size_t R>
+void copy_block(const shape<R>& extents, const std::type_identity_t<block<const T, R>>& from, const block<T, R>& to,
+                prefetcher& ahead, bool own_gaps = false) {
+    host::copy_nest(from.data, to.data, host::loops_over(extents, from.strides, to.strides), ahead, own_gaps);
+}
+
+/// May write up to a vector past the end if `Spill`.
+template <bool Spill = false, class T>
+POOLX_DETAIL_INLINE void fill_row(T* row, index_t length, const T& value) {
+#ifdef POOLX_DETAIL_LANES
+    if constexpr (has_lanes<T>) {
+        const batch<lane_t<T>> v(host::as<lane_t<T>>(value));
+        constexpr index_t lanes = lanes_of<T>;
+        index_t j = 0;
+        for (; j + (Spill ? 1 : lanes) <= length; j += lanes) host::store_lanes(row + j, v);
+        if (j < length) host::store_lanes(row + j, v, length - j);
+        return;
+    }
+#endif
+    for (index_t j = 0; j < length; ++j) row[j] = value;
+}
+
+template <class T, std::size_t R>
+void fill_block(const shape<R>& extents, const block<T, R>& to, const T& value) {
+    const auto nest = host::loops_over(extents, to.strides);
+    nest.for_each_outer(1, [&](const index_t* at) { host::fill_row(to.data + at[0], nest.loops[0].count, value); });
+}
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

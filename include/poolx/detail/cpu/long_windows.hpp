@@ -1,0 +1,147 @@
+// Windows with too many taps to hold at once, and channel sums. Each is cut into chunks whose results
+// merge in the reducer's widest type. The cuts depend on the shapes alone, so threads can share one window.
+#pragma once
+
+#include <poolx/detail/cpu/evaluator.hpp>
+#include <poolx/detail/cpu/pool_passes.hpp>
+#include <poolx/detail/cpu/tasks.hpp>
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+/// Long windows share no work with their neighbours, so those that overlap much do not count.
+template <std::size_t R>
+bool has_long_windows(const geometry<R>& windows, index_t capacity) {
+    const index_t taps = windows.tap_count();
+    if (taps <= 4096) return false;
+    const double reads = static_cast<double>(taps) * static_cast<double>(detail::volume(windows.output()));
+    return taps > capacity || reads <= 8 * static_cast<double>(detail::volume(windows.input()));
+}
+
+/// `Reducer` merges and finishes the totals. `Algebra` pools the chunks.
+template <class Reducer, class Algebra, class X>
+class long_window_pooler {
+    static constexpr std::size_t R = rank_of<X>;
+    static constexpr index_t chunk_elements = 32768;
+    static constexpr index_t most_parts = 32;
+    using total = typename Reducer::total;
+
+public:
+    POOLX_DETAIL_BOOKKEEPING long_window_pooler(const Reducer& reducer, const Algebra& algebra,
+                                                const geometry<R>& windows, const X& x, const box<R>& part)
+        : reducer_(reducer), algebra_(algebra), windows_(windows), x_(x), part_(part), chunk_(chunk_extents()),
+          pieces_(part.extents, piece_extents()), parts_(lesser(grid<R>(windows.sizes(), chunk_).size(), most_parts)) {}
+
+    POOLX_DETAIL_BOOKKEEPING void fill(const block<typename Reducer::result, R>& target, bool count_padding,
+                                       worker& owner) {
+        const index_t outputs = detail::volume(part_.extents);
+        totals_ = aligned_array<total>(static_cast<std::size_t>(outputs * parts_));
+        const index_t tasks = pieces_.size() * parts_;
+        const double bytes =
+            static_cast<double>(outputs) * static_cast<double>(windows_.tap_count()) * sizeof(value_of<X>);
+        const cpu alone{.threads = 1};
+        const cpu& executor = owner.idle_threads != nullptr ? *owner.idle_threads : alone;
+        host::run_workers(executor, host::workers_for(executor, tasks, bytes), tasks,
+                          [&](task_queue& queue) { work(queue); });
+
+        shape<R> position;
+        for (index_t output = 0; output < outputs; ++output, detail::advance(position, part_.extents)) {
+            const shape<R> o = detail::plus(part_.origin, position);
+            const index_t parts = parts_ == 1 ? 1 : lesser(grid<R>(windows_.taps(o).count, chunk_).size(), parts_);
+            total all = totals_.data()[output];
+            for (index_t p = 1; p < parts; ++p) all = reducer_.merge(all, totals_.data()[p * outputs + output]);
+            target.data[detail::dot(position, target.strides)] =
+                reducer_.finish(all, windows_.divisor(o, count_padding));
+        }
+    }
+
+private:
+    /// How many taps a chunk has along each axis. Chunks follow each other in row-major order.
+    shape<R> chunk_extents() const {
+        index_t inner = 1;
+        for (std::size_t axis = R; axis-- > 0 && !windows_[axis].pools();) inner *= windows_[axis].input;
+        index_t room = lesser(greater(chunk_elements / inner, 16), 16384);
+        shape<R> extents;
+        for (std::size_t axis = R; axis-- > 0;) {
+            extents[axis] = lesser(windows_[axis].size, room);
+            room = greater(room / windows_[axis].size / windows_[axis].dilation, 1);
+        }
+        return extents;
+    }
+
+    /// The outputs that are made together: one window, and enough of the kept axes to fill a chunk.
+    shape<R> piece_extents() const {
+        index_t room = greater(chunk_elements / detail::volume(chunk_), 1);
+        shape<R> extents = filled<R>(1);
+        for (std::size_t axis = R; axis-- > 0;) {
+            if (windows_[axis].pools()) continue;
+            extents[axis] = lesser(part_.extents[axis], room);
+            room /= extents[axis];
+        }
+        return extents;
+    }
+
+    struct tools {
+        worker owner;
+        reader<X> source;
+        typed_pool_kernels<Algebra> kernels;
+        scratch<typename Algebra::state> states;
+
+        tools(const X& x, const Algebra& algebra) : source(x, owner), kernels(algebra, owner.ahead) {}
+    };
+
+    POOLX_DETAIL_BOOKKEEPING void work(task_queue& queue) {
+        tools mine(x_, algebra_);
+        for (index_t task = 0, end = 0; task < end || queue.take(task, end); ++task) {
+            const box<R> piece = pieces_[task % pieces_.size()];
+            const index_t part = task / pieces_.size();
+            const lattice<R> taps = windows_.taps(detail::plus(part_.origin, piece.origin));
+            const grid<R> chunks(taps.count, chunk_);
+            const index_t parts = lesser(chunks.size(), parts_);
+            if (part >= parts) continue;
+            const block<total, R> totals{totals_.data() + part * detail::volume(part_.extents),
+                                         detail::dense_strides(part_.extents)};
+            const index_t first = part * chunks.size() / parts;
+            for (index_t chunk = first; chunk < (part + 1) * chunks.size() / parts; ++chunk)
+                add_chunk(mine, taps, chunks[chunk], piece.extents, totals.from(piece.origin), chunk == first);
+        }
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void add_chunk(tools& mine, const lattice<R>& taps, const box<R>& chunk,
+                                            const shape<R>& outputs, const block<total, R>& totals, bool first) const {
+        geometry<R> one_window;
+        box<R> region;
+        for (std::size_t axis = 0; axis < R; ++axis) {
+            const index_t size = chunk.extents[axis];
+            region.origin[axis] = taps.first[axis] + chunk.origin[axis] * taps.step[axis];
+            region.extents[axis] = (size - 1) * taps.step[axis] + outputs[axis];
+            one_window.axes[axis] = {region.extents[axis], outputs[axis], size, size, size > 1 ? taps.step[axis] : 1};
+        }
+        const source_of<X> source = mine.source.read(region);
+        const auto states = mine.states.dense(outputs);
+        const pool_job<R> job{one_window, {one_window, Algebra::traits, false}};
+        pool_passes<R>(job, mine.kernels)
+            .make(source.data, source.strides, detail::whole(region.extents), states.data, states.strides,
+                  detail::whole(outputs), false);
+
+        const auto nest = host::loops_over(outputs, states.strides, totals.strides);
+        nest.for_each_outer(1, [&](const index_t* at) {
+            for (index_t j = 0; j < nest.loops[0].count; ++j) {
+                const total more = algebra_.total(states.data[at[0] + j]);
+                total& sum = totals.data[at[1] + j];
+                sum = first ? more : reducer_.merge(sum, more);
+            }
+        });
+    }
+
+    const Reducer& reducer_;
+    const Algebra& algebra_;
+    const geometry<R>& windows_;
+    const X& x_;
+    box<R> part_;
+    shape<R> chunk_;
+    grid<R> pieces_;
+    index_t parts_;
+    aligned_array<total> totals_;
+};
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

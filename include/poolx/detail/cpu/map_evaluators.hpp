@@ -1,0 +1,245 @@
+// Element-wise ops and bias. A chain of them on floating-point values is one loop.
+#pragma once
+
+#include <poolx/detail/check_assign.hpp>
+#include <poolx/detail/cpu/evaluator.hpp>
+#include <poolx/detail/ops/channel_ops.hpp>
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+template <class T>
+concept maps_in_lanes = has_lanes<T> && floating<T>;
+
+/// Whether a functor can map vectors of `From` to vectors of T.
+template <class F, class T, class... From>
+inline constexpr bool is_lane_function =
+    maps_in_lanes<T> && std::derived_from<F, lanewise> && (std::same_as<T, From> && ...);
+template <class T, class From>
+inline constexpr bool is_lane_function<cast_fn<T>, T, From> =
+    maps_in_lanes<T> && maps_in_lanes<From> && std::same_as<accumulator_t<T>, accumulator_t<From>>;
+
+/// Whether a node's evaluator takes a further step to apply to its vectors before it stores them.
+template <class E>
+inline constexpr bool takes_step = false;
+template <class F, class T, class L, class... X>
+inline constexpr bool takes_step<expression<map_op<F, T, L>, X...>> = is_lane_function<F, T, value_of<X>...>;
+template <class T, class L, class X, class Bias>
+inline constexpr bool takes_step<expression<bias_op<T, L>, X, Bias>> = maps_in_lanes<T>;
+
+struct no_step {};
+
+/// The same value all along a row.
+template <class T>
+struct repeated {
+    T value;
+    const T& operator[](index_t /*j*/) const { return value; }
+};
+
+#ifdef POOLX_DETAIL_LANES
+
+template <class F, class... V>
+POOLX_DETAIL_INLINE auto apply_to_lanes(const F& function, const V&... v) {
+    return function(v...);
+}
+template <class F, class T, std::size_t Side, class V>
+POOLX_DETAIL_INLINE V apply_to_lanes(const with_scalar<F, T, Side>& function, const V& v) {
+    const V scalar(static_cast<typename V::value_type>(function.scalar));
+    return Side == 0 ? F{}(scalar, v) : F{}(v, scalar);
+}
+template <class T, class V>
+POOLX_DETAIL_INLINE V apply_to_lanes(const cast_fn<T>& /*function*/, const V& v) {
+    return v;
+}
+
+/// A node of type T, and then the nodes above it.
+template <class F, class T, class Next>
+struct lane_steps {
+    F function;
+    Next next;
+
+    template <class... V>
+    POOLX_DETAIL_INLINE auto operator()(const V&... v) const {
+        if constexpr (std::same_as<Next, no_step>) {
+            return host::apply_to_lanes(function, v...);
+        } else {
+            return next(host::rounded_to<T>(host::apply_to_lanes(function, v...)));
+        }
+    }
+};
+
+template <class Lane, class T, class Count>
+POOLX_DETAIL_INLINE batch<Lane> lanes_at(const T* row, index_t j, Count count) {
+    return host::load_lanes<Lane>(row + j, count);
+}
+template <class Lane, class T, class Count>
+POOLX_DETAIL_INLINE batch<Lane> lanes_at(const repeated<T>& row, index_t /*j*/, Count /*count*/) {
+    return batch<Lane>(static_cast<Lane>(row.value));
+}
+
+template <class Steps, class T, class... Row>
+[[gnu::noinline]] void map_row_in_lanes(const Steps steps, T* target, index_t length, prefetcher& shared,
+                                        const Row... rows) {
+    using lane = accumulator_t<T>;
+    constexpr index_t lanes = lanes_of<lane>;
+    const auto make = [&](index_t j, auto count) POOLX_DETAIL_INLINED {
+        host::store_lanes(target + j, steps(host::lanes_at<lane>(rows, j, count)...), count);
+    };
+    prefetcher::cursor ahead(shared, sizeof...(Row) + 1);
+    index_t j = 0;
+    for (; j + 2 * lanes <= length; j += 2 * lanes) {
+        ahead.advance(2);
+        make(j, all_lanes{});
+        make(j + lanes, all_lanes{});
+    }
+    for (; j < length; j += lanes) make(j, lesser(lanes, length - j));
+}
+
+#endif
+
+/// The target is either apart from a row or exactly on it, so the compiler may vectorise.
+template <class F, class T, class... Row>
+[[gnu::noinline]] void map_row(const F& function, T* target, index_t length, prefetcher& shared, const Row... rows) {
+    constexpr index_t chunk = 64;
+    prefetcher::cursor ahead(shared, sizeof...(Row) + 1);
+    index_t j = 0;
+    for (; j + chunk <= length; j += chunk) {
+        ahead.advance(4);
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#pragma GCC ivdep
+#endif
+        for (index_t i = j; i < j + chunk; ++i) target[i] = function(rows[i]...);
+    }
+    for (; j < length; ++j) target[j] = function(rows[j]...);
+}
+
+/// Maps one row for a node of type T, in lanes if `InLanes`.
+template <bool InLanes, class T, class F, class Next, class Target, class... Row>
+void map_any_row(const F& function, [[maybe_unused]] const Next& next, Target* target, index_t length,
+                 prefetcher& ahead, const Row&... rows) {
+    if constexpr (!InLanes) {
+        host::map_row(function, target, length, ahead, rows...);
+    } else {
+#ifdef POOLX_DETAIL_LANES
+        host::map_row_in_lanes(lane_steps<F, T, Next>{function, next}, target, length, ahead, rows...);
+#endif
+    }
+}
+
+template <class F, class T, class L, class... X>
+class evaluator<expression<map_op<F, T, L>, X...>> : public node_evaluator<expression<map_op<F, T, L>, X...>> {
+    using E = expression<map_op<F, T, L>, X...>;
+
+public:
+    using node_evaluator<E>::node_evaluator;
+
+    template <class Target, class Next = no_step>
+    POOLX_DETAIL_BOOKKEEPING void fill(const box<L::rank>& part, const block<Target, L::rank>& target,
+                                       const Next& next = {}) {
+        [&]<std::size_t... I>(std::index_sequence<I...>) {
+            const pack<source_of<X>...> sources{{this->template read<I>(part)}...};
+            const auto nest = host::loops_over(part.extents, detail::get<I>(sources).strides..., target.strides);
+            nest.for_each_outer(1, [&](const index_t* at) {
+                host::map_any_row<takes_step<E>, T>(this->op().function, next, target.data + at[sizeof...(X)],
+                                                    nest.loops[0].count, this->owner().ahead,
+                                                    detail::get<I>(sources).data + at[I]...);
+            });
+        }(std::index_sequence_for<X...>{});
+    }
+};
+
+#ifdef POOLX_DETAIL_LANES
+/// A map of one operand that works in lanes too joins that operand's loop.
+template <class F, class T, class L, class X>
+    requires is_lane_function<F, T, value_of<X>> && takes_step<X>
+class evaluator<expression<map_op<F, T, L>, X>> {
+public:
+    evaluator(const expression<map_op<F, T, L>, X>& e, worker& owner)
+        : function_(e.op.function), inner_(detail::get<0>(e.operands), owner) {}
+
+    template <class Target, class Next = no_step>
+    POOLX_DETAIL_BOOKKEEPING void fill(const box<L::rank>& part, const block<Target, L::rank>& target,
+                                       const Next& next = {}) {
+        inner_.fill(part, target, lane_steps<F, T, Next>{function_, next});
+    }
+
+private:
+    F function_;
+    evaluator<X> inner_;
+};
+#endif
+
+template <class T, class L, class X, class Bias>
+class evaluator<expression<bias_op<T, L>, X, Bias>> : public node_evaluator<expression<bias_op<T, L>, X, Bias>> {
+    using E = expression<bias_op<T, L>, X, Bias>;
+    static constexpr std::size_t channel = L::channel_axis;
+
+public:
+    using node_evaluator<E>::node_evaluator;
+
+    template <class Target, class Next = no_step>
+    POOLX_DETAIL_BOOKKEEPING void fill(const box<L::rank>& part, const block<Target, L::rank>& target,
+                                       const Next& next = {}) {
+        const auto source = this->template read<0>(part);
+        const block<const T, 1> bias = read_bias(part);
+        const auto add = [&](const index_t* at, index_t offset, index_t length, const auto& values) {
+            host::map_any_row<takes_step<E>, T>(plus_fn{}, next, target.data + at[1] + offset, length,
+                                                this->owner().ahead, source.data + at[0] + offset, values);
+        };
+        shape<L::rank> bias_strides;
+        bias_strides[channel] = bias.strides[0];
+        const index_t channels = part.extents[channel];
+        const bool in_rows = channel + 1 == L::rank || detail::dense_strides(part.extents)[channel] == 1;
+        loop_nest<3, L::rank> nest;
+        nest.loops[0].step[2] = in_rows ? 1 : 0;
+        for (std::size_t axis = L::rank; axis-- > 0;)
+            nest.wrap({part.extents[axis], {source.strides[axis], target.strides[axis], bias_strides[axis]}});
+        const index_t length = nest.loops[0].count;
+        const loop<3> rows = nest.loops[1];
+        if (!in_rows) {
+            nest.for_each_outer(1, [&](const index_t* at) { add(at, 0, length, repeated<T>{bias.data[at[2]]}); });
+        } else if (length == channels && rows.step[0] == length && rows.step[1] == length) {
+            // Many pixels make one row, against as many copies of the bias.
+            const index_t all = rows.count * length;
+            const index_t period =
+                lesser(all, length * (length < 64 ? 32 * ceil_div(32, length) : ceil_div(2048, length)));
+            const T* pattern = repeat(bias.data, part.origin[channel], length, period);
+            nest.for_each_outer(2, [&](const index_t* at) {
+                for (index_t j = 0; j < all; j += period) add(at, j, lesser(period, all - j), pattern);
+            });
+        } else {
+            nest.for_each_outer(1, [&](const index_t* at) { add(at, 0, length, bias.data + at[2]); });
+        }
+    }
+
+private:
+    /// A computed bias is computed whole, once.
+    block<const T, 1> read_bias(const box<L::rank>& part) {
+        if constexpr (has_placed_tile<Bias>) return this->template read<1>(part);
+        if (all_bias_.data == nullptr) all_bias_ = this->template read_box<1>(box<1>{0, this->op().extents[channel]});
+        return all_bias_.from(part.origin[channel]);
+    }
+
+    POOLX_DETAIL_BOOKKEEPING const T* repeat(const T* bias, index_t first_channel, index_t channels, index_t length) {
+        const shape<3> wanted{first_channel, channels, length};
+        T* pattern = pattern_.reserve(length);
+        if (std::exchange(repeated_, wanted) == wanted) return pattern;
+        for (index_t j = 0; j < length; ++j) pattern[j] = j < channels ? bias[j] : pattern[j - channels];
+        return pattern;
+    }
+
+    block<const T, 1> all_bias_;
+    scratch<T> pattern_;
+    shape<3> repeated_;
+};
+
+template <class T, class L>
+class evaluator<expression<zeros_op<T, L, host_space>>> {
+public:
+    evaluator(const expression<zeros_op<T, L, host_space>>& /*e*/, worker& /*owner*/) {}
+
+    POOLX_DETAIL_BOOKKEEPING void fill(const box<L::rank>& part, const block<T, L::rank>& target) {
+        host::fill_block(part.extents, target, T{});
+    }
+};
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

@@ -1,0 +1,113 @@
+// Chooses how each axis of a window is pooled. The choice depends on the whole tensor's geometry and never
+// on a tile, so every output is merged in the same order however the work is cut.
+#pragma once
+
+#include <poolx/detail/cpu/algebras.hpp>
+#include <poolx/detail/geometry.hpp>
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+enum class axis_method : std::uint8_t {
+    /// Vectors lie along the later axes, and windows at a border have fewer taps.
+    clipped,
+    /// Vectors lie along this axis, in rows padded with the identity. For an axis with few elements behind it,
+    /// where clipping would leave most lanes idle.
+    padded,
+    /// As `padded`, and taps are merged by fours, then those by fours, so that the cost hardly grows with the window.
+    tiered,
+    /// Vectors lie along the taps of one window: for long windows with few elements behind them.
+    across,
+};
+
+struct axis_plan {
+    std::size_t axis = 0;
+    axis_method method = axis_method::clipped;
+    /// Done in the same pass as the axis before it, in registers.
+    bool joins = false;
+    /// Few elements lie behind this axis.
+    bool narrow = false;
+};
+
+inline constexpr index_t tier_width = 4;
+
+/// Whether one more tier saves more loads than its own pass costs.
+constexpr bool tier_pays(index_t taps, index_t stride) { return taps / 12 > stride; }
+
+template <std::size_t R>
+struct pool_plan {
+    axis_plan steps[R];
+    std::size_t count = 0;
+
+    /// `spreading` plans the transpose.
+    POOLX_DETAIL_BOOKKEEPING pool_plan(const geometry<R>& windows, const algebra_traits& algebra, bool spreading) {
+        index_t inner = 1;
+        for (std::size_t axis = R; axis-- > 0;) {
+            if (windows[axis].pools()) {
+                steps[count] = choose(windows[axis], count == 0 ? inner : unlimited, algebra, spreading);
+                steps[count++].axis = axis;
+            }
+            inner *= windows[axis].input;
+        }
+        // Outer axes have the longest rows, so they go where the data is largest. Taps whose order matters
+        // must merge along the rows first.
+        if (algebra.commutative && !spreading) {
+            for (std::size_t i = 0; i < count / 2; ++i) std::swap(steps[i], steps[count - 1 - i]);
+        }
+        if (algebra.commutative) join(windows, spreading);
+    }
+
+private:
+    static axis_plan choose(const axis_geometry& g, index_t inner, const algebra_traits& algebra, bool spreading) {
+        const index_t lanes = algebra.lanes;
+        if (lanes == 1) return {};
+        const bool narrow = inner <= lanes / 2;
+        const bool apart = g.adaptive || g.output == 1 || g.stride * 2 > g.size;
+        if (narrow && apart && !spreading && algebra.commutative && g.dilation == 1 &&
+            (g.output == 1 || g.stride > lanes / 2 || g.adaptive) && g.size >= (inner == 1 ? 6 : 2 * lanes))
+            return {.method = axis_method::across};
+        // Padding far beyond the input would be nearly all of the work.
+        if (g.adaptive || g.span() > 4 * g.input + 64) return {};
+        if (tier_pays(g.size - 4, spreading ? 1 : g.stride) && g.output > tier_width * 2)
+            return {.method = axis_method::tiered, .narrow = narrow};
+        const bool fills_lanes =
+            narrow && (g.stride <= 2 ? inner == 1 || inner * 4 <= lanes : g.stride <= lanes / 2 / inner);
+        return fills_lanes ? axis_plan{.method = axis_method::padded, .narrow = true} : axis_plan{};
+    }
+
+    /// Joins an axis to the pass before it where the extra loads cost less than storing the values between them.
+    void join(const geometry<R>& windows, bool spreading) {
+        constexpr double store_cost = 3;
+        double loads = 1;
+        bool all_whole = true;
+        for (std::size_t i = 0; i < count; ++i) {
+            const axis_geometry& g = windows[steps[i].axis];
+            const double shrink = static_cast<double>(g.input) / static_cast<double>(g.output);
+            const auto size = static_cast<double>(lesser(g.size, g.input));
+            const double taps = spreading ? size / shrink : size;
+            const double separate = (loads + store_cost) * (spreading ? 1 / shrink : shrink) + taps;
+            const bool cheaper = loads * taps <= separate && loads * taps <= 64;
+            switch (steps[i].method) {
+            case axis_method::clipped:
+                steps[i].joins = cheaper;
+                break;
+            case axis_method::padded:
+                steps[i].joins = cheaper && g.interior().count == g.output;
+                break;
+            case axis_method::tiered:
+                break;
+            case axis_method::across:
+                steps[i].joins = all_whole;
+                break;
+            }
+            if (i > 0 && steps[i - 1].method != axis_method::clipped) steps[i].joins = steps[i].joins && spreading;
+            if (!steps[i].joins) {
+                loads = 1;
+                all_whole = true;
+            }
+            loads *= steps[i].method == axis_method::clipped ? taps : size;
+            all_whole = all_whole && g.output == 1;
+        }
+    }
+};
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
