@@ -44,7 +44,7 @@ struct copy_kernel {
     POOLX_DETAIL_DEVICE void operator()(int thread) const {
         const T* from = source;
         T* to = target;
-        POOLX_DETAIL_UNROLL(1)
+        POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int a = 0; a < plan.rank; ++a) {
             const int rest = plan.extents[a].quotient(thread);
             const int position = thread - rest * plan.extents[a].value();
@@ -56,11 +56,11 @@ struct copy_kernel {
         if (is_packet(from, plan.lanes.from)) {
             values = gpu::load<N>(from);
         } else {
-            POOLX_DETAIL_UNROLL()
+            POOLX_DETAIL_DEVICE_UNROLL()
             for (int l = 0; l < N; ++l) values.lane[l] = from[l * plan.lanes.from];
         }
         if (is_packet(to, plan.lanes.to)) return gpu::store(to, values);
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < N; ++l) to[l * plan.lanes.to] = values.lane[l];
     }
 

@@ -29,9 +29,9 @@ struct direct_kernel {
         const tap_run cells = Pairs ? tap_run{o[3] * lanes, 2, 0} : windows.axes[3].taps(o[3]);
         const int corner = point<5>{{o[0], planes.first, rows.first, cells.first, o[4] * lanes}}.dot(strides);
         partial all{};
-        POOLX_DETAIL_UNROLL(1)
+        POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int d = 0; d < planes.count; ++d) {
-            POOLX_DETAIL_UNROLL(1)
+            POOLX_DETAIL_DEVICE_UNROLL(1)
             for (int h = 0; h < rows.count; ++h) {
                 const partial row = fold_row(
                     corner + d * depth.dilation.value() * strides[1] + h * height.dilation.value() * strides[2], cells,
@@ -49,12 +49,12 @@ struct direct_kernel {
         const auto first = gpu::lift_lanes(fold, source.template read<lanes>(index), tap);
         partial row;
         if constexpr (Pairs) {
-            POOLX_DETAIL_UNROLL()
+            POOLX_DETAIL_DEVICE_UNROLL()
             for (int l = 0; l < results; ++l)
                 row.lane[l] = fold.merge(first.lane[2 * l], fold.moved(first.lane[2 * l + 1], width.tap_step));
         } else {
             row = first;
-            POOLX_DETAIL_UNROLL(1)
+            POOLX_DETAIL_DEVICE_UNROLL(1)
             for (int w = 1; w < cells.count; ++w) {
                 const auto next = source.template read<lanes>(index + w * width.dilation.value() * strides[3]);
                 row = gpu::merge_lanes(fold, row, gpu::lift_lanes(fold, next, tap + w * width.tap_step));

@@ -18,7 +18,7 @@ struct elementwise_kernel {
     POOLX_DETAIL_DEVICE void operator()(int thread) const {
         const int first = thread * lanes;
         if (first + lanes <= count) return gpu::store(target + first, source.template read<lanes>(first));
-        POOLX_DETAIL_UNROLL(1)
+        POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int i = first; i < count; ++i) gpu::store(target + i, source.template read<1>(i));
     }
 };

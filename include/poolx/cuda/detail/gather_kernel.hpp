@@ -135,14 +135,14 @@ struct gather_kernel {
         const int end_h = height.end_of_readers(i[2]);
         const int end_w = width.end_of_readers(i[3] + (AlongRow ? lanes - 1 : 0));
         cells sums{};
-        POOLX_DETAIL_UNROLL(1)
+        POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int d = depth.first_reader(i[1]); d < end_d; ++d) {
-            POOLX_DETAIL_UNROLL(1)
+            POOLX_DETAIL_DEVICE_UNROLL(1)
             for (int h = first_h; h < end_h; ++h) {
                 const int row = ((i[0] * depth.windows + d) * height.windows + h) * width.windows;
                 const int row_tap = ((i[1] - depth.start(d)) * height.size + i[2] - height.start(h)) * width.size;
                 const int row_count = depth.count(d) * height.count(h);
-                POOLX_DETAIL_UNROLL(1)
+                POOLX_DETAIL_DEVICE_UNROLL(1)
                 for (int w = first_w; w < end_w; ++w)
                     gather(sums, (row + w) * from.inner + i[4], row_tap, i[3] - width.start(w),
                            row_count * width.count(w));
@@ -153,7 +153,7 @@ struct gather_kernel {
 
     POOLX_DETAIL_DEVICE void gather(cells& sums, int index, int row_tap, int column, int count) const {
         const auto sent = rule.template read<AlongRow ? 1 : lanes>(index, count);
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < lanes; ++l) {
             if constexpr (!AlongRow) {
                 Rule::deposit(sums.lane[l], sent.lane[l], row_tap + column);
@@ -167,7 +167,7 @@ struct gather_kernel {
         const int width = from.axes[2].positions;
         if (!AlongRow || (from.inner == 1 && width % lanes == 0)) return gpu::store(target + thread * lanes, values);
         const int row = ((i[0] * from.axes[0].positions + i[1]) * from.axes[1].positions + i[2]) * width;
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < lanes; ++l) {
             if (i[3] + l < width) target[(row + i[3] + l) * from.inner + i[4]] = values.lane[l];
         }

@@ -51,14 +51,14 @@ struct point {
     /// As [], for an axis known only at run time, which would otherwise move the point out of registers.
     POOLX_DETAIL_DEVICE int pick(int axis) const {
         int value = 0;
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int a = 0; a < Rank; ++a) value = a == axis ? along[a] : value;
         return value;
     }
 
     POOLX_DETAIL_DEVICE int dot(const point& strides) const {
         int offset = 0;
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int a = 0; a < Rank; ++a) offset += along[a] * strides[a];
         return offset;
     }
@@ -89,7 +89,7 @@ public:
 
     POOLX_DETAIL_DEVICE point<Rank> operator()(int index) const {
         point<Rank> position;
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int a = Rank - 1; a > 0; --a) {
             const int rest = extents_[a].quotient(index);
             position[a] = index - rest * extents_[a].value();
@@ -119,7 +119,7 @@ public:
     POOLX_DETAIL_DEVICE shape<R> operator()(int index) const {
         const point<R> local = cells_(index);
         shape<R> position = origin_;
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (std::size_t a = 0; a < R; ++a) position[a] += local.along[a];
         return position;
     }

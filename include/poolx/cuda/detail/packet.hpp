@@ -37,13 +37,13 @@ POOLX_DETAIL_DEVICE packet<T, N> load(const T* from) {
     packet<T, N> values;
     if constexpr (N > 1 && packs<T>) {
         constexpr std::size_t bytes = word_bytes<T, N>;
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (std::size_t i = 0; i < sizeof values / bytes; ++i) {
             const word<bytes> bits = reinterpret_cast<const word<bytes>*>(from)[i];
             memcpy(static_cast<void*>(values.lane + i * (bytes / sizeof(T))), &bits, bytes);
         }
     } else {
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < N; ++l) values.lane[l] = from[l];
     }
     return values;
@@ -54,14 +54,14 @@ template <int N, class T>
 POOLX_DETAIL_DEVICE void store(T* to, const packet<T, N>& values) {
     if constexpr (N > 1 && packs<T>) {
         constexpr std::size_t bytes = word_bytes<T, N>;
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (std::size_t i = 0; i < sizeof values / bytes; ++i) {
             word<bytes> bits;
             memcpy(&bits, values.lane + i * (bytes / sizeof(T)), bytes);
             reinterpret_cast<word<bytes>*>(to)[i] = bits;
         }
     } else {
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < N; ++l) to[l] = values.lane[l];
     }
 }
@@ -70,7 +70,7 @@ POOLX_DETAIL_DEVICE void store(T* to, const packet<T, N>& values) {
 template <class F, int N, class... T>
 POOLX_DETAIL_DEVICE auto each_lane(const F& f, const packet<T, N>&... x) {
     packet<decltype(f(x.lane[0]...)), N> result;
-    POOLX_DETAIL_UNROLL()
+    POOLX_DETAIL_DEVICE_UNROLL()
     for (int l = 0; l < N; ++l) result.lane[l] = f(x.lane[l]...);
     return result;
 }

@@ -9,9 +9,9 @@
 
 #define POOLX_DETAIL_DEVICE __device__ __forceinline__
 #ifdef __CUDA_ARCH__
-#define POOLX_DETAIL_UNROLL(...) _Pragma(POOLX_DETAIL_STRING(unroll __VA_ARGS__))
+#define POOLX_DETAIL_DEVICE_UNROLL(...) _Pragma(POOLX_DETAIL_STRING(unroll __VA_ARGS__))
 #else
-#define POOLX_DETAIL_UNROLL(...)
+#define POOLX_DETAIL_DEVICE_UNROLL(...)
 #endif
 
 namespace poolx::detail::gpu {

@@ -17,7 +17,7 @@
 #endif
 
 #define POOLX_DETAIL_DEVICE inline
-#define POOLX_DETAIL_UNROLL(...)
+#define POOLX_DETAIL_DEVICE_UNROLL(...)
 
 namespace poolx::detail::gpu {
 

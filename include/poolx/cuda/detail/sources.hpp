@@ -77,12 +77,12 @@ struct bias_source {
         packet<value_type, N> offsets;
         if (run.value() % N == 0) {
             const value_type shared = bias[channel(index)];
-            POOLX_DETAIL_UNROLL()
+            POOLX_DETAIL_DEVICE_UNROLL()
             for (int l = 0; l < N; ++l) offsets.lane[l] = shared;
         } else if (run.value() == 1 && channels.value() % N == 0) {
             offsets = gpu::load<N>(bias + channels.remainder(index));
         } else {
-            POOLX_DETAIL_UNROLL()
+            POOLX_DETAIL_DEVICE_UNROLL()
             for (int l = 0; l < N; ++l) offsets.lane[l] = bias[channel(index + l)];
         }
         return gpu::each_lane(plus_fn{}, values, offsets);

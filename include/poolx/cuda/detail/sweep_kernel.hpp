@@ -59,10 +59,10 @@ struct sweep_kernel {
         const int step = Fold::commutative ? parts : 1;
         const int end = Fold::commutative ? count : least(begin + plan.share, count);
         auto partial = read(first + begin * stride, (taps.skipped + begin) * tap_step);
-        POOLX_DETAIL_UNROLL(2)
+        POOLX_DETAIL_DEVICE_UNROLL(2)
         for (int j = begin + step; j < end; j += step)
             partial = gpu::merge_lanes(fold, partial, read(first + j * stride, (taps.skipped + j) * tap_step));
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < N; ++l) target[thread * N + l] = static_cast<total>(partial.lane[l]);
     }
 

@@ -31,7 +31,7 @@ struct tile_kernel {
     POOLX_DETAIL_DEVICE place locate(int block) const {
         const point<5> tile = plan.tiles(block);
         place at{};
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int a = 0; a < 5; ++a) {
             const local_axis& axis = plan.windows.axes[a];
             at.output[a] = least(tile[a] * plan.outputs[a], axis.output - plan.outputs[a]);
@@ -44,7 +44,7 @@ struct tile_kernel {
 
     POOLX_DETAIL_DEVICE void operator()(int phase, const place& at, int thread, unsigned char* shared) const {
         if (phase == 0) return load_tile(at, thread, reinterpret_cast<value_type*>(shared));
-        POOLX_DETAIL_UNROLL(1)
+        POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int item = thread; item < plan.passes[phase - 1].items.size(); item += block_threads)
             fold_item(phase, at, item, shared);
     }
@@ -52,11 +52,11 @@ struct tile_kernel {
     POOLX_DETAIL_DEVICE void load_tile(const place& at, int thread, value_type* tile) const {
         // A thread asks for several packets before it waits for any.
         constexpr int batch = sizeof(value_type) <= packet_bytes ? 3 : 1;
-        POOLX_DETAIL_UNROLL(1)
+        POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int first = thread; first < plan.loads.size(); first += batch * block_threads) {
             packet<value_type, lanes> values[batch]{};
             int slots[batch];
-            POOLX_DETAIL_UNROLL()
+            POOLX_DETAIL_DEVICE_UNROLL()
             for (int b = 0; b < batch; ++b) {
                 const int item = first + b * block_threads;
                 slots[b] = -1;
@@ -70,7 +70,7 @@ struct tile_kernel {
                 slots[b] = (at.input_index & (lanes - 1)) + run.dot(plan.passes[0].from_strides) + offset;
                 values[b] = source.template read<lanes>(start + offset);
             }
-            POOLX_DETAIL_UNROLL()
+            POOLX_DETAIL_DEVICE_UNROLL()
             for (int b = 0; b < batch; ++b) {
                 if (slots[b] >= 0) gpu::store(tile + slots[b], values[b]);
             }
@@ -82,7 +82,7 @@ struct tile_kernel {
     POOLX_DETAIL_DEVICE void load_tail(const place& at, int index, value_type* tile) const {
         int slot = at.input_index & (lanes - 1);
         int rest = index;
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int a = 0; a < 5; ++a) {
             const int position = plan.input_steps[a].quotient(rest);
             rest -= position * plan.input_strides[a];
@@ -103,7 +103,7 @@ struct tile_kernel {
         // Lines past the tile's edge fold its last one again, and are not stored.
         const int last_line = pass.line_extent - 1 - local.pick(pass.line_axis);
         packet<int, tile_lines> starts;
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < tile_lines; ++l)
             starts.lane[l] = first + least(l * pass.line_step, last_line) * pass.from_strides[pass.line_axis];
 
@@ -118,7 +118,7 @@ struct tile_kernel {
 
         if (phase == plan.pass_count) return write_lines(pass, at, local, last_line, results);
         accumulator* to = reinterpret_cast<accumulator*>(shared + pass.to) + local.dot(pass.to_strides);
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < tile_lines; ++l) {
             if (l * pass.line_step <= last_line)
                 to[l * pass.line_step * pass.to_strides[pass.line_axis]] = results.lane[l];
@@ -136,7 +136,7 @@ struct tile_kernel {
                 starts);
         };
         lines results = tap(0);
-        POOLX_DETAIL_UNROLL(1)
+        POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int j = 1; j < taps.count; ++j) results = gpu::merge_lanes(fold, results, tap(j));
         return results;
     }
@@ -144,13 +144,13 @@ struct tile_kernel {
     POOLX_DETAIL_DEVICE void write_lines(const tile_pass& pass, const place& at, point<5> o, int last_line,
                                          const lines& results) const {
         int count = 1;
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int a = 0; a < 5; ++a) {
             o[a] += at.output[a];
             if (a > 0 && a < volume_windows::inner && a != pass.line_axis) count *= plan.windows.axes[a].count(o[a]);
         }
         const int index = o.dot(pass.to_strides);
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < tile_lines; ++l) {
             const int line = l * pass.line_step;
             if (line > last_line) break;

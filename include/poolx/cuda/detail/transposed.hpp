@@ -21,7 +21,7 @@ struct share_source {
         auto shares = gpu::each_lane(cast_fn<value_type>{}, rule.dy.template read<N>(index));
         if (!rule.mean) return shares;
         int taps = count(index);
-        POOLX_DETAIL_UNROLL()
+        POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < N; ++l) {
             if (l > 0 && from.inner % N != 0) taps = count(index + l);
             shares.lane[l] = detail::divide_by_count(shares.lane[l], taps);
