@@ -1,30 +1,32 @@
 find_package(CUDAToolkit REQUIRED)
+# For the scripts that build with the host compiler alone.
 find_path(POOLX_THRUST_INCLUDE_DIR thrust/for_each.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl REQUIRED)
 
+# C++ by name, so that clang-tidy reads them.
 set(sources chains.cpp device_trial.cpp gradients.cpp interface.cpp pooling.cpp)
+set_source_files_properties(${sources} PROPERTIES LANGUAGE CUDA)
 
-# The kernels on Thrust's host back end. The sanitizers stand in for a GPU's checks of bounds and alignment.
-set(sanitizers -fsanitize=address,alignment,signed-integer-overflow,bounds -fno-sanitize-recover=all)
+# The kernels on Thrust's host back end. nvcc builds these too: it rewrites host code, and has been seen to change
+# its meaning. The sanitizers stand in for a GPU's checks of bounds and alignment.
+set(sanitizers -fsanitize=address -fsanitize=alignment -fsanitize=signed-integer-overflow -fsanitize=bounds)
+set(host_flags ${sanitizers} -fno-sanitize-recover=all)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # The bounds check covers local arrays, at far less cost than guarding every stack frame.
+    list(APPEND host_flags --param=asan-stack=0)
+endif()
+list(TRANSFORM host_flags PREPEND -Xcompiler=)
 add_executable(poolx_cuda_host_tests ${sources})
 target_link_libraries(poolx_cuda_host_tests PRIVATE poolx_test_support poolx::cuda)
-target_include_directories(poolx_cuda_host_tests SYSTEM PRIVATE ${POOLX_THRUST_INCLUDE_DIR})
-target_compile_definitions(poolx_cuda_host_tests PRIVATE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP POOLX_NO_SIMD)
-target_compile_options(poolx_cuda_host_tests PRIVATE -O0 ${sanitizers})
-# The bounds check covers local arrays, at far less cost than guarding every stack frame.
-target_compile_options(poolx_cuda_host_tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=asan-stack=0>)
+target_compile_definitions(poolx_cuda_host_tests PRIVATE
+    THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP POOLX_DETAIL_KERNELS_ON_HOST)
+target_compile_options(poolx_cuda_host_tests PRIVATE ${host_flags})
 target_link_options(poolx_cuda_host_tests PRIVATE ${sanitizers})
 foreach(shard 0 1 2 3)
     add_test(NAME cuda.host.${shard}
         COMMAND poolx_cuda_host_tests ~[large] --order decl --shard-count 4 --shard-index ${shard})
 endforeach()
 
-# The same files for a GPU. A source has one language in CMake, so each gets a .cu that includes it.
-set(wrappers "")
-foreach(source IN LISTS sources)
-    file(CONFIGURE OUTPUT ${source}.cu CONTENT "#include \"${CMAKE_CURRENT_SOURCE_DIR}/${source}\"\n")
-    list(APPEND wrappers ${CMAKE_CURRENT_BINARY_DIR}/${source}.cu)
-endforeach()
-add_executable(poolx_cuda_gpu_tests ${wrappers})
+add_executable(poolx_cuda_gpu_tests ${sources})
 target_link_libraries(poolx_cuda_gpu_tests PRIVATE poolx_test_support poolx::cuda)
 add_test(NAME cuda.gpu COMMAND poolx_cuda_gpu_tests)
 

@@ -1,5 +1,5 @@
-// Runs the library's random trials in device memory. Each test file is built twice: by nvcc for a
-// GPU, and by the host compiler for Thrust's host back end.
+// Runs the library's random trials in device memory. Each test file is built twice: for a GPU, and for
+// Thrust's host back end.
 #pragma once
 
 #include "support/trial.hpp"
@@ -9,7 +9,7 @@
 namespace test {
 
 inline void require_device() {
-#ifdef __CUDACC__
+#ifndef POOLX_DETAIL_KERNELS_ON_HOST
     int devices = 0;
     if (const cudaError_t status = cudaGetDeviceCount(&devices); status != cudaSuccess)
         SKIP("no GPU: " << cudaGetErrorString(status));

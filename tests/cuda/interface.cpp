@@ -4,7 +4,7 @@
 #include <catch2/matchers/catch_matchers_string.hpp>
 #include <thrust/device_vector.h>
 
-#ifdef __CUDACC__
+#ifndef POOLX_DETAIL_KERNELS_ON_HOST
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #endif
@@ -127,7 +127,7 @@ TEST_CASE("a tensor may have more than 2^31 elements", "[large]") {
     CHECK(elements(px::global_max_pool(x)) == bytes{9});
 }
 
-#ifdef __CUDACC__
+#ifndef POOLX_DETAIL_KERNELS_ON_HOST
 
 TEST_CASE("CUDA's 16-bit floats are viewed in place") {
     require_device();

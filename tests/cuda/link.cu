@@ -21,6 +21,15 @@ TEST_CASE("a .cu file and a .cpp file each keep their own CPU kernels") {
     CHECK(std::string(host_instruction_set()) != "scalar");
 }
 
+// Its ops call host-only code here, which nvcc must not warn about.
+TEST_CASE("a .cu file evaluates positions on the CPU") {
+    px::tensor<float, px::plain<1>> x({4});
+    std::iota(x.begin(), x.end(), 1.0F);
+    const px::window<1> w{.size = 2};
+    const auto kept = px::eval(px::max_unpool(px::max_pool(x, w), px::argmax_pool(x, w), x.shape(), w));
+    CHECK(std::vector(kept.begin(), kept.end()) == std::vector<float>{0, 2, 0, 4});
+}
+
 TEST_CASE("without a device, allocations and launches throw CUDA's message") {
     int devices = 0;
     const cudaError_t status = cudaGetDeviceCount(&devices);

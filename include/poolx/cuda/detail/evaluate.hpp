@@ -49,7 +49,9 @@ bool try_launch(const expression<channel_sum_op<T, L>, X>& e, const box<1>& part
         return true;
     }
     geometry<L::rank> windows;
-    for (std::size_t a = 0; a < L::rank; ++a) windows.axes[a] = {.input = e.op.input[a], .size = e.op.input[a]};
+    // nvcc drops the designators of a list that is assigned to an array element unless its type is named.
+    for (std::size_t a = 0; a < L::rank; ++a)
+        windows.axes[a] = axis_geometry{.input = e.op.input[a], .size = e.op.input[a]};
     windows.axes[L::channel_axis] = axis_geometry::untouched(e.op.input[L::channel_axis]);
     box<L::rank> channels = detail::whole(windows.output());
     channels.origin[L::channel_axis] = part.origin[0];

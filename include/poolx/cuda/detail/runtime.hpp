@@ -15,7 +15,7 @@ inline constexpr int block_threads = 256;
 
 } // namespace poolx::detail::gpu
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(POOLX_DETAIL_KERNELS_ON_HOST)
 #include <poolx/cuda/detail/runtime_device.hpp>
 #elif defined(THRUST_DEVICE_SYSTEM)
 #include <poolx/cuda/detail/runtime_host.hpp>

@@ -49,7 +49,7 @@ template <class T, std::size_t R>
 std::optional<tile_plan> plan_mirrored_tiles(geometry<R> windows, const box<R>& part, const box<R>& region) {
     for (axis_geometry& g : windows.axes) {
         if (g.stride > 1) return std::nullopt;
-        g = {.input = g.output, .output = g.input, .size = g.size, .before = g.size - 1 - g.before};
+        g = axis_geometry{.input = g.output, .output = g.input, .size = g.size, .before = g.size - 1 - g.before};
     }
     const auto local = gpu::localise(windows, part, region, false);
     const auto volume = local ? gpu::as_volume(*local) : std::nullopt;
