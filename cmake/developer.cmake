@@ -47,7 +47,9 @@ function(poolx_add_developer_target)
     target_link_libraries(poolx_developer INTERFACE poolx::poolx)
     if(POOLX_SANITIZE)
         list(APPEND flags -fsanitize=${POOLX_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-        target_link_options(poolx_developer INTERFACE "$<HOST_LINK:-fsanitize=${POOLX_SANITIZE}>")
+        # One flag each, since HOST_LINK splits at commas.
+        string(REPLACE "," ",-fsanitize=" each "-fsanitize=${POOLX_SANITIZE}")
+        target_link_options(poolx_developer INTERFACE "$<HOST_LINK:${each}>")
     endif()
     # A conda prefix has an OpenMP runtime too. Either serves, but CMake warns of the clash if one is linked by path.
     if(TARGET OpenMP::OpenMP_CXX AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
