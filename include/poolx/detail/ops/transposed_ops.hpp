@@ -154,6 +154,7 @@ struct surviving_tap_op : window_op<std::uint64_t, L> {
         return this->windows.output_region(this->windows.input_region(part));
     }
 
+    POOLX_DETAIL_ANY_SPACE
     template <class Taps>
     POOLX_HOST_DEVICE std::uint64_t at(const shape<L::rank>& o, const Taps& taps) const {
         shape<L::rank> cell;

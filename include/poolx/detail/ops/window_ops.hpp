@@ -170,6 +170,7 @@ POOLX_HOST_DEVICE shape<L::rank> spatial_strides(const shape<L::rank>& extents) 
 /// Turns winners' tap numbers into positions among the spatial axes.
 template <class L>
 struct tap_to_index_op : per_window_op<index_t, L> {
+    POOLX_DETAIL_ANY_SPACE
     template <class Taps>
     POOLX_HOST_DEVICE index_t at(const shape<L::rank>& o, const Taps& taps) const {
         shape<L::rank> position;
@@ -181,6 +182,7 @@ struct tap_to_index_op : per_window_op<index_t, L> {
 /// The inverse. An index outside its window gives a number that no tap has.
 template <class L>
 struct index_to_tap_op : per_window_op<std::uint64_t, L> {
+    POOLX_DETAIL_ANY_SPACE
     template <class Indices>
     POOLX_HOST_DEVICE std::uint64_t at(const shape<L::rank>& o, const Indices& indices) const {
         constexpr auto no_tap = ~std::uint64_t{0};
