@@ -17,7 +17,7 @@ extents random_bins(trial& t, bool global) {
 }
 
 template <class T, class L>
-void check_mean(bool global, sizes reach = modest) {
+void check_bin_means(bool global, sizes reach = modest) {
     for_trials<T, L>(global ? "global_avg_pool" : "adaptive_avg_pool", reach, [=](trial& t) {
         const extents bins = random_bins(t, global);
         const auto x = t.make<T, L>(t.shape);
@@ -27,7 +27,7 @@ void check_mean(bool global, sizes reach = modest) {
 }
 
 template <class T, class L>
-void check_max(bool global, sizes reach = modest) {
+void check_bin_maxima(bool global, sizes reach = modest) {
     for_trials<T, L>(global ? "global_max_pool" : "adaptive_max_pool", reach, [=](trial& t) {
         const extents bins = random_bins(t, global);
         const auto x = t.make<T, L>(t.shape);
@@ -57,21 +57,21 @@ void check_gradients() {
 } // namespace
 
 TEST_CASE("global pooling", "[family]") {
-    check_mean<float, px::nhwc>(true, also_large);
-    check_mean<float, px::ncdhw>(true, also_large);
-    check_mean<std::uint8_t, px::plain<3>>(true, also_large);
-    check_mean<px::half, px::nchw>(true);
-    check_max<float, px::ndhwc>(true);
-    check_max<float, px::nchw>(true, also_large);
+    check_bin_means<float, px::nhwc>(true, also_large);
+    check_bin_means<float, px::ncdhw>(true, also_large);
+    check_bin_means<std::uint8_t, px::plain<3>>(true, also_large);
+    check_bin_means<px::half, px::nchw>(true);
+    check_bin_maxima<float, px::ndhwc>(true);
+    check_bin_maxima<float, px::nchw>(true, also_large);
 }
 
 TEST_CASE("adaptive pooling", "[family]") {
-    check_mean<float, px::nhwc>(false, also_large);
-    check_mean<float, px::ncdhw>(false);
-    check_mean<std::uint8_t, px::plain<3>>(false);
-    check_mean<px::half, px::nchw>(false);
-    check_max<float, px::ndhwc>(false);
-    check_max<float, px::nchw>(false, also_large);
+    check_bin_means<float, px::nhwc>(false, also_large);
+    check_bin_means<float, px::ncdhw>(false);
+    check_bin_means<std::uint8_t, px::plain<3>>(false);
+    check_bin_means<px::half, px::nchw>(false);
+    check_bin_maxima<float, px::ndhwc>(false);
+    check_bin_maxima<float, px::nchw>(false, also_large);
 }
 
 TEST_CASE("gradients of adaptive pooling", "[family]") {

@@ -8,7 +8,7 @@ using namespace test;
 
 namespace {
 
-constexpr double inf = std::numeric_limits<double>::infinity();
+constexpr double infinite = std::numeric_limits<double>::infinity();
 constexpr double qnan = std::numeric_limits<double>::quiet_NaN();
 
 enum class op : std::uint8_t { max, argmax, avg, int8_avg, adaptive_avg, max_grad, max_grad_grad, avg_grad };
@@ -34,8 +34,8 @@ constexpr auto same = reference::padding::same;
 const edge_case cases[] = {
     {"vector lanes and the tail disagree on NaN", op::max, {1, qnan, 3}, {3, 3}, {qnan}},
     {"NaN never wins", op::max, {qnan, qnan, 0, qnan}, {2, 2}, {qnan, qnan}},
-    {"the fold starts from the lowest finite value", op::max, {5, 1, -inf, -inf}, {2, 2}, {5, -inf}},
-    {"no winner among -inf", op::argmax, {5, 1, -inf, -inf}, {2, 2}, {0, 2}},
+    {"the fold starts from the lowest finite value", op::max, {5, 1, -infinite, -infinite}, {2, 2}, {5, -infinite}},
+    {"no winner among -inf", op::argmax, {5, 1, -infinite, -infinite}, {2, 2}, {0, 2}},
     {"a running sum spreads NaN", op::avg, {1, qnan, 1, 1, 1}, {2, 1}, {qnan, qnan, 1, 1}},
     {"each tie gets the gradient", op::max_grad, {7, 7, 7, 7}, {4, 4}, {1, 0, 0, 0}, {1}},
     {"overlaps are not summed", op::max_grad, {1, 9, 2}, {2, 1}, {0, 30, 0}, {10, 20}},
@@ -53,7 +53,7 @@ const edge_case cases[] = {
     {"adaptive bins end early", op::adaptive_avg, {1, 2, 3, 4, 5}, {3, 3}, {1.5, 3, 4.5}},
     {"a partial block darkens the edge", op::avg, {10, 10, 10, 10, 10}, {2, 2}, {10, 10, 10}, {}, listed, true},
     {"a running sum loses small values to a huge one", op::avg, {0x1p100, 0, 1, 3, 5}, {2, 1}, {0x1p99, 0.5, 2, 4}},
-    {"a mask turns an infinite dy into NaN", op::max_grad, {1, 2, 4, 3}, {2, 2}, {0, inf, 1, 0}, {inf, 1}},
+    {"a mask turns an infinite dy into NaN", op::max_grad, {1, 2, 4, 3}, {2, 2}, {0, infinite, 1, 0}, {infinite, 1}},
 };
 
 template <class L>
@@ -61,13 +61,13 @@ void check(const edge_case& c, std::size_t axis, index_t channels) {
     constexpr std::size_t S = L::spatial_rank;
     CAPTURE(c.fault, layout_of<L>().name(), axis, channels);
     const std::size_t along = L::first_spatial_axis + axis;
-    const auto laid = [&]<class T>(T /*type*/, const std::vector<double>& line) {
+    const auto laid = [&]<class T>(T /*type*/, const std::vector<double>& numbers) {
         extents size(S + 2, 1);
         size[1] = channels;
-        size[axis + 2] = std::ssize(line);
+        size[axis + 2] = std::ssize(numbers);
         px::tensor<T, L> x(shape_in<L>(size));
         for (index_t i = 0; i < x.size(); ++i) {
-            x.data()[i] = static_cast<T>(line[static_cast<std::size_t>(i / x.strides()[along]) % line.size()]);
+            x.data()[i] = static_cast<T>(numbers[static_cast<std::size_t>(i / x.strides()[along]) % numbers.size()]);
         }
         return x;
     };

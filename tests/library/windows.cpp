@@ -7,7 +7,7 @@ using namespace test;
 
 namespace {
 
-px::shape<2> pooled(const px::window<2>& w) {
+px::shape<2> pooled_shape(const px::window<2>& w) {
     return px::max_pool(px::placeholder<float, px::plain<2>>({10, 11}), w).shape();
 }
 
@@ -17,16 +17,16 @@ TEST_CASE("the spellings of a window") {
     using shape = px::shape<2>;
     const std::array<px::index_t, 2> sizes{2, 5};
     const std::size_t three = 3;
-    CHECK(pooled({.size = 2}) == shape{5, 5});
-    CHECK(pooled({.size = {three, 1}}) == shape{3, 11});
-    CHECK(pooled({.size = sizes, .stride = 1}) == shape{9, 7});
-    CHECK(pooled({.size = 3, .stride = {1, 2}, .dilation = {2, 1}}) == shape{6, 5});
-    CHECK(pooled({.size = 3, .stride = 2, .padding = px::same}) == shape{5, 6});
-    CHECK(pooled({.size = 3, .stride = 1, .padding = px::pad(1)}) == shape{10, 11});
-    CHECK(pooled({.size = 3, .stride = 1, .padding = px::pad({0, 2})}) == shape{8, 13});
-    CHECK(pooled({.size = 3, .stride = 1, .padding = px::pad({0, 2}, 1)}) == shape{9, 12});
-    CHECK(pooled({.size = 6, .stride = 1, .padding = px::pad(sizes, {1, 0})}) == shape{8, 11});
-    CHECK(pooled({.size = 3, .padding = px::valid, .ceil_mode = true}) == shape{4, 4});
+    CHECK(pooled_shape({.size = 2}) == shape{5, 5});
+    CHECK(pooled_shape({.size = {three, 1}}) == shape{3, 11});
+    CHECK(pooled_shape({.size = sizes, .stride = 1}) == shape{9, 7});
+    CHECK(pooled_shape({.size = 3, .stride = {1, 2}, .dilation = {2, 1}}) == shape{6, 5});
+    CHECK(pooled_shape({.size = 3, .stride = 2, .padding = px::same}) == shape{5, 6});
+    CHECK(pooled_shape({.size = 3, .stride = 1, .padding = px::pad(1)}) == shape{10, 11});
+    CHECK(pooled_shape({.size = 3, .stride = 1, .padding = px::pad({0, 2})}) == shape{8, 13});
+    CHECK(pooled_shape({.size = 3, .stride = 1, .padding = px::pad({0, 2}, 1)}) == shape{9, 12});
+    CHECK(pooled_shape({.size = 6, .stride = 1, .padding = px::pad(sizes, {1, 0})}) == shape{8, 11});
+    CHECK(pooled_shape({.size = 3, .padding = px::valid, .ceil_mode = true}) == shape{4, 4});
 }
 
 TEST_CASE("windows is a range of ranges") {
@@ -69,10 +69,10 @@ TEST_CASE("a window outlives its range, and a range its expression") {
 
 TEST_CASE("a window from TensorFlow's attributes") {
     const auto last = px::window_from_tensorflow<px::nhwc>({1, 3, 2, 1}, {1, 2, 1, 1}, "SAME");
-    CHECK(pooled(last) == px::shape<2>{5, 11});
+    CHECK(pooled_shape(last) == px::shape<2>{5, 11});
     const auto first = px::window_from_tensorflow<px::nchw>(std::vector<int>{1, 1, 3, 2}, std::array{1, 1, 2, 1},
                                                             std::string("VALID"));
-    CHECK(pooled(first) == px::shape<2>{4, 10});
+    CHECK(pooled_shape(first) == px::shape<2>{4, 10});
 
     CHECK_REFUSED("window_from_tensorflow: ksize has 2 values but the layout has 3 axes",
                   px::window_from_tensorflow<px::nwc>({2, 2}, {1, 2, 1}, "SAME"));
