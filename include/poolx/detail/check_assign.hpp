@@ -71,10 +71,11 @@ template <class E>
 void check_tiles_cover(const char* op, const E& e, const box_of<E>& part) {
     if constexpr (has_placed_tile<E>) {
         if (detail::volume(part.extents) == 0) return;
+        constexpr bool is_tile = requires { E::op_type::is_input; };
         detail::for_each_operand(e, [&](auto i) {
             const auto& x = detail::get<i()>(e.operands);
             const auto region = detail::operand_region<i()>(e, part);
-            if constexpr (requires { E::op_type::is_input; }) {
+            if constexpr (is_tile) {
                 if (!detail::contains(detail::whole(x.shape()), region)) {
                     detail::fail(op, "the result reads the box at ", part.origin, " with extents ", part.extents,
                                  ", but the placed tile is at ", detail::minus({}, e.op.offset), " with extents ",

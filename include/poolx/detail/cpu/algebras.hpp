@@ -6,7 +6,8 @@
 //   capacity          the most taps that a state can take
 // and, if it has more than one lane,
 //   lift(input*, count), merge(a, b), identity()
-//   finish(output*, v, n, columns, count)    the divisor is n, times each lane's column unless those are null
+//   finished(v, n, columns, count), or in a pass of its own finish(output*, v, n, columns, count)
+// where the divisor is n, times each lane's column unless those are null.
 #pragma once
 
 #include <poolx/detail/cpu/lanes.hpp>
@@ -29,6 +30,8 @@ struct algebra_traits {
     /// `lift` only copies.
     bool plain_input = false;
     finishing finish = finishing::in_registers;
+    /// `lift` also takes a vector of the bias.
+    bool takes_bias = false;
 };
 
 inline constexpr index_t unlimited = std::numeric_limits<index_t>::max();
@@ -134,10 +137,17 @@ struct extreme_algebra : lane_algebra<T, std::conditional_t<short_float<T>, std:
         }
     }
 
+    POOLX_DETAIL_INLINE vector merge(const vector& a, const vector& b, const vector& c) const
+        requires(std::floating_point<state> && !Ranking::skip_nan)
+    {
+        return host::extreme_or_nan<Ranking::greatest>(a, b, c);
+    }
+
     template <class Count>
-    POOLX_DETAIL_INLINE void finish(T* to, vector v, index_t /*n*/, const state* /*columns*/, Count count) const {
-        if constexpr (keyed) v = flip_negatives(v - vector(nan_rotation()));
-        host::store_lanes(to, v, count);
+    POOLX_DETAIL_INLINE vector finished(const vector& v, index_t /*n*/, const state* /*columns*/,
+                                        Count /*count*/) const {
+        if constexpr (keyed) return flip_negatives(v - vector(nan_rotation()));
+        return v;
     }
 
     state identity() const {
@@ -150,7 +160,7 @@ struct extreme_algebra : lane_algebra<T, std::conditional_t<short_float<T>, std:
     T total(state v) const {
         if constexpr (!keyed) return static_cast<T>(v);
         T value{};
-        finish(&value, vector(v), 1, nullptr, index_t{1});
+        host::store_lanes(&value, finished(vector(v), 1, nullptr, all_lanes{}), index_t{1});
         return value;
     }
 
@@ -185,8 +195,8 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
     POOLX_DETAIL_INLINE vector merge(const vector& a, const vector& b) const { return a + b; }
 
     template <class Count>
-    POOLX_DETAIL_INLINE void finish(Output* to, const vector& sum, index_t n, const State* columns, Count count) const {
-        host::store_lanes(to, Mean ? sum / this->divisors(n, columns, count) : sum, count);
+    POOLX_DETAIL_INLINE vector finished(const vector& sum, index_t n, const State* columns, Count count) const {
+        return Mean ? sum / this->divisors(n, columns, count) : sum;
     }
 
     State identity() const { return -State{}; }

@@ -57,7 +57,11 @@ struct block {
     shape<R> strides;
 
     block from(const shape<R>& position) const { return {data + detail::dot(position, strides), strides}; }
-    operator block<const T, R>() const { return {data, strides}; }
+    template <std::same_as<const T> U>
+        requires(!std::is_const_v<T>)
+    operator block<U, R>() const {
+        return {data, strides};
+    }
 };
 
 /// How many elements at the end of each row lie next to each other.

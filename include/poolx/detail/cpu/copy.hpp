@@ -2,42 +2,68 @@
 #pragma once
 
 #include <poolx/detail/cpu/lanes.hpp>
-#include <poolx/detail/cpu/prefetch.hpp>
+#include <poolx/detail/cpu/streaming.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 /// Stream 0 is the source and stream 1 the target.
 using copy_loop = loop<2>;
 
+template <index_t Bytes>
+POOLX_DETAIL_INLINE void move_piece(std::byte* to, const std::byte* from) {
+#ifdef POOLX_DETAIL_LANES
+    // GCC splits a memcpy of 32 bytes in two.
+    if constexpr (Bytes == 32 && vector_bytes >= 32)
+        return host::store_raw<float, 8>(to, host::load_raw<float, 8>(from, all_lanes{}), all_lanes{});
+#endif
+    std::memcpy(to, from, Bytes);
+}
+
 /// Copies each row by two moves of `Piece` bytes, which may overlap.
 template <index_t Piece>
 POOLX_DETAIL_BOOKKEEPING void copy_short_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
-                                              prefetcher& shared) {
+                                              traffic& shared) {
     if constexpr (Piece > 1) {
         if (bytes < Piece) return host::copy_short_rows<Piece / 2>(from, to, bytes, rows, shared);
     }
-    prefetcher::cursor ahead(shared, 16);
+    constexpr index_t group = 8;
     const index_t second = bytes - Piece;
-    for (index_t row = 0; row < rows.count; ++row) {
-        if (row % 8 == 0) ahead.advance(1);
-        const std::byte* source = from + row * rows.step[0];
-        std::byte* target = to + row * rows.step[1];
-        std::memcpy(target, source, Piece);
-        if (second > 0) std::memcpy(target + second, source + second, Piece);
+    prefetcher::cursor ahead(shared, (rows.count + group - 1) / group, 2 * group);
+    for (index_t left = rows.count; left > 0; left -= group) {
+        ahead.advance();
+        for (index_t row = lesser(left, group); row > 0; --row, from += rows.step[0], to += rows.step[1]) {
+            host::move_piece<Piece>(to, from);
+            if (second > 0) host::move_piece<Piece>(to + second, from + second);
+        }
     }
 }
 
-inline void copy_long_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows, prefetcher& shared) {
-    prefetcher::cursor ahead(shared, 2);
+POOLX_DETAIL_INLINE void move_vector(std::byte* to, const std::byte* from, [[maybe_unused]] bool streamed) {
+#ifdef POOLX_DETAIL_LANES
+    store_or_stream(reinterpret_cast<std::uint8_t*>(to),
+                    load_lanes<std::uint8_t>(reinterpret_cast<const std::uint8_t*>(from)), all_lanes{}, streamed);
+#else
+    std::memcpy(to, from, vector_bytes);
+#endif
+}
+
+/// For rows of at least `Piece` bytes.
+template <index_t Piece>
+POOLX_DETAIL_BOOKKEEPING void copy_long_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
+                                             traffic& shared) {
+    const index_t last = bytes - Piece;
+    const bool streamed = shared.streams_lines(to, bytes, rows.step[1]);
+    prefetcher::cursor ahead(shared, rows.count * ((bytes + Piece - 1) / Piece), Piece / 32);
     for (index_t row = 0; row < rows.count; ++row) {
         const std::byte* source = from + row * rows.step[0];
         std::byte* target = to + row * rows.step[1];
-        for (index_t j = 0; j < bytes - 64; j += 64) {
-            ahead.advance(1);
-            std::memcpy(target + j, source + j, 64);
+        for (index_t j = 0;; j = lesser(j + Piece, last)) {
+            ahead.advance();
+            POOLX_DETAIL_UNROLL
+            for (index_t i = 0; i < Piece; i += vector_bytes)
+                host::move_vector(target + j + i, source + j + i, streamed);
+            if (j == last) break;
         }
-        ahead.advance(1);
-        std::memcpy(target + bytes - 64, source + bytes - 64, 64);
     }
 }
 
@@ -62,7 +88,7 @@ POOLX_DETAIL_INLINE byte_table look_up(const byte_table& table, const byte_table
 
 /// Packs tiny rows that lie close together, several with each byte shuffle. Returns how many it did.
 POOLX_DETAIL_BOOKKEEPING inline index_t pack_tiny_rows(const std::byte* from, std::byte* to, index_t bytes,
-                                                       copy_loop rows, prefetcher& shared) {
+                                                       copy_loop rows, traffic& shared) {
     const index_t gap = rows.step[0];
     if (rows.step[1] != bytes || gap < bytes || gap + bytes > byte_table_size ||
         rows.count * bytes < 4 * byte_table_size)
@@ -73,12 +99,13 @@ POOLX_DETAIL_BOOKKEEPING inline index_t pack_tiny_rows(const std::byte* from, st
         for (index_t j = 0; j < bytes; ++j) picks[row * bytes + j] = static_cast<std::uint8_t>(row * gap + j);
     }
     const auto indices = as<byte_table>(picks);
-    prefetcher::cursor ahead(shared, 3);
+
     // Each store spills into the rows that follow, so stop while the spill is still inside them.
     const index_t last = rows.count - ceil_div(byte_table_size, bytes);
+    prefetcher::cursor ahead(shared, last / together + 1, 3);
     index_t row = 0;
     for (; row <= last; row += together) {
-        ahead.advance(1);
+        ahead.advance();
         const byte_table table = load_raw<std::uint8_t, byte_table_size>(from + row * gap, all_lanes{});
         store_raw<std::uint8_t, byte_table_size>(to + row * bytes, look_up(table, indices), all_lanes{});
     }
@@ -88,23 +115,38 @@ POOLX_DETAIL_BOOKKEEPING inline index_t pack_tiny_rows(const std::byte* from, st
 #else
 
 inline index_t pack_tiny_rows(const std::byte* /*from*/, std::byte* /*to*/, index_t /*bytes*/, copy_loop /*rows*/,
-                              prefetcher& /*shared*/) {
+                              traffic& /*shared*/) {
     return 0;
 }
 
 #endif
 
+/// Cuts a long row at cache lines, so that all but its ends can be streamed.
+inline void stream_row(const std::byte* from, std::byte* to, index_t bytes, traffic& ahead) {
+    const auto head = static_cast<index_t>(-reinterpret_cast<std::uintptr_t>(to) % cache_line);
+    const index_t tail = (bytes - head) % cache_line;
+    std::memcpy(to, from, static_cast<std::size_t>(head));
+    std::memcpy(to + bytes - tail, from + bytes - tail, static_cast<std::size_t>(tail));
+    copy_long_rows<256>(from + head, to + head, bytes - head - tail, {}, ahead);
+}
+
 /// `own_gaps`: the source's bytes between its rows may be read.
 [[gnu::noinline]] inline void copy_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
-                                        bool own_gaps, prefetcher& ahead) {
-    if (bytes >= 64) return copy_long_rows(from, to, bytes, rows, ahead);
+                                        bool own_gaps, traffic& ahead) {
+    if (bytes >= 1024 && ahead.streams_to(to)) {
+        for (index_t row = 0; row < rows.count; ++row)
+            stream_row(from + row * rows.step[0], to + row * rows.step[1], bytes, ahead);
+        return;
+    }
+    if (bytes >= 1024 || bytes % 256 == 0) return copy_long_rows<256>(from, to, bytes, rows, ahead);
+    if (bytes >= 64) return copy_long_rows<64>(from, to, bytes, rows, ahead);
     const index_t done = own_gaps ? pack_tiny_rows(from, to, bytes, rows, ahead) : 0;
     rows.count -= done;
     copy_short_rows<32>(from + done * rows.step[0], to + done * rows.step[1], bytes, rows, ahead);
 }
 
 template <class T, std::size_t R>
-POOLX_DETAIL_BOOKKEEPING void copy_nest(const T* from, T* to, loop_nest<2, R> nest, prefetcher& ahead,
+POOLX_DETAIL_BOOKKEEPING void copy_nest(const T* from, T* to, loop_nest<2, R> nest, traffic& ahead,
                                         bool own_gaps = false) {
     if (nest.loops[1].count < 8 && nest.loops[2].count > nest.loops[1].count) std::swap(nest.loops[1], nest.loops[2]);
     const index_t length = nest.loops[0].count;
@@ -125,7 +167,7 @@ POOLX_DETAIL_BOOKKEEPING void copy_nest(const T* from, T* to, loop_nest<2, R> ne
 
 template <class T, std::size_t R>
 void copy_block(const shape<R>& extents, const std::type_identity_t<block<const T, R>>& from, const block<T, R>& to,
-                prefetcher& ahead, bool own_gaps = false) {
+                traffic& ahead, bool own_gaps = false) {
     host::copy_nest(from.data, to.data, host::loops_over(extents, from.strides, to.strides), ahead, own_gaps);
 }
 

@@ -13,7 +13,7 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 struct worker {
     /// Set if this is the only worker, so that a long reduction may start others.
     const cpu* idle_threads = nullptr;
-    prefetcher ahead;
+    traffic ahead;
 };
 
 template <class E>

@@ -20,6 +20,8 @@
 #define POOLX_DETAIL_X86(name) _mm512_##name
 #elif defined(__AVX2__)
 #define POOLX_DETAIL_X86(name) _mm256_##name
+#elif defined(__SSE2__)
+#define POOLX_DETAIL_X86(name) _mm_##name
 #endif
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
@@ -101,7 +103,10 @@ POOLX_DETAIL_INLINE raw<T, N> load_raw(const void* from, Count count) {
             return v;
         }
 #endif
-        host::move_short<sizeof v>(&v, from, bytes);
+        if (count == N) return host::load_raw<T, N>(from, all_lanes{});
+        raw<T, N> pieces{};
+        host::move_short<sizeof v>(&pieces, from, bytes);
+        v = pieces;
     }
     return v;
 }
@@ -119,18 +124,27 @@ POOLX_DETAIL_INLINE void store_raw(void* to, const raw<T, N>& v, Count count) {
             return _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask), host::as<__m256i>(v));
         if constexpr (sizeof v == 16)
             return _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask), host::as<__m128i>(v));
+#else
+        if (count == N) return host::store_raw<T, N>(to, v, all_lanes{});
 #endif
         const raw<T, N> spilled = v;
         host::move_short<sizeof v>(to, &spilled, bytes);
     }
 }
 
+#ifdef __SSE2__
+/// `to` is aligned.
+POOLX_DETAIL_INLINE void store_past_cache(void* to, const raw<float>& v) {
+    POOLX_DETAIL_X86(stream_ps)(static_cast<float*>(to), v);
+}
+#endif
+
 /// Converts each lane. GCC 12 makes poor code of its builtin unless the width at most doubles or halves.
 template <class To, class From, index_t N>
 POOLX_DETAIL_INLINE raw<To, N> convert_lanes(const raw<From, N>& v) {
     using result = raw<To, N>;
     constexpr bool integers = std::integral<To> && std::integral<From>;
-#ifdef POOLX_DETAIL_X86
+#ifdef __SSE4_1__
     if constexpr (integers && sizeof(result) == vector_bytes && sizeof(From) < sizeof(To) && sizeof(To) <= 4) {
         std::conditional_t<sizeof v == 32, raw<long long, 4>, raw<long long, 2>> narrow{};
         std::memcpy(&narrow, &v, sizeof v);
@@ -248,6 +262,20 @@ POOLX_DETAIL_INLINE batch<Lane> rounded_to(batch<Lane> v) {
     return v;
 }
 
+/// The greater or the lesser of each pair; a if they tie or either is NaN. xsimd::max's rule changes between versions.
+template <bool Greatest, std::floating_point T>
+POOLX_DETAIL_INLINE batch<T> extreme_or_first(const batch<T>& a, const batch<T>& b) {
+#ifdef __SSE2__
+    if constexpr (std::same_as<T, float>) {
+        return Greatest ? POOLX_DETAIL_X86(max_ps)(b, a) : POOLX_DETAIL_X86(min_ps)(b, a);
+    } else {
+        return Greatest ? POOLX_DETAIL_X86(max_pd)(b, a) : POOLX_DETAIL_X86(min_pd)(b, a);
+    }
+#else
+    return xsimd::select(Greatest ? b > a : b < a, b, a);
+#endif
+}
+
 /// The greater or the lesser of each pair; NaN if either is.
 template <bool Greatest, std::floating_point T>
 POOLX_DETAIL_INLINE batch<T> extreme_or_nan(const batch<T>& a, const batch<T>& b) {
@@ -260,12 +288,53 @@ POOLX_DETAIL_INLINE batch<T> extreme_or_nan(const batch<T>& a, const batch<T>& b
 #ifdef __aarch64__
     return Greatest ? xsimd::max(a, b) : xsimd::min(a, b);
 #else
-    // Written out, since the operand that xsimd::max keeps for a NaN changes between its versions.
-    const raw<T> x = host::to_raw(a);
-    const raw<T> y = host::to_raw(b);
-    const raw<T> kept = Greatest ? (y > x ? y : x) : (y < x ? y : x);
-    return host::to_batch<T>(kept) | xsimd::bitwise_cast(xsimd::isnan(b));
+    return host::extreme_or_first<Greatest>(a, b) | xsimd::bitwise_cast(xsimd::isnan(b));
 #endif
+}
+
+/// The same for three, with one test for NaN.
+template <bool Greatest, std::floating_point T>
+POOLX_DETAIL_INLINE batch<T> extreme_or_nan(const batch<T>& a, const batch<T>& b, const batch<T>& c) {
+#ifdef __aarch64__
+    return host::extreme_or_nan<Greatest>(host::extreme_or_nan<Greatest>(a, b), c);
+#else
+    const batch<T> later = host::extreme_or_first<Greatest>(b, c);
+#ifdef POOLX_DETAIL_AVX512
+    if constexpr (std::same_as<T, float>) {
+        const __mmask16 numbers = _mm512_cmp_ps_mask(b, c, _CMP_ORD_Q);
+        const batch<T> nan(std::numeric_limits<T>::quiet_NaN());
+        return Greatest ? _mm512_mask_max_ps(nan, numbers, later, a) : _mm512_mask_min_ps(nan, numbers, later, a);
+    }
+#elif defined(__AVX2__)
+    if constexpr (std::same_as<T, float>)
+        return host::extreme_or_first<Greatest>(a, later) | batch<T>(_mm256_cmp_ps(b, c, _CMP_UNORD_Q));
+#endif
+    return host::extreme_or_first<Greatest>(a, later) | xsimd::bitwise_cast(xsimd::isnan(b) | xsimd::isnan(c));
+#endif
+}
+
+/// relu in one instruction. Keeps NaN.
+template <class T>
+POOLX_DETAIL_INLINE batch<T> rectified(const batch<T>& v) {
+    return host::extreme_or_first<true>(v, batch<T>(T{}));
+}
+
+/// Where a is strictly ahead of b. NaN is ahead of every number, or with `SkipNan` behind.
+template <bool Greatest, bool SkipNan, class T>
+POOLX_DETAIL_INLINE xsimd::batch_bool<T, arch> beats(const batch<T>& a, const batch<T>& b) {
+    const batch<T>& high = Greatest ? a : b;
+    const batch<T>& low = Greatest ? b : a;
+    const batch<T>& must_be_number = SkipNan ? a : b;
+#ifdef POOLX_DETAIL_AVX512
+    if constexpr (std::same_as<T, float>)
+        return _mm512_mask_cmp_ps_mask(_mm512_cmp_ps_mask(must_be_number, must_be_number, _CMP_ORD_Q), high, low,
+                                       _CMP_NLE_UQ);
+#endif
+    if constexpr (std::integral<T>) {
+        return high > low;
+    } else {
+        return ~((high <= low) | xsimd::isnan(must_be_number));
+    }
 }
 
 /// Lane i of the result is lane `Choose(i)` of a and b, end to end.
@@ -283,9 +352,13 @@ constexpr int odds(int lane, int /*lanes*/) { return 2 * lane + 1; }
 constexpr int evens_tight(int lane, int lanes) { return 2 * lane + (2 * lane >= lanes ? 1 : 0); }
 constexpr int zip_low(int lane, int lanes) { return lane / 2 + (lane % 2) * lanes; }
 constexpr int zip_high(int lane, int lanes) { return zip_low(lane, lanes) + lanes / 2; }
-template <int Distance>
-constexpr int partner(int lane, int /*lanes*/) {
-    return lane ^ Distance;
+
+/// The bits of a where the mask's are set, and else those of b.
+template <class T>
+POOLX_DETAIL_INLINE batch<T> blended(const batch<T>& mask, const batch<T>& a, const batch<T>& b) {
+    using bits = raw<std::uint32_t>;
+    return host::to_batch<T>(host::as<raw<T>>(
+        ((host::as<bits>(a.data) ^ host::as<bits>(b.data)) & host::as<bits>(mask.data)) ^ host::as<bits>(b.data)));
 }
 
 /// v in the first `count` lanes, `rest` in the others.

@@ -3,16 +3,25 @@
 #pragma once
 
 #include <poolx/detail/cpu/evaluator.hpp>
+#include <poolx/detail/cpu/inputs.hpp>
 #include <poolx/detail/cpu/pool_passes.hpp>
 #include <poolx/detail/cpu/tasks.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
+/// The elements behind the last pooled axis.
+template <std::size_t R>
+index_t inner_size(const geometry<R>& windows) {
+    index_t inner = 1;
+    for (std::size_t axis = R; axis-- > 0 && !windows[axis].pools();) inner *= windows[axis].input;
+    return inner;
+}
+
 /// Long windows share no work with their neighbours, so those that overlap much do not count.
 template <std::size_t R>
 bool has_long_windows(const geometry<R>& windows, index_t capacity) {
     const index_t taps = windows.tap_count();
-    if (taps <= 4096) return false;
+    if (taps < 256 || (taps <= 4096 && host::inner_size(windows) <= 65536 / taps)) return false;
     const double reads = static_cast<double>(taps) * static_cast<double>(detail::volume(windows.output()));
     return taps > capacity || reads <= 8 * static_cast<double>(detail::volume(windows.input()));
 }
@@ -21,7 +30,7 @@ bool has_long_windows(const geometry<R>& windows, index_t capacity) {
 template <class Reducer, class Algebra, class X>
 class long_window_pooler {
     static constexpr std::size_t R = rank_of<X>;
-    static constexpr index_t chunk_elements = 32768;
+    static constexpr index_t chunk_elements = 65536;
     static constexpr index_t most_parts = 32;
     using total = typename Reducer::total;
 
@@ -41,7 +50,7 @@ public:
         const cpu alone{.threads = 1};
         const cpu& executor = owner.idle_threads != nullptr ? *owner.idle_threads : alone;
         host::run_workers(executor, host::workers_for(executor, tasks, bytes), tasks,
-                          [&](task_queue& queue) { work(queue); });
+                          [&](task_queue& queue) { work(queue, bytes > cached_bytes); });
 
         shape<R> position;
         for (index_t output = 0; output < outputs; ++output, detail::advance(position, part_.extents)) {
@@ -57,9 +66,8 @@ public:
 private:
     /// How many taps a chunk has along each axis. Chunks follow each other in row-major order.
     shape<R> chunk_extents() const {
-        index_t inner = 1;
-        for (std::size_t axis = R; axis-- > 0 && !windows_[axis].pools();) inner *= windows_[axis].input;
-        index_t room = lesser(greater(chunk_elements / inner, 16), 16384);
+
+        index_t room = lesser(greater(chunk_elements / host::inner_size(windows_), 16), 16384);
         shape<R> extents;
         for (std::size_t axis = R; axis-- > 0;) {
             extents[axis] = lesser(windows_[axis].size, room);
@@ -89,32 +97,64 @@ private:
         tools(const X& x, const Algebra& algebra) : source(x, owner), kernels(algebra, owner.ahead) {}
     };
 
-    POOLX_DETAIL_BOOKKEEPING void work(task_queue& queue) {
+    /// A task is one part of the windows of one piece: a stretch of chunks.
+    struct task {
+        box<R> piece;
+        lattice<R> taps;
+        grid<R> chunks;
+        index_t part;
+        index_t first;
+        index_t end;
+
+        box<R> region(index_t number) const {
+            box<R> cells = chunks[number];
+            for (std::size_t axis = 0; axis < R; ++axis) {
+                cells.origin[axis] = taps.first[axis] + cells.origin[axis] * taps.step[axis];
+                cells.extents[axis] = (cells.extents[axis] - 1) * taps.step[axis] + piece.extents[axis];
+            }
+            return cells;
+        }
+    };
+
+    POOLX_DETAIL_BOOKKEEPING task task_number(index_t number) const {
+        const box<R> piece = pieces_[number % pieces_.size()];
+        const index_t part = number / pieces_.size();
+        const lattice<R> taps = windows_.taps(detail::plus(part_.origin, piece.origin));
+        const grid<R> chunks(taps.count, chunk_);
+        // A window at a border may have fewer chunks than there are parts.
+        const index_t parts = lesser(chunks.size(), parts_);
+        return {
+            piece, taps, chunks, part, part * chunks.size() / parts, lesser(part + 1, parts) * chunks.size() / parts};
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void work(task_queue& queue, bool from_memory) {
         tools mine(x_, algebra_);
-        for (index_t task = 0, end = 0; task < end || queue.take(task, end); ++task) {
-            const box<R> piece = pieces_[task % pieces_.size()];
-            const index_t part = task / pieces_.size();
-            const lattice<R> taps = windows_.taps(detail::plus(part_.origin, piece.origin));
-            const grid<R> chunks(taps.count, chunk_);
-            const index_t parts = lesser(chunks.size(), parts_);
-            if (part >= parts) continue;
-            const block<total, R> totals{totals_.data() + part * detail::volume(part_.extents),
-                                         detail::dense_strides(part_.extents)};
-            const index_t first = part * chunks.size() / parts;
-            for (index_t chunk = first; chunk < (part + 1) * chunks.size() / parts; ++chunk)
-                add_chunk(mine, taps, chunks[chunk], piece.extents, totals.from(piece.origin), chunk == first);
+        traffic& ahead = mine.owner.ahead;
+        for (task_cursor tasks(queue); tasks.has_next();) {
+            const task now = task_number(tasks.take());
+            for (index_t chunk = now.first; chunk < now.end; ++chunk) {
+                ahead.forget();
+                if (from_memory && chunk + 1 < now.end) {
+                    host::prefetch_inputs(ahead, x_, now.region(chunk + 1));
+                } else if (from_memory && tasks.has_next()) {
+                    const task next = task_number(tasks.next());
+                    if (next.first < next.end) host::prefetch_inputs(ahead, x_, next.region(next.first));
+                }
+                ahead.start_tile();
+                add_chunk(mine, now, chunk);
+            }
         }
     }
 
-    POOLX_DETAIL_BOOKKEEPING void add_chunk(tools& mine, const lattice<R>& taps, const box<R>& chunk,
-                                            const shape<R>& outputs, const block<total, R>& totals, bool first) const {
+    POOLX_DETAIL_BOOKKEEPING void add_chunk(tools& mine, const task& now, index_t chunk) const {
+        const shape<R>& outputs = now.piece.extents;
+        const shape<R> sizes = now.chunks[chunk].extents;
+        const box<R> region = now.region(chunk);
         geometry<R> one_window;
-        box<R> region;
         for (std::size_t axis = 0; axis < R; ++axis) {
-            const index_t size = chunk.extents[axis];
-            region.origin[axis] = taps.first[axis] + chunk.origin[axis] * taps.step[axis];
-            region.extents[axis] = (size - 1) * taps.step[axis] + outputs[axis];
-            one_window.axes[axis] = {region.extents[axis], outputs[axis], size, size, size > 1 ? taps.step[axis] : 1};
+            const index_t size = sizes[axis];
+            one_window.axes[axis] = {region.extents[axis], outputs[axis], size, size,
+                                     size > 1 ? now.taps.step[axis] : 1};
         }
         const source_of<X> source = mine.source.read(region);
         const auto states = mine.states.dense(outputs);
@@ -123,12 +163,15 @@ private:
             .make(source.data, source.strides, detail::whole(region.extents), states.data, states.strides,
                   detail::whole(outputs), false);
 
+        const auto totals = block<total, R>{totals_.data() + now.part * detail::volume(part_.extents),
+                                            detail::dense_strides(part_.extents)}
+                                .from(now.piece.origin);
         const auto nest = host::loops_over(outputs, states.strides, totals.strides);
         nest.for_each_outer(1, [&](const index_t* at) {
             for (index_t j = 0; j < nest.loops[0].count; ++j) {
                 const total more = algebra_.total(states.data[at[0] + j]);
                 total& sum = totals.data[at[1] + j];
-                sum = first ? more : reducer_.merge(sum, more);
+                sum = chunk == now.first ? more : reducer_.merge(sum, more);
             }
         });
     }

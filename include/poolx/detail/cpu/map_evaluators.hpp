@@ -46,6 +46,10 @@ POOLX_DETAIL_INLINE V apply_to_lanes(const with_scalar<F, T, Side>& function, co
     const V scalar(static_cast<typename V::value_type>(function.scalar));
     return Side == 0 ? F{}(scalar, v) : F{}(v, scalar);
 }
+template <class V>
+POOLX_DETAIL_INLINE V apply_to_lanes(const relu_fn& /*function*/, const V& v) {
+    return host::rectified(v);
+}
 template <class T, class V>
 POOLX_DETAIL_INLINE V apply_to_lanes(const cast_fn<T>& /*function*/, const V& v) {
     return v;
@@ -77,33 +81,43 @@ POOLX_DETAIL_INLINE batch<Lane> lanes_at(const repeated<T>& row, index_t /*j*/, 
 }
 
 template <class Steps, class T, class... Row>
-[[gnu::noinline]] void map_row_in_lanes(const Steps steps, T* target, index_t length, prefetcher& shared,
+[[gnu::noinline]] void map_row_in_lanes(const Steps steps, T* target, index_t length, traffic& shared,
                                         const Row... rows) {
     using lane = accumulator_t<T>;
     constexpr index_t lanes = lanes_of<lane>;
-    const auto make = [&](index_t j, auto count) POOLX_DETAIL_INLINED {
-        host::store_lanes(target + j, steps(host::lanes_at<lane>(rows, j, count)...), count);
+    const bool streamed = sizeof(T) == sizeof(lane) && length >= 16 * lanes && shared.streams_to(target) &&
+                          reinterpret_cast<std::uintptr_t>(target) % sizeof(T) == 0;
+    const auto make = [&](index_t j, auto count)
+                          POOLX_DETAIL_INLINED { return steps(host::lanes_at<lane>(rows, j, count)...); };
+    const auto make_partly = [&](index_t j, index_t end) POOLX_DETAIL_INLINED {
+        for (; j < end; j += lanes)
+            host::store_lanes(target + j, make(j, lesser(lanes, end - j)), lesser(lanes, end - j));
     };
-    prefetcher::cursor ahead(shared, sizeof...(Row) + 1);
-    index_t j = 0;
-    for (; j + 2 * lanes <= length; j += 2 * lanes) {
-        ahead.advance(2);
-        make(j, all_lanes{});
-        make(j + lanes, all_lanes{});
+    const index_t first =
+        streamed ? static_cast<index_t>(-reinterpret_cast<std::uintptr_t>(target) % cache_line / sizeof(T)) : 0;
+    make_partly(0, first);
+    constexpr index_t piece = cache_line / sizeof(lane);
+    const index_t pieces = (length - first) / piece;
+    prefetcher::cursor ahead(shared, pieces, piece / lanes * (sizeof...(Row) + 1));
+    for (index_t j = first; j < first + pieces * piece; j += piece) {
+        ahead.advance();
+        POOLX_DETAIL_UNROLL
+        for (index_t i = 0; i < piece; i += lanes)
+            host::store_or_stream(target + j + i, make(j + i, all_lanes{}), all_lanes{}, streamed);
     }
-    for (; j < length; j += lanes) make(j, lesser(lanes, length - j));
+    make_partly(first + pieces * piece, length);
 }
 
 #endif
 
 /// The target is either apart from a row or exactly on it, so the compiler may vectorise.
 template <class F, class T, class... Row>
-[[gnu::noinline]] void map_row(const F& function, T* target, index_t length, prefetcher& shared, const Row... rows) {
+[[gnu::noinline]] void map_row(const F& function, T* target, index_t length, traffic& shared, const Row... rows) {
     constexpr index_t chunk = 64;
-    prefetcher::cursor ahead(shared, sizeof...(Row) + 1);
+    prefetcher::cursor ahead(shared, length / chunk, 4 * (sizeof...(Row) + 1));
     index_t j = 0;
     for (; j + chunk <= length; j += chunk) {
-        ahead.advance(4);
+        ahead.advance();
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
 #pragma GCC ivdep
 #endif
@@ -114,8 +128,8 @@ template <class F, class T, class... Row>
 
 /// Maps one row for a node of type T, in lanes if `InLanes`.
 template <bool InLanes, class T, class F, class Next, class Target, class... Row>
-void map_any_row(const F& function, [[maybe_unused]] const Next& next, Target* target, index_t length,
-                 prefetcher& ahead, const Row&... rows) {
+void map_any_row(const F& function, [[maybe_unused]] const Next& next, Target* target, index_t length, traffic& ahead,
+                 const Row&... rows) {
     if constexpr (!InLanes) {
         host::map_row(function, target, length, ahead, rows...);
     } else {

@@ -14,41 +14,36 @@ inline constexpr index_t most_compared_taps = 64;
 /// Counts, for each tap, its equals among the earlier ones; so a value's last tap has its full count.
 /// `Taps` is their number if that is known, so that they stay in registers, and else 0.
 template <index_t Step, index_t Taps, class T>
-[[gnu::noinline]] void find_modes(const T* source, T* target, const run r, prefetcher& shared) {
+[[gnu::noinline]] void find_modes(const T* source, T* target, const run& r, traffic& ahead) {
     using lane = lane_t<T>;
     using counts = raw<sized_integer<sizeof(lane), true>>;
     constexpr index_t lanes = lanes_of<lane>;
     const index_t taps = Taps > 0 ? Taps : r.tap_count;
-    prefetcher::cursor ahead(shared, taps * taps);
-    r.for_each_row([&](index_t from, index_t to, index_t /*extra*/) POOLX_DETAIL_INLINED {
-        const auto find = [&](index_t j, auto count) POOLX_DETAIL_INLINED {
-            raw<lane> values[Taps > 0 ? Taps : most_compared_taps];
-            raw<lane> mode{};
-            counts most{};
-            const auto add_tap = [&](index_t t) POOLX_DETAIL_INLINED {
-                values[t] =
-                    host::to_raw(host::load_stepped<lane, Step>(source + from + Step * j + r.taps[t].offset, count));
-                counts equals = counts{} + 1;
-                for (index_t earlier = 0; earlier < t; ++earlier) equals -= values[earlier] == values[t];
-                // A true comparison is -1, so a smaller value wins a tie.
-                const auto wins = equals - (values[t] < mode) > most;
-                mode = wins ? values[t] : mode;
-                most = wins ? equals : most;
-            };
-            if constexpr (Taps > 0) {
-                POOLX_DETAIL_UNROLL
-                for (index_t t = 0; t < Taps; ++t) add_tap(t);
-            } else {
-                for (index_t t = 0; t < taps; ++t) add_tap(t);
-            }
-            host::store_lanes(target + to + j, host::to_batch<lane>(mode), count);
-        };
-        if (r.length < lanes) return find(0, r.length);
-        for (index_t j = 0; j < r.length; j += lanes) {
-            ahead.advance(1);
-            find(lesser(j, r.length - lanes), all_lanes{});
-        }
-    });
+    const auto find = [&](auto count) POOLX_DETAIL_INLINED {
+        r.for_each_piece<lanes, Step>(
+            ahead, taps * taps, [&](index_t from, index_t to, index_t /*extra*/) POOLX_DETAIL_INLINED {
+                raw<lane> values[Taps > 0 ? Taps : most_compared_taps];
+                raw<lane> mode{};
+                counts most{};
+                const auto add_tap = [&](index_t t) POOLX_DETAIL_INLINED {
+                    values[t] = host::to_raw(host::load_stepped<lane, Step>(source + from + r.taps[t].offset, count));
+                    counts equals = counts{} + 1;
+                    for (index_t earlier = 0; earlier < t; ++earlier) equals -= values[earlier] == values[t];
+                    // A true comparison is -1, so a smaller value wins a tie.
+                    const auto wins = equals - (values[t] < mode) > most;
+                    mode = wins ? values[t] : mode;
+                    most = wins ? equals : most;
+                };
+                if constexpr (Taps > 0) {
+                    POOLX_DETAIL_UNROLL
+                    for (index_t t = 0; t < Taps; ++t) add_tap(t);
+                } else {
+                    for (index_t t = 0; t < taps; ++t) add_tap(t);
+                }
+                host::store_lanes(target + to, host::to_batch<lane>(mode), count);
+            });
+    };
+    r.length < lanes ? find(r.length) : find(all_lanes{});
 }
 #endif
 
@@ -65,7 +60,7 @@ public:
         const source_of<X> source = this->template read_box<0>(region);
         walker_.strides[source_stream] = source.strides;
         walker_.strides[target_stream] = walker_.strides[extra_stream] = target.strides;
-        host::walk_all_axes(walker_, axis_walk::pooled, windows, part, region.origin, true);
+        host::walk_axes(walker_, axis_walk::pooled, windows, part, region.origin, true);
         walker_.walk([&](const run& r) { find(source.data, target.data, r); });
     }
 
@@ -73,7 +68,7 @@ private:
     void find(const T* source, T* target, const run& r) {
 #ifdef POOLX_DETAIL_LANES
         if constexpr (has_lanes<T> && std::integral<T>) {
-            prefetcher& ahead = this->owner().ahead;
+            traffic& ahead = this->owner().ahead;
             // Halving a label volume is what mode pooling is mostly for.
             if (r.row_step == 2 && r.tap_count == 8) return host::find_modes<2, 8>(source, target, r, ahead);
             if (r.tap_count <= most_compared_taps)

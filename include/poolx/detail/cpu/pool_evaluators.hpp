@@ -25,33 +25,30 @@ using fastest_algebra = typename algebra_pair<typename algebras_for<Reducer>::ty
 template <class Reducer>
 using widest_algebra = typename algebra_pair<typename algebras_for<Reducer>::type>::widest;
 
-/// Whether a node streams its operand in chunks, rather than holding all that a tile needs of it.
-template <class Op>
-bool reduces_in_chunks(const Op& /*op*/) {
-    return false;
-}
 template <class Reducer, class L>
-bool reduces_in_chunks(const pool_op<Reducer, L>& op) {
-    return host::has_long_windows(op.windows, widest_algebra<Reducer>::capacity);
-}
+struct chunking<pool_op<Reducer, L>> {
+    static bool applies(const pool_op<Reducer, L>& op) {
+        return host::has_long_windows(op.windows, widest_algebra<Reducer>::capacity);
+    }
+};
 template <class T, class L>
-bool reduces_in_chunks(const channel_sum_op<T, L>& /*op*/) {
-    return true;
-}
+struct chunking<channel_sum_op<T, L>> {
+    static bool applies(const channel_sum_op<T, L>& /*op*/) { return true; }
+};
 
 template <class Reducer, class L, class X>
-class evaluator<expression<pool_op<Reducer, L>, X>> {
+class pool_evaluator {
     static constexpr std::size_t R = L::rank;
     using fastest = fastest_algebra<Reducer>;
     using widest = widest_algebra<Reducer>;
     static constexpr bool has_choice = !std::same_as<fastest, widest>;
 
     struct unused {
-        unused(const fastest& /*algebra*/, prefetcher& /*ahead*/) {}
+        unused(const fastest& /*algebra*/, traffic& /*ahead*/) {}
     };
 
 public:
-    evaluator(const expression<pool_op<Reducer, L>, X>& e, worker& owner)
+    pool_evaluator(const expression<pool_op<Reducer, L>, X>& e, worker& owner)
         : op_(e.op), x_(detail::get<0>(e.operands)), owner_(owner), source_(x_, owner),
           wide_(widest{op_.reducer}, owner.ahead), narrow_(fastest{op_.reducer}, owner.ahead),
           job_{op_.windows, {op_.windows, kernels().traits, false}, false, widest::traits.counts, op_.count_padding},
@@ -66,6 +63,8 @@ public:
         const source_of<X> source = source_.read(region);
         passes_.make(source.data, source.strides, region, target.data, target.strides, part);
     }
+
+    const pool_job<R>& job() const { return job_; }
 
 private:
     pool_kernels& kernels() {
@@ -84,6 +83,12 @@ private:
     pool_job<R> job_;
     pool_passes<R> passes_;
     bool in_chunks_;
+};
+
+template <class Reducer, class L, class X>
+class evaluator<expression<pool_op<Reducer, L>, X>> : public pool_evaluator<Reducer, L, X> {
+public:
+    using pool_evaluator<Reducer, L, X>::pool_evaluator;
 };
 
 template <class T, class L, class Dy>

@@ -12,15 +12,16 @@ public:
     const algebra_traits traits;
     const index_t state_size;
 
-    /// The buffers that passes alternate between, and the table of columns' divisors.
-    static constexpr int buffers = 3;
+    /// Passes alternate between buffers 0 and 1.
+    static constexpr int counts_buffer = 2;
+    static constexpr int masks_buffer = 3;
 
     virtual void fold(const fold_call& call, const run& r) = 0;
     virtual void* reserve(int buffer, index_t count) = 0;
     /// Fills rows with the identity, or with a count. May spill a vector past each row.
     virtual void pad(void* first, index_t length, loop<1> rows) = 0;
     virtual void fill_counts(void* first, index_t length, index_t count) = 0;
-    virtual prefetcher& ahead() = 0;
+    virtual traffic& ahead() = 0;
 
     void* advanced(void* states, index_t count) const { return static_cast<std::byte*>(states) + count * state_size; }
 
@@ -40,7 +41,7 @@ class typed_pool_kernels final : public pool_kernels {
     static constexpr bool spreads = !std::is_void_v<Sharing>;
 
 public:
-    typed_pool_kernels(const Algebra& algebra, prefetcher& ahead)
+    typed_pool_kernels(const Algebra& algebra, traffic& ahead)
         : pool_kernels(Algebra::traits, sizeof(state)), algebra_(algebra), ahead_(ahead) {}
 
     const Algebra& algebra() const { return algebra_; }
@@ -70,7 +71,7 @@ public:
             host::fill_row<true>(static_cast<state*>(first), length, static_cast<state>(count));
     }
 
-    prefetcher& ahead() override { return ahead_; }
+    traffic& ahead() override { return ahead_; }
 
 private:
     void share(fold_call call, const run& r) {
@@ -86,8 +87,8 @@ private:
     }
 
     Algebra algebra_;
-    prefetcher& ahead_;
-    scratch<state> buffers_[buffers];
+    traffic& ahead_;
+    scratch<state> buffers_[masks_buffer + 1];
 };
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

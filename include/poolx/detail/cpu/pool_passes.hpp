@@ -2,7 +2,7 @@
 // 3x3x3 window costs 9 merges and not 27.
 #pragma once
 
-#include <poolx/detail/cpu/pool_kernels.hpp>
+#include <poolx/detail/cpu/column_tables.hpp>
 #include <poolx/detail/cpu/pool_plan.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
@@ -24,8 +24,14 @@ class pool_passes {
     using cells = block<void, R>;
 
 public:
-    pool_passes(const pool_job<R>& job, pool_kernels& kernels) : job_(job), kernels_(kernels) {
+    pool_passes(const pool_job<R>& job, pool_kernels& kernels) : job_(job), kernels_(kernels), tables_(kernels) {
         walker_.count_padding = job.count_padding;
+    }
+
+    /// For kernels that take a bias: its value for the next tile's first channel.
+    void add_bias(const void* first, std::size_t channel_axis, index_t stride) {
+        bias_ = first;
+        bias_strides_[channel_axis] = stride;
     }
 
     /// `source` holds the box `held` of the input. `target` gets the box `wanted`: outputs, or else states.
@@ -34,6 +40,8 @@ public:
                                        bool outputs = true) {
         held_ = held;
         wanted_ = wanted;
+        dense_planes_ = (job_.spreading && job_.plan.count > 1) ||
+                        host::contiguous_length(wanted.extents, target_strides) == detail::volume(wanted.extents);
         begin_pass(source, source_strides);
         call_.from_input = true;
         pending_ = job_.spreading || job_.plan.count == 0;
@@ -43,11 +51,12 @@ public:
                 add_padded_axis(step);
                 continue;
             }
-            if (!step.joins || must_share()) flush_pending();
+            if (!step.joins || must_share() || call_.mode == fold_mode::masked) flush_pending();
             if (step.method == axis_method::across) {
                 add_across_axis(step.axis);
             } else {
                 add_clipped_axis(step.axis);
+                walker_.axes[step.axis].slides = step.slides;
             }
         }
         if (must_share() || (outputs && kernels_.traits.finish == finishing::in_own_pass)) flush_pending();
@@ -63,7 +72,7 @@ private:
         call_ = {.source = source};
         walker_.strides[source_stream] = strides;
         for (std::size_t axis = 0; axis < R; ++axis)
-            walker_.axes[axis] = {.extent = held_.extents[axis], .target_origin = held_.origin[axis]};
+            walker_.axes[axis] = axis_walk{.extent = held_.extents[axis], .target_origin = held_.origin[axis]};
         common_count_ = 1;
         common_ = &single_;
         pending_ = done_ = false;
@@ -101,26 +110,22 @@ private:
         walker_.strides[target_stream] = target.strides;
         walker_.strides[extra_stream] = {};
         walker_.row = {1, {call_.mode == fold_mode::evens || call_.mode == fold_mode::pairs ? 2 : 1, 1, 0}};
-        // No two windows share a vector then, so there is no row.
-        if (call_.mode == fold_mode::across) walker_.row.step[target_stream] = 0;
+        // There is no row then: the kernel makes one window, with all that lies behind it, at a time.
+        if (call_.mode == fold_mode::across) {
+            walker_.row.step[target_stream] = 0;
+            for (std::size_t axis = narrow_axis_ + 1; axis < R; ++axis) walker_.axes[axis].extent = 1;
+        }
+        walker_.reach_step = call_.mode == fold_mode::across ? call_.inner : 0;
+        if (call_.mode == fold_mode::masked) index_tables_from(narrow_axis_ - 1);
+        if (call_.from_input && bias_ != nullptr) {
+            call_.bias = bias_;
+            call_.bias_per_lane = bias_strides_[R - 1] != 0;
+            walker_.strides[extra_stream] = bias_strides_;
+            walker_.row.step[extra_stream] = bias_strides_[R - 1];
+        }
         if (job_.divides && (job_.spreading ? call_.from_input : outputs)) count_windows();
-        walker_.walk(common_, common_count_, [&](const run& r) { fold(r); });
+        walker_.walk(common_, common_count_, [&](const run& r) { kernels_.fold(call_, r); });
         begin_pass(target.data, target.strides);
-    }
-
-    POOLX_DETAIL_BOOKKEEPING void fold(run r) {
-        if (call_.mode != fold_mode::across) return kernels_.fold(call_, r);
-        // The taps along the last axis are neighbours, and so are its rows if the windows cover them whole.
-        const index_t inner = call_.inner;
-        index_t reach = 1;
-        while (reach < r.tap_count && r.taps[reach].offset == r.taps[0].offset + reach * inner) ++reach;
-        fold_call call = call_;
-        call.reach = reach;
-        tap* starts = listed_.reserve(r.tap_count / reach);
-        r.tap_count /= reach;
-        for (index_t t = 0; t < r.tap_count; ++t) starts[t] = r.taps[t * reach];
-        r.taps = starts;
-        kernels_.fold(call, r);
     }
 
     POOLX_DETAIL_BOOKKEEPING void flush_pending() {
@@ -131,28 +136,33 @@ private:
     /// Splits the pass into runs with one divisor; a narrow axis gets a table instead, to keep its rows whole.
     POOLX_DETAIL_BOOKKEEPING void count_windows() {
         for (std::size_t i = 0; i < job_.plan.count; ++i) {
-            const axis_plan& step = job_.plan.steps[i];
-            axis_walk& walk = walker_.axes[step.axis];
-            walk.windows = &job_.windows[step.axis];
-            walk.counted = !step.narrow || host::window_segment(walk, 0, job_.count_padding).count == walk.extent;
-            if (!walk.counted) tabulate_counts(step.axis);
+            axis_walk& walk = walker_.axes[job_.plan.steps[i].axis];
+            walk.windows = &job_.windows[job_.plan.steps[i].axis];
+            walk.counted = true;
+        }
+        for (std::size_t i = 0; i < job_.plan.count; ++i) {
+            const std::size_t axis = job_.plan.steps[i].axis;
+            axis_walk& walk = walker_.axes[axis];
+            if (!job_.plan.steps[i].narrow || host::window_segment(walk, 0, job_.count_padding).count == walk.extent)
+                continue;
+            const std::size_t first = first_table_axis(axis);
+            call_.columns =
+                tables_.counts(walker_.axes + first, walker_.axes + axis, inner_of(axis), job_.count_padding);
+            walker_.axes[first].counted = walk.counted = false;
+            index_tables_from(first);
         }
     }
 
-    POOLX_DETAIL_BOOKKEEPING void tabulate_counts(std::size_t axis) {
-        axis_walk walk = walker_.axes[axis];
-        walk.counted = true;
-        const index_t inner = inner_of(axis);
-        void* table = kernels_.reserve(pool_kernels::buffers - 1, walk.extent * inner);
-        for (index_t p = 0; p < walk.extent;) {
-            const segment s = host::window_segment(walk, p, job_.count_padding);
-            kernels_.fill_counts(kernels_.advanced(table, p * inner), s.count * inner, s.divisor);
-            p += s.count;
-        }
-        call_.columns = table;
+    /// Tables span the axis before a narrow one too if they stay small, so that a whole plane is one row.
+    std::size_t first_table_axis(std::size_t axis) const {
+        const bool small = axis > 0 && held_.extents[axis - 1] * inner_of(axis - 1) * kernels_.state_size <= 8192;
+        return small && walker_.axes[axis - 1].how == axis_walk::copied ? axis - 1 : axis;
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void index_tables_from(std::size_t first) {
         walker_.row.step[extra_stream] = 1;
         const shape<R> dense = detail::dense_strides(held_.extents);
-        for (std::size_t later = axis; later < R; ++later) walker_.strides[extra_stream][later] = dense[later];
+        for (std::size_t axis = first; axis < R; ++axis) walker_.strides[extra_stream][axis] = dense[axis];
     }
 
     POOLX_DETAIL_BOOKKEEPING void add_clipped_axis(std::size_t axis) {
@@ -168,7 +178,7 @@ private:
         call_.mode = fold_mode::across;
         call_.inner = inner_of(axis);
         add_clipped_axis(axis);
-        for (std::size_t later = axis + 1; later < R; ++later) walker_.axes[later].extent = 1;
+        narrow_axis_ = axis;
     }
 
     POOLX_DETAIL_BOOKKEEPING void add_padded_axis(const axis_plan& step) {
@@ -187,6 +197,8 @@ private:
             for (index_t taps = g.size; tiers == 1 || host::tier_pays(taps, g.stride); taps /= tier_width) ++tiers;
         }
         if (decimation_ > 1) flush_pending();
+        if (step.narrow && tiers == 1 && spacing == 1 && g.stride == 1 && masks_pay(axis, g))
+            return add_masked_axis(axis, g, margin);
         if (tiers > 1 || length != held_.extents[axis] || must_share() || !is_contiguous(axis)) {
             stage_padded(axis, length, margin, spacing, tiers);
         } else if (!step.joins) {
@@ -198,6 +210,34 @@ private:
         } else {
             add_plain_taps(step, g);
         }
+    }
+
+    /// Whole short rows are better laid end to end than padded. Both merge the same taps in the same order.
+    bool masks_pay(std::size_t axis, const axis_geometry& g) const {
+        if (axis == 0 || held_.extents[axis] != g.input || wanted_.extents[axis] != g.input || g.output != g.input)
+            return false;
+        const index_t plane = held_.extents[axis - 1] * inner_of(axis - 1);
+        return g.span() > 1 && g.size <= 16 && plane > 3 * kernels_.traits.lanes &&
+               plane * kernels_.state_size <= 8192 && dense_planes_;
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void add_masked_axis(std::size_t axis, const axis_geometry& g, index_t margin) {
+        const shape<R> extents = pass_extents();
+        const index_t inner = inner_of(axis);
+        // Masked taps reach past both ends.
+        const index_t slack = ceil_div(g.span() * inner, kernels_.traits.lanes) * kernels_.traits.lanes;
+        buffer_ = 1 - buffer_;
+        flush({kernels_.advanced(kernels_.reserve(buffer_, detail::volume(extents) + 2 * slack), slack),
+               detail::dense_strides(extents)});
+        tap* taps = listed_.reserve(g.size);
+        for (index_t t = 0; t < g.size; ++t)
+            taps[t] = {(t * g.dilation - margin) * inner, t * extents[axis - 1] * g.input * inner};
+        common_ = taps;
+        common_count_ = g.size;
+        call_.mode = fold_mode::masked;
+        call_.masks = tables_.masks(g, margin, extents[axis - 1], inner);
+        narrow_axis_ = axis;
+        finish_axis(axis);
     }
 
     /// Makes the pending pass into rows of `length`, from position `margin` on, with the identity around.
@@ -284,13 +324,13 @@ private:
             // Pooling at every position fills the lanes; the windows in between are dropped afterwards.
             walker_.axes[axis].extent = (wanted_.extents[axis] - 1) * stride + 1;
             decimation_ = stride;
-            decimated_axis_ = axis;
+            narrow_axis_ = axis;
         }
     }
 
     POOLX_DETAIL_BOOKKEEPING void decimate(const cells& target) {
         shape<R> strides = walker_.strides[source_stream];
-        strides[decimated_axis_] *= std::exchange(decimation_, 1);
+        strides[narrow_axis_] *= std::exchange(decimation_, 1);
         copy_states(strides, target, true);
         begin_pass(target.data, target.strides);
     }
@@ -315,16 +355,21 @@ private:
 
     const pool_job<R>& job_;
     pool_kernels& kernels_;
+    column_tables tables_;
     run_walker<R> walker_;
     fold_call call_;
     /// The box that the source holds once the pending work is done: windows on finished axes, input on the others.
     box<R> held_;
     box<R> wanted_;
+    const void* bias_ = nullptr;
+    shape<R> bias_strides_;
     bool pending_ = false;
     bool done_ = false;
+    /// Whether the narrow axis's pass writes to dense memory.
+    bool dense_planes_ = false;
     int buffer_ = 0;
     index_t decimation_ = 1;
-    std::size_t decimated_axis_ = 0;
+    std::size_t narrow_axis_ = 0;
     /// The taps along a padded axis.
     const tap* common_ = nullptr;
     index_t common_count_ = 1;

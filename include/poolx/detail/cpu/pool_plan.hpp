@@ -26,6 +26,8 @@ struct axis_plan {
     bool joins = false;
     /// Few elements lie behind this axis.
     bool narrow = false;
+    /// Windows of three overlap along this clipped axis, and keep what they share in registers.
+    bool slides = false;
 };
 
 inline constexpr index_t tier_width = 4;
@@ -53,6 +55,7 @@ struct pool_plan {
         if (algebra.commutative && !spreading) {
             for (std::size_t i = 0; i < count / 2; ++i) std::swap(steps[i], steps[count - 1 - i]);
         }
+        if (count == 1) steps[0].slides = false;
         if (algebra.commutative) join(windows, spreading);
     }
 
@@ -63,7 +66,7 @@ private:
         const bool narrow = inner <= lanes / 2;
         const bool apart = g.adaptive || g.output == 1 || g.stride * 2 > g.size;
         if (narrow && apart && !spreading && algebra.commutative && g.dilation == 1 &&
-            (g.output == 1 || g.stride > lanes / 2 || g.adaptive) && g.size >= (inner == 1 ? 6 : 2 * lanes))
+            (g.output == 1 || g.stride > lanes / 2 || g.adaptive) && g.size >= (inner == 1 ? 2 : 2 * lanes))
             return {.method = axis_method::across};
         // Padding far beyond the input would be nearly all of the work.
         if (g.adaptive || g.span() > 4 * g.input + 64) return {};
@@ -71,7 +74,9 @@ private:
             return {.method = axis_method::tiered, .narrow = narrow};
         const bool fills_lanes =
             narrow && (g.stride <= 2 ? inner == 1 || inner * 4 <= lanes : g.stride <= lanes / 2 / inner);
-        return fills_lanes ? axis_plan{.method = axis_method::padded, .narrow = true} : axis_plan{};
+        if (fills_lanes) return {.method = axis_method::padded, .narrow = true};
+        return {.slides = algebra.commutative && inner >= lanes && inner != unlimited && g.size == 3 &&
+                          g.dilation == 1 && g.stride <= (spreading ? 1 : 2)};
     }
 
     /// Joins an axis to the pass before it where the extra loads cost less than storing the values between them.
@@ -79,13 +84,14 @@ private:
         constexpr double store_cost = 3;
         double loads = 1;
         bool all_whole = true;
+        const bool slides = count > 0 && steps[spreading ? 0 : count - 1].slides;
         for (std::size_t i = 0; i < count; ++i) {
             const axis_geometry& g = windows[steps[i].axis];
             const double shrink = static_cast<double>(g.input) / static_cast<double>(g.output);
             const auto size = static_cast<double>(lesser(g.size, g.input));
-            const double taps = spreading ? size / shrink : size;
+            const double taps = steps[i].slides ? shrink : spreading ? size / shrink : size;
             const double separate = (loads + store_cost) * (spreading ? 1 / shrink : shrink) + taps;
-            const bool cheaper = loads * taps <= separate && loads * taps <= 64;
+            const bool cheaper = loads * taps <= separate + (slides ? store_cost : 0) && loads * taps <= 64;
             switch (steps[i].method) {
             case axis_method::clipped:
                 steps[i].joins = cheaper;
@@ -99,7 +105,7 @@ private:
                 steps[i].joins = all_whole;
                 break;
             }
-            if (i > 0 && steps[i - 1].method != axis_method::clipped) steps[i].joins = steps[i].joins && spreading;
+            if (i > 0 && steps[i - 1].method != axis_method::clipped) steps[i].joins = false;
             if (!steps[i].joins) {
                 loads = 1;
                 all_whole = true;

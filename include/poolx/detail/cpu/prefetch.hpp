@@ -5,85 +5,95 @@
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
+inline constexpr index_t cache_line = 64;
+
 /// Fetches the next tile's input during all passes over this one. Kernels report their work, and the
 /// pace is set so that the fetching ends with a tile that takes as much work as the last.
 class prefetcher {
-    static constexpr index_t line = 64;
-    static constexpr index_t most_ranges = 64;
 
-    struct range {
-        std::uintptr_t next;
-        std::uintptr_t end;
-    };
+    /// Memory delivers several streams faster than one.
+    static constexpr index_t streams = 4;
+    static constexpr index_t most_pieces = 1024;
 
 public:
-    prefetcher() {} // NOLINT(modernize-use-equals-default): the ranges need no clearing
+    static constexpr index_t piece = 1024;
 
+    prefetcher() {} // NOLINT(modernize-use-equals-default): the pieces need no clearing
+
+    void forget() { count_ = 0; }
+
+    /// Queues at least one `piece` of memory.
+    POOLX_DETAIL_BOOKKEEPING void add(const void* first, index_t bytes) {
+        for (index_t offset = 0; offset < bytes && count_ < most_pieces; offset += piece)
+            pieces_[count_++] = static_cast<const std::byte*>(first) + lesser(offset, bytes - piece);
+    }
+
+    template <class T, std::size_t R>
+    POOLX_DETAIL_BOOKKEEPING void add(const shape<R>& extents, const block<const T, R>& cells) {
+        const auto nest = host::loops_over(extents, cells.strides);
+        const index_t bytes = nest.loops[0].count * static_cast<index_t>(sizeof(T));
+        if (bytes >= piece) nest.for_each_outer(1, [&](const index_t* at) { add(cells.data + at[0], bytes); });
+    }
+
+    /// Starts on what was queued.
     void start_tile() {
-        last_work_ = std::exchange(work_, 0);
-        bytes_ = count_ = current_ = 0;
+        const index_t last_work = std::exchange(work_, 0);
+        per_stream_ = count_ / streams;
+        position_ = 0;
+        pace_ = last_work == 0 ? 0 : static_cast<float>(count_ * piece * fraction) / static_cast<float>(last_work);
     }
 
-    void add(const void* first, index_t bytes) {
-        if (count_ == most_ranges) return;
-        const auto address = reinterpret_cast<std::uintptr_t>(first);
-        ranges_[count_++] = {address, address + static_cast<std::uintptr_t>(bytes)};
-        bytes_ += bytes;
-    }
-
-    /// A kernel's handle, which lives in its registers.
+    /// A kernel's handle. It takes two registers.
     class cursor {
     public:
-        /// `cost` is about the number of loads in one of the kernel's steps.
-        POOLX_DETAIL_INLINE cursor(prefetcher& owner, index_t cost) : owner_(owner), cost_(cost) {
-            if (owner.current_ == owner.count_ || owner.last_work_ == 0) return;
-            const index_t bytes = owner.bytes_ * cost / owner.last_work_ + 1;
-            lines_ = (bytes + line - 1) / line;
-            stride_ = static_cast<std::uintptr_t>(lines_ == 1 ? bytes : (bytes + lines_ - 1) / lines_);
-            range_ = owner.ranges_[owner.current_];
+        /// The kernel will take `steps` steps of about `cost` loads each.
+        POOLX_DETAIL_INLINE cursor(prefetcher& owner, index_t steps, index_t cost)
+            : owner_(owner), per_step_(static_cast<index_t>(owner.pace_ * static_cast<float>(cost))),
+              credit_(owner.credit_) {
+            owner.work_ += steps * cost;
         }
 
         cursor(const cursor&) = delete;
         cursor& operator=(const cursor&) = delete;
+        POOLX_DETAIL_INLINE ~cursor() { owner_.credit_ = credit_; }
 
-        POOLX_DETAIL_INLINE ~cursor() {
-            owner_.work_ += steps_ * cost_;
-            if (lines_ > 0) owner_.ranges_[owner_.current_] = range_;
-        }
-
-        POOLX_DETAIL_INLINE void advance(index_t steps) {
-            steps_ += steps;
-            if (lines_ == 0) return;
-            index_t left = lines_;
-            do {
-                for (index_t step = 0; step < steps; ++step, range_.next += stride_)
-                    __builtin_prefetch(reinterpret_cast<const void*>(range_.next), 0, 2); // NOLINT(*-int-to-ptr)
-            } while (--left > 0);
-            if (range_.next < range_.end) [[likely]]
-                return;
-            if (++owner_.current_ == owner_.count_) {
-                lines_ = 0;
-            } else {
-                range_ = owner_.ranges_[owner_.current_];
-            }
+        POOLX_DETAIL_INLINE void advance() {
+            for (credit_ -= per_step_; credit_ < 0; credit_ += streams * burst * fraction) owner_.fetch();
         }
 
     private:
         prefetcher& owner_;
-        index_t cost_;
-        index_t steps_ = 0;
-        index_t lines_ = 0;
-        std::uintptr_t stride_ = 0;
-        range range_{};
+        index_t per_step_;
+        index_t credit_;
     };
 
 private:
-    range ranges_[most_ranges];
+    /// The pace counts such fractions of a byte.
+    static constexpr index_t fraction = 16;
+    /// The bytes of each stream that are asked for at once.
+    static constexpr index_t burst = 2 * cache_line;
+
+    POOLX_DETAIL_INLINE void fetch() {
+        const auto number = static_cast<index_t>(position_ / piece);
+        const std::size_t offset = position_ % piece;
+        if (number >= per_stream_) return;
+        position_ += burst;
+        POOLX_DETAIL_UNROLL
+        for (index_t s = 0; s < streams; ++s) {
+            const std::byte* first = pieces_[s * per_stream_ + number] + offset;
+            POOLX_DETAIL_UNROLL
+            for (index_t j = 0; j < burst; j += cache_line) __builtin_prefetch(first + j, 0, 2);
+        }
+    }
+
     index_t count_ = 0;
-    index_t current_ = 0;
-    index_t bytes_ = 0;
+    index_t per_stream_ = 0;
+    std::size_t position_ = 0;
     index_t work_ = 0;
-    index_t last_work_ = 0;
+    index_t credit_ = 0;
+    /// The bytes to fetch for each unit of work.
+    float pace_ = 0;
+    const std::byte* pieces_[most_pieces];
 };
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

@@ -25,32 +25,29 @@ const index_t* list_tap_offsets(scratch<index_t>& room, const geometry<R>& windo
 #ifdef POOLX_DETAIL_LANES
 /// Each input position asks the windows that cover it whether it won. `taps` and `dy` have the same strides.
 template <class T, class Tap>
-[[gnu::noinline]] void gather_gradient(const Tap* taps, const T* dy, T* dx, const run r, prefetcher& shared) {
+[[gnu::noinline]] void gather_gradient(const Tap* taps, const T* dy, T* dx, const run& r, traffic& ahead) {
     using lane = accumulator_t<T>;
     using number = sized_integer<sizeof(lane), false>;
-    prefetcher::cursor ahead(shared, 2 * r.tap_count + 2);
-    r.for_each_row([&](index_t from, index_t to, index_t /*extra*/) POOLX_DETAIL_INLINED {
-        host::in_pairs_of_vectors<lanes_of<lane>>(
-            r.length, [&]<std::size_t N>(index_t j, std::integral_constant<std::size_t, N> /*vectors*/, index_t last,
-                                         auto count) POOLX_DETAIL_INLINED {
-                const auto place = [&](std::size_t i) POOLX_DETAIL_INLINED { return i + 1 == N ? j + last : j; };
-                ahead.advance(N);
-                raw<lane> sum[N]{};
-                for (const tap* t = r.taps; t != r.taps + r.tap_count; ++t) {
-                    POOLX_DETAIL_UNROLL
-                    for (std::size_t i = 0; i < N; ++i) {
-                        const index_t window = from + place(i) + t->offset;
-                        const auto won = host::to_raw(host::load_lanes<number>(taps + window, count)) ==
-                                         static_cast<number>(t->number);
-                        sum[i] = won ? sum[i] + host::to_raw(host::load_lanes<lane>(dy + window, count)) : sum[i];
-                    }
-                }
-                POOLX_DETAIL_UNROLL
-                for (std::size_t i = 0; i < N; ++i) {
-                    host::store_lanes(dx + to + place(i), host::to_batch<lane>(sum[i]), count);
-                }
-            });
-    });
+    const tap* const first = r.taps;
+    const tap* const end = first + r.tap_count;
+    const bool streamed = r.streams<T>(ahead, dx);
+    const auto add_up = [&]<std::size_t N>(index_t from, index_t to, index_t /*extra*/, const index_t(&places)[N],
+                                           auto count) POOLX_DETAIL_INLINED {
+        raw<lane> sum[N]{};
+        for (const tap* t = first; t != end; ++t) {
+            POOLX_DETAIL_UNROLL
+            for (std::size_t i = 0; i < N; ++i) {
+                const index_t window = from + places[i] + t->offset;
+                const auto won =
+                    host::to_raw(host::load_lanes<number>(taps + window, count)) == static_cast<number>(t->number);
+                sum[i] = won ? sum[i] + host::to_raw(host::load_lanes<lane>(dy + window, count)) : sum[i];
+            }
+        }
+        POOLX_DETAIL_UNROLL
+        for (std::size_t i = 0; i < N; ++i)
+            host::store_or_stream(dx + to + places[i], host::to_batch<lane>(sum[i]), count, streamed);
+    };
+    host::in_pairs_of_vectors<lanes_of<lane>, 1>(r, ahead, 2 * r.tap_count + 2, add_up);
 }
 #endif
 
@@ -89,7 +86,7 @@ private:
         }
         index_t inner = 1;
         for (std::size_t axis = R; axis-- > 0 && !windows[axis].pools();) inner *= part.extents[axis];
-        return windows.tap_count() <= 2 * lesser(inner, lanes_of<accumulator>) - POOLX_GATHER;
+        return windows.tap_count() <= 2 * lesser(inner, lanes_of<accumulator>);
     }
 
     POOLX_DETAIL_BOOKKEEPING void gather(const box<R>& part, const box<R>& region, const block<T, R>& target) {
@@ -101,7 +98,7 @@ private:
         }
         walker_.strides[source_stream] = dy.strides;
         walker_.strides[target_stream] = walker_.strides[extra_stream] = target.strides;
-        host::walk_all_axes(walker_, axis_walk::spread, this->op().windows, part, region.origin);
+        host::walk_axes(walker_, axis_walk::spread, this->op().windows, part, region.origin, false);
         walker_.walk(
             [&](const run& r) { host::gather_gradient(taps.data, dy.data, target.data, r, this->owner().ahead); });
     }
@@ -134,18 +131,22 @@ private:
         const box<R> padded = windows.padded_region(region);
         const box<R> all = detail::hull(padded, part);
         const block<accumulator, R> cells = cells_.dense(all.extents);
-        prefetcher& ahead = this->owner().ahead;
+        traffic& ahead = this->owner().ahead;
         host::fill_row(cells.data, detail::volume(all.extents), accumulator{});
 
         shape<R> window_strides;
         for (std::size_t axis = 0; axis < R; ++axis) window_strides[axis] = windows[axis].stride * cells.strides[axis];
         const index_t* offsets = host::list_tap_offsets(offsets_, windows, cells.strides);
         accumulator* first = cells.from(detail::minus(padded.origin, all.origin)).data;
-        auto nest = host::loops_over(region.extents, taps.strides, dy.strides, window_strides);
-        const std::size_t row = nest.loops[0].count > 1 ? 0 : 1;
-        nest.for_each_outer(row + 2, [&](const index_t* at) {
-            deposit(taps.data + at[0], dy.data + at[1], first + at[2], nest.loops[row], nest.loops[row + 1], offsets,
-                    static_cast<std::uint64_t>(windows.tap_count()), ahead);
+        loop_nest<3, R> nest;
+        for (std::size_t axis = 0; axis < R; ++axis) {
+            if (region.extents[axis] > 1) nest.loops[0].step[2] = window_strides[axis];
+        }
+        for (std::size_t axis = R; axis-- > 0;)
+            nest.wrap({region.extents[axis], {taps.strides[axis], dy.strides[axis], window_strides[axis]}});
+        nest.for_each_outer(2, [&](const index_t* at) {
+            deposit(taps.data + at[0], dy.data + at[1], first + at[2], nest.loops[0].count, nest.loops[0].step[2],
+                    nest.loops[1], offsets, static_cast<std::uint64_t>(windows.tap_count()), ahead);
         });
 
         const block<const accumulator, R> sums = cells.from(detail::minus(part.origin, all.origin));
@@ -160,17 +161,19 @@ private:
         }
     }
 
-    [[gnu::noinline]] static void deposit(const value_of<Taps>* taps, const T* dy, accumulator* cells,
-                                          const loop<3> row, const loop<3> rows, const index_t* offsets,
-                                          std::uint64_t tap_count, prefetcher& shared) {
-        prefetcher::cursor ahead(shared, row.count);
+    [[gnu::noinline]] static void deposit(const value_of<Taps>* taps, const T* dy, accumulator* cells, index_t length,
+                                          index_t step, const loop<3> rows, const index_t* offsets,
+                                          std::uint64_t tap_count, traffic& shared) {
+        prefetcher::cursor ahead(shared, rows.count, length);
         for (index_t i = 0; i < rows.count; ++i) {
-            ahead.advance(1);
-            index_t at[3] = {i * rows.step[0], i * rows.step[1], i * rows.step[2]};
-            for (index_t j = 0; j < row.count; ++j) {
-                const std::uint64_t number = taps[at[0]];
-                if (number < tap_count) op_type::deposit(cells[at[2] + offsets[number]], dy[at[1]]);
-                for (std::size_t s = 0; s < 3; ++s) at[s] += row.step[s];
+            ahead.advance();
+            const value_of<Taps>* row_taps = taps + i * rows.step[0];
+            const T* row_dy = dy + i * rows.step[1];
+            accumulator* window = cells + i * rows.step[2];
+            _Pragma("GCC unroll 4") for (index_t j = 0; j < length; ++j, window += step) {
+                const std::uint64_t number = row_taps[j];
+                if (number < tap_count) [[likely]]
+                    op_type::deposit(window[offsets[number]], row_dy[j]);
             }
         }
     }
@@ -189,20 +192,20 @@ public:
     template <class Tap, class Use>
     void follow(const geometry<R>& windows, const box<R>& part, const block<const Tap, R>& taps,
                 const shape<R>& source_origin, const shape<R>& source_strides, const shape<R>& target_strides,
-                prefetcher& shared, const Use& use) {
+                traffic& shared, const Use& use) {
         constexpr index_t absent = std::numeric_limits<index_t>::lowest();
         const auto tap_count = static_cast<std::uint64_t>(windows.tap_count());
         index_t* offsets = offsets_.reserve(windows.tap_count());
         walker_.strides[source_stream] = source_strides;
         walker_.strides[target_stream] = target_strides;
         walker_.strides[extra_stream] = taps.strides;
-        host::walk_all_axes(walker_, axis_walk::pooled, windows, part, source_origin, true);
+        host::walk_axes(walker_, axis_walk::pooled, windows, part, source_origin, true);
         walker_.walk([&](const run r) {
             for (std::uint64_t number = 0; number < tap_count; ++number) offsets[number] = absent;
             for (index_t t = 0; t < r.tap_count; ++t) offsets[r.taps[t].number] = r.taps[t].offset;
-            prefetcher::cursor ahead(shared, r.length);
+            prefetcher::cursor ahead(shared, r.row_count(), r.length);
             r.for_each_row([&](index_t source, index_t target, index_t extra) {
-                ahead.advance(1);
+                ahead.advance();
                 for (index_t j = 0; j < r.length; ++j) {
                     const std::uint64_t number = taps.data[extra + j];
                     const index_t offset = number < tap_count ? offsets[number] : absent;

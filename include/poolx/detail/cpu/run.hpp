@@ -1,44 +1,57 @@
 // The CPU back end's entry points: tile the result, and give each worker an evaluator.
 #pragma once
 
-#ifndef POOLX_TILE
-#define POOLX_TILE 128
-#endif
-#ifndef POOLX_GATHER
-#define POOLX_GATHER 0
-#endif
-#ifndef POOLX_AHEAD
-#define POOLX_AHEAD true
-#endif
-
+#include <poolx/detail/cpu/fused_pooling.hpp>
 #include <poolx/detail/cpu/map_evaluators.hpp>
 #include <poolx/detail/cpu/mode_evaluator.hpp>
 #include <poolx/detail/cpu/pool_evaluators.hpp>
 #include <poolx/detail/cpu/remap_evaluators.hpp>
 #include <poolx/detail/cpu/route_evaluators.hpp>
+#include <poolx/detail/cpu/streaming.hpp>
 #include <poolx/detail/cpu/tiling.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD {
 namespace host {
 
+/// A smaller result may still be in the cache when it is next read.
+inline constexpr index_t least_streamed_bytes = index_t{16} << 20;
+
 /// A destination. Tiles are written in place, unless its strides would starve the vectors.
 template <class T, class L>
 class writer {
-public:
-    explicit writer(const tensor_view<T, L>& view)
-        : all_{view.data(), view.strides()}, in_place_(host::has_long_rows(view.shape(), view.strides())) {}
+    static constexpr std::size_t R = L::rank;
 
-    block<T, L::rank> open(const box<L::rank>& part) {
+public:
+    /// `any_rows`: the kernels stream whatever the rows' alignment.
+    POOLX_DETAIL_BOOKKEEPING writer(const tensor_view<T, L>& view, const shape<R>& tile, bool any_rows, traffic& memory)
+        : all_{view.data(), view.strides()}, memory_(memory),
+          in_place_(host::has_long_rows(view.shape(), all_.strides)) {
+        constexpr auto size = static_cast<index_t>(sizeof(T));
+        const bool dense = host::contiguous_length(view.shape(), all_.strides) == view.size();
+        if (!can_stream || !std::is_trivially_copyable_v<T> || !dense || view.size() * size < least_streamed_bytes)
+            return;
+        memory.stream_to(view.data(), view.size() * size);
+        streamed_ = any_rows || memory.streams_lines(view.data(), tile[R - 1] * size, view.shape()[R - 1] * size);
+    }
+
+    /// Lines that are written as usual are read first.
+    void prefetch(const box<R>& part) const {
+        if (!streamed_) memory_.add<T, R>(part.extents, all_.from(part.origin));
+    }
+
+    POOLX_DETAIL_BOOKKEEPING block<T, R> open(const box<R>& part) {
         return in_place_ ? all_.from(part.origin) : scratch_.dense(part.extents);
     }
 
-    void close(const box<L::rank>& part, prefetcher& ahead) {
-        if (!in_place_) host::copy_block(part.extents, open(part), all_.from(part.origin), ahead);
+    POOLX_DETAIL_BOOKKEEPING void close(const box<R>& part) {
+        if (!in_place_) host::copy_block(part.extents, open(part), all_.from(part.origin), memory_);
     }
 
 private:
-    block<T, L::rank> all_;
+    block<T, R> all_;
+    traffic& memory_;
     bool in_place_;
+    bool streamed_ = false;
     scratch<T> scratch_;
 };
 
@@ -51,20 +64,26 @@ void evaluate(const E& e, const cpu& executor, const Destination&... destination
     // With few tiles, a long reduction makes better use of the threads on its own.
     const bool few_tiles = plan.each.has_chunked_node && tiles.size() < 2 * index_t{host::thread_limit(executor)};
     const int workers = few_tiles ? 1 : host::workers_for(executor, tiles.size(), plan.work);
-    const bool from_memory = POOLX_AHEAD && plan.work > 4096 * kibibyte;
+    const bool from_memory = plan.work > cached_bytes;
     host::run_workers(executor, workers, tiles.size(), [&](task_queue& queue) {
         worker owner;
         if (workers == 1) owner.idle_threads = &executor;
         evaluator<E> root(e, owner);
         [&](auto&&... writers) {
-            for (index_t tile = 0, end = 0; tile < end || queue.take(tile, end); ++tile) {
+            for (task_cursor tasks(queue); tasks.has_next();) {
+                const box_of<E> part = tiles[tasks.take()];
+                owner.ahead.forget();
+                if (from_memory && tasks.has_next()) {
+                    const box_of<E> next = tiles[tasks.next()];
+                    host::prefetch_inputs(owner.ahead, e, next);
+                    (writers.prefetch(next), ...);
+                }
                 owner.ahead.start_tile();
-                if (from_memory && tile + 1 < end) host::prefetch_inputs(owner.ahead, e, tiles[tile + 1]);
-                const box_of<E> part = tiles[tile];
                 root.fill(part, writers.open(part)...);
-                (writers.close(part, owner.ahead), ...);
+                (writers.close(part), ...);
             }
-        }(writer(destinations)...);
+        }(writer<value_of<Destination>, layout_of<Destination>>(
+            destinations, plan.extents, takes_step<E> || requires { e.op.blocks; }, owner.ahead)...);
     });
 }
 

@@ -2,7 +2,7 @@
 // know no geometry: padding only shortens a run's list of taps.
 #pragma once
 
-#include <poolx/detail/cpu/block.hpp>
+#include <poolx/detail/cpu/streaming.hpp>
 #include <poolx/detail/geometry.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
@@ -24,20 +24,54 @@ struct run {
     loop<3> planes{};
     const tap* taps = nullptr;
     index_t tap_count = 0;
+    /// Unless `slide_stride` is 0, each element is the first of `slide.count` windows. Those have three columns of the
+    /// listed taps, `slide.step[source_stream]` apart, and start `slide_stride` columns apart.
+    loop<2> slide{};
+    index_t slide_stride = 0;
+    /// How many neighbours each listed tap stands for.
+    index_t reach = 1;
     index_t divisor = 1;
 
-    /// Calls f(source, target, extra) with the offsets of each row.
+    index_t row_count() const { return rows.count * planes.count; }
+
+    template <class T>
+    bool streams(const traffic& memory, const void* target) const {
+        constexpr auto size = static_cast<index_t>(sizeof(T));
+        return memory.streams_to(target) &&
+               memory.streams_lines(static_cast<const T*>(target) + start[target_stream], length * size,
+                                    rows.step[target_stream] * size, planes.step[target_stream] * size,
+                                    slide.step[target_stream] * size);
+    }
+
+    /// Calls f(source, target, extra) with the offsets of each row. The steps stay in memory, to leave f the registers.
     template <class F>
     POOLX_DETAIL_INLINE void for_each_row(F&& f) const {
-        const loop<3> inner = rows;
         for (index_t plane = 0; plane < planes.count; ++plane) {
-            index_t at[3];
-            for (std::size_t s = 0; s < 3; ++s) at[s] = start[s] + plane * planes.step[s];
-            for (index_t row = 0; row < inner.count; ++row) {
-                f(at[source_stream], at[target_stream], at[extra_stream]);
-                for (std::size_t s = 0; s < 3; ++s) at[s] += inner.step[s];
+            index_t source = start[source_stream] + plane * planes.step[source_stream];
+            index_t target = start[target_stream] + plane * planes.step[target_stream];
+            index_t extra = start[extra_stream] + plane * planes.step[extra_stream];
+            for (index_t left = rows.count; left > 0; --left) {
+                f(source, target, extra);
+                source += rows.step[source_stream];
+                target += rows.step[target_stream];
+                extra += rows.step[extra_stream];
             }
         }
+    }
+
+    /// Calls f(source, target, extra) for each piece of `Width` elements of each row. A row's last piece overlaps
+    /// the one before it, and a shorter row is one piece.
+    template <index_t Width, index_t RowStep = 1, class F>
+    POOLX_DETAIL_INLINE void for_each_piece(traffic& shared, index_t cost, F&& f, index_t extra_step = 1) const {
+        const index_t last = greater(length - Width, 0);
+        prefetcher::cursor ahead(shared, row_count() * ((length + Width - 1) / Width), cost);
+        for_each_row([&](index_t source, index_t target, index_t extra) POOLX_DETAIL_INLINED {
+            for (index_t j = 0;; j = lesser(j + Width, last)) {
+                ahead.advance();
+                f(source + RowStep * j, target + j, extra + extra_step * j);
+                if (j == last) break;
+            }
+        });
     }
 };
 
@@ -61,6 +95,8 @@ struct axis_walk {
     const axis_geometry* windows = nullptr;
     /// Whether the target's windows have a share in the run's divisor.
     bool counted = false;
+    /// Whether kernels take the axis themselves where its windows have three taps.
+    bool slides = false;
 };
 
 /// Evenly spaced target positions with the same taps.
@@ -119,6 +155,8 @@ public:
     shape<R> strides[3];
     /// The steps of each stream along a row.
     loop<3> row{1, {1, 1, 0}};
+    /// Unless 0, innermost taps that are this far apart are listed as one, with a reach.
+    index_t reach_step = 0;
     bool count_padding = false;
 
     /// Calls f(run). Every window has the `common` taps, times those of its pooled or spread axes.
@@ -140,7 +178,7 @@ public:
 private:
     POOLX_DETAIL_BOOKKEEPING void choose_segments(std::size_t axis) { // NOLINT(misc-no-recursion)
         for (; axis < R && axes[axis].how == axis_walk::copied && !axes[axis].counted; ++axis)
-            chosen_[axis] = {.count = axes[axis].extent, .source_step = axes[axis].step};
+            chosen_[axis] = segment{.count = axes[axis].extent, .source_step = axes[axis].step};
         if (axis == R) return emit();
         for (index_t p = 0; p < axes[axis].extent;) {
             if (axes[axis].how == axis_walk::spread) {
@@ -164,7 +202,10 @@ private:
             whole.start[target_stream] += s.target * stride[1];
             whole.start[extra_stream] += s.target * stride[2];
             whole.divisor *= s.divisor;
-            if (s.count > 1)
+            if (slides(axis)) {
+                whole.slide = {s.count, {stride[0], s.target_step * stride[1]}};
+                whole.slide_stride = s.source_step;
+            } else if (s.count > 1)
                 nest.wrap({s.count, {s.source_step * stride[0], s.target_step * stride[1], s.target_step * stride[2]}});
         }
         list_taps(whole);
@@ -180,18 +221,28 @@ private:
         });
     }
 
+    bool slides(std::size_t axis) const { return axes[axis].slides && chosen_[axis].taps.count == 3; }
+
     /// In row-major order.
     POOLX_DETAIL_BOOKKEEPING void list_taps(run& r) {
+        std::size_t listed_axes = R;
+        for (; reach_step != 0 && listed_axes > 0; --listed_axes) {
+            const progression& taps = chosen_[listed_axes - 1].taps;
+            if (taps.count > 1 && taps.step * strides[source_stream][listed_axes - 1] != r.reach * reach_step) break;
+            r.reach *= taps.count;
+        }
         r.tap_count = common_count_;
-        for (const segment& s : chosen_) r.tap_count *= s.taps.count;
+        for (std::size_t axis = 0; axis < listed_axes; ++axis)
+            r.tap_count *= slides(axis) ? 1 : chosen_[axis].taps.count;
         if (r.tap_count == 0) return;
         tap* taps = taps_.reserve(r.tap_count);
         r.taps = taps;
         index_t listed = common_count_;
         for (index_t t = 0; t < listed; ++t) taps[t] = common_[t];
         index_t numbers_inside = 1;
-        for (std::size_t axis = R; axis-- > 0;) {
-            if (axes[axis].how == axis_walk::copied) continue;
+        for (std::size_t axis = listed_axes; axis-- > 0;
+             numbers_inside *= axes[axis].windows == nullptr ? 1 : axes[axis].windows->size) {
+            if (axes[axis].how == axis_walk::copied || slides(axis)) continue;
             const segment& s = chosen_[axis];
             for (index_t j = s.taps.count; j-- > 0;) {
                 const tap shift{j * s.taps.step * strides[source_stream][axis],
@@ -200,7 +251,6 @@ private:
                     taps[j * listed + t] = {taps[t].offset + shift.offset, taps[t].number + shift.number};
             }
             listed *= s.taps.count;
-            numbers_inside *= axes[axis].windows->size;
         }
     }
 
@@ -212,18 +262,19 @@ private:
     void (*visit_)(const void*, const run&) = nullptr;
 };
 
-/// Sets a walker up for every axis of a window op at once. With inner = 1 and stride 2, rows step by 2 if
-/// `may_skip`.
+/// Sets a walker up for the windows along the axes [first, end). If `may_skip`, rows of single elements at stride 2
+/// stay rows, with a `row_step` of 2.
 template <std::size_t R>
-POOLX_DETAIL_BOOKKEEPING void walk_all_axes(run_walker<R>& walker, axis_walk::kind how, const geometry<R>& windows,
-                                            const box<R>& target, const shape<R>& source_origin,
-                                            bool may_skip = false) {
+POOLX_DETAIL_BOOKKEEPING void walk_axes(run_walker<R>& walker, axis_walk::kind how, const geometry<R>& windows,
+                                        const box<R>& target, const shape<R>& source_origin, bool may_skip,
+                                        std::size_t first = 0, std::size_t end = R) {
     walker.row = {1, {1, 1, 1}};
     for (std::size_t axis = 0; axis < R; ++axis) {
         const axis_geometry& g = windows[axis];
+        const bool walks = g.pools() && axis >= first && axis < end;
         walker.axes[axis] = {
-            g.pools() ? how : axis_walk::copied, target.extents[axis], 1, target.origin[axis], source_origin[axis], &g};
-        if (may_skip && target.extents[axis] > 1) walker.row.step[source_stream] = g.stride == 2 ? 2 : 1;
+            walks ? how : axis_walk::copied, target.extents[axis], 1, target.origin[axis], source_origin[axis], &g};
+        if (may_skip && target.extents[axis] > 1) walker.row.step[source_stream] = walks && g.stride == 2 ? 2 : 1;
     }
 }
 

@@ -54,6 +54,30 @@ private:
     std::atomic<index_t> next_{0};
 };
 
+/// A worker's place in the queue. It knows its next task, so that it can prefetch for that.
+class task_cursor {
+public:
+    explicit task_cursor(task_queue& queue) : queue_(queue) { look_ahead(); }
+
+    bool has_next() const { return next_ < end_; }
+    index_t next() const { return next_; }
+
+    index_t take() {
+        const index_t task = next_++;
+        look_ahead();
+        return task;
+    }
+
+private:
+    void look_ahead() {
+        if (next_ == end_ && !queue_.take(next_, end_)) end_ = next_;
+    }
+
+    task_queue& queue_;
+    index_t next_ = 0;
+    index_t end_ = 0;
+};
+
 /// Calls work(context, queue) on each worker. The first exception ends the queue and reaches the caller.
 POOLX_DETAIL_BOOKKEEPING inline void run_workers(const cpu& executor, int workers, index_t tasks,
                                                  void (*work)(const void*, task_queue&), const void* context) {

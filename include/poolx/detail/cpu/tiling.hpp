@@ -14,8 +14,6 @@ struct tile_cost {
     bool has_chunked_node = false;
 };
 
-inline constexpr double kibibyte = 1024;
-
 template <std::size_t R>
 POOLX_DETAIL_BOOKKEEPING void add_box_cost(tile_cost& cost, const shape<R>& part, const shape<R>& whole,
                                            std::size_t element_size, bool in_memory) {
@@ -31,11 +29,6 @@ POOLX_DETAIL_BOOKKEEPING void add_box_cost(tile_cost& cost, const shape<R>& part
     cost.work += bytes + stretches * (in_memory ? 512 : 64);
 }
 
-template <class Op>
-inline constexpr bool is_bias = false;
-template <class T, class L>
-inline constexpr bool is_bias<bias_op<T, L>> = true;
-
 template <class E>
 POOLX_DETAIL_BOOKKEEPING void add_cost(tile_cost& cost, const E& e, const box_of<E>& part, bool is_root) {
     if constexpr (!node<E>) {
@@ -45,11 +38,8 @@ POOLX_DETAIL_BOOKKEEPING void add_cost(tile_cost& cost, const E& e, const box_of
         if (is_root || !only_renames<op>)
             host::add_box_cost(cost, part.extents, e.shape(), sizeof(value_of<E>), is_root);
         const double before = cost.held;
-        detail::for_each_operand(e, [&](auto i) {
-            if constexpr (decltype(i)::value == 0 || !is_bias<op>)
-                host::add_cost(cost, detail::get<decltype(i)::value>(e.operands),
-                               detail::operand_region<decltype(i)::value>(e, part), false);
-        });
+        host::for_each_tiled_operand(
+            e, part, [&](const auto& x, const auto& region) { host::add_cost(cost, x, region, false); });
         if (host::reduces_in_chunks(e.op)) {
             cost.has_chunked_node = true;
             cost.held = before + 256 * kibibyte + 256 * static_cast<double>(detail::volume(part.extents));
@@ -80,9 +70,8 @@ struct tiling {
 /// How much more work, as a factor, a smaller tile is worth.
 inline double price_of_halving(double held) {
     if (held > 4096 * kibibyte) return 4;
-    if (held > 768 * kibibyte) return 1.25;
-    if (held > 256 * kibibyte) return 1.06;
-    return held > POOLX_TILE * kibibyte ? 1.02 : 0;
+    if (held > 384 * kibibyte) return 1.25;
+    return held > 256 * kibibyte ? 1.03 : 0;
 }
 
 /// Halves the tile again and again, each time along the axis where that adds the least work.
@@ -126,23 +115,6 @@ tiling<rank_of<E>> tiling_for(const E& e) {
                                                host::add_cost(cost, *static_cast<const E*>(root), part, true);
                                                return cost;
                                            });
-}
-
-/// Queues the memory that a tile reads.
-template <class E>
-POOLX_DETAIL_BOOKKEEPING void prefetch_inputs(prefetcher& ahead, const E& e, const box_of<E>& part) {
-    if constexpr (node<E>) {
-        if (host::reduces_in_chunks(e.op)) return;
-        detail::for_each_operand(e, [&](auto i) {
-            if constexpr (decltype(i)::value == 0 || !is_bias<typename E::op_type>)
-                host::prefetch_inputs(ahead, detail::get<decltype(i)::value>(e.operands),
-                                      detail::operand_region<decltype(i)::value>(e, part));
-        });
-    } else if (detail::volume(part.extents) > 0) {
-        const auto nest = host::loops_over(part.extents, e.strides());
-        const index_t bytes = nest.loops[0].count * static_cast<index_t>(sizeof(value_of<E>));
-        if (bytes >= 512) nest.for_each_outer(1, [&](const index_t* at) { ahead.add(&e[part.origin] + at[0], bytes); });
-    }
 }
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
