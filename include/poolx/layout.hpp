@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poolx/detail/config.hpp>
+
 #include <cstddef>
 #include <string>
 
@@ -49,7 +51,7 @@ struct axis_name {
     std::size_t axis;
     std::size_t spatial_rank;
 
-    std::string text() const {
+    POOLX_DETAIL_BOOKKEEPING std::string text() const {
         std::string result = "axis ";
         if (spatial_rank > 3) return result += std::to_string(axis);
         return result += "DHW"[3 - spatial_rank + axis];

@@ -43,7 +43,7 @@ public:
     }
 
     /// As in "(2, 56, 56, 64)".
-    std::string text() const {
+    POOLX_DETAIL_BOOKKEEPING std::string text() const {
         std::string result = "(";
         for (std::size_t axis = 0; axis < R; ++axis) {
             if (axis > 0) result += ", ";

@@ -10,7 +10,7 @@ namespace poolx::detail {
 /// Keeps every sum of a few extents, spans, strides and paddings from overflowing.
 inline constexpr index_t longest_axis = index_t{1} << 60;
 
-inline void check_window_numbers(const char* op, axis_name name, const axis_geometry& g) {
+POOLX_DETAIL_BOOKKEEPING inline void check_window_numbers(const char* op, axis_name name, const axis_geometry& g) {
     if (g.size < 1) fail(op, name, ": the window size is ", g.size, " but must be at least 1");
     if (g.stride < 1) fail(op, name, ": the stride is ", g.stride, " but must be at least 1");
     if (g.dilation < 1) fail(op, name, ": the dilation is ", g.dilation, " but must be at least 1");
@@ -23,7 +23,7 @@ inline void check_window_numbers(const char* op, axis_name name, const axis_geom
     }
 }
 
-inline void check_no_window_is_empty(const char* op, axis_name name, const axis_geometry& g) {
+POOLX_DETAIL_BOOKKEEPING inline void check_no_window_is_empty(const char* op, axis_name name, const axis_geometry& g) {
     const auto check = [&](index_t o) {
         if (g.taps(o).count > 0) return;
         fail(op, name, ": window ", o, " has no position inside the input: it starts at ", g.start(o), " with size ",

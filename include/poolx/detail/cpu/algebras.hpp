@@ -10,7 +10,7 @@
 // where the divisor is n, times each lane's column unless those are null.
 #pragma once
 
-#include <poolx/detail/cpu/lanes.hpp>
+#include <poolx/detail/cpu/lane_ops.hpp>
 #include <poolx/detail/ops/maps.hpp>
 #include <poolx/detail/ops/reducers.hpp>
 

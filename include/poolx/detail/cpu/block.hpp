@@ -111,6 +111,19 @@ struct loop {
     index_t step[Streams]{};
 };
 
+/// Steps nested loops, innermost first, and their streams' offsets; false after the last turn.
+template <std::size_t Streams>
+POOLX_DETAIL_BOOKKEEPING bool next_turn(const loop<Streams>* loops, std::size_t depth, index_t* turns,
+                                        index_t* offsets) {
+    for (std::size_t level = 0; level < depth; ++level) {
+        const bool more = ++turns[level] < loops[level].count;
+        const index_t steps = more ? 1 : 1 - std::exchange(turns[level], 0);
+        for (std::size_t s = 0; s < Streams; ++s) offsets[s] += steps * loops[level].step[s];
+        if (more) return true;
+    }
+    return false;
+}
+
 /// Nested loops, innermost first. Loop 0 is a row: its steps are fixed beforehand, and its count is 1
 /// where the streams do not move so.
 template <std::size_t Streams, std::size_t Most>
@@ -137,18 +150,12 @@ struct loop_nest {
 
     /// Calls f(offsets) for each turn of all but the `inner` innermost loops.
     template <class F>
-    void for_each_outer(std::size_t inner, F&& f) const {
-        index_t turn[Most + 3]{};
+    POOLX_DETAIL_INLINE void for_each_outer(std::size_t inner, const F& f) const {
+        index_t turns[Most + 3]{};
         index_t offsets[Streams]{};
-        for (std::size_t level = inner;;) {
+        do {
             f(offsets);
-            for (level = inner; level < depth && ++turn[level] == loops[level].count; ++level) {
-                turn[level] = 0;
-                for (std::size_t s = 0; s < Streams; ++s) offsets[s] -= (loops[level].count - 1) * loops[level].step[s];
-            }
-            if (level >= depth) return;
-            for (std::size_t s = 0; s < Streams; ++s) offsets[s] += loops[level].step[s];
-        }
+        } while (inner < depth && host::next_turn(loops + inner, depth - inner, turns, offsets));
     }
 };
 

@@ -1,7 +1,7 @@
 // Copies between blocks with any strides.
 #pragma once
 
-#include <poolx/detail/cpu/lanes.hpp>
+#include <poolx/detail/cpu/lane_ops.hpp>
 #include <poolx/detail/cpu/streaming.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
@@ -169,6 +169,16 @@ template <class T, std::size_t R>
 void copy_block(const shape<R>& extents, const std::type_identity_t<block<const T, R>>& from, const block<T, R>& to,
                 traffic& ahead, bool own_gaps = false) {
     host::copy_nest(from.data, to.data, host::loops_over(extents, from.strides, to.strides), ahead, own_gaps);
+}
+
+/// The same elements with dense strides: where they lie if they have those, or else copied.
+template <class T, std::size_t R>
+block<const T, R> densely(const block<const T, R>& cells, const shape<R>& extents, scratch<T>& room, traffic& ahead) {
+    if (host::contiguous_length(extents, cells.strides) == detail::volume(extents))
+        return {cells.data, detail::dense_strides(extents)};
+    const block<T, R> copy = room.dense(extents);
+    host::copy_block(extents, cells, copy, ahead);
+    return copy;
 }
 
 /// May write up to a vector past the end if `Spill`.

@@ -4,6 +4,8 @@
 #include <poolx/detail/cpu/map_evaluators.hpp>
 #include <poolx/detail/cpu/pool_evaluators.hpp>
 
+#include <cmath>
+
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 #ifdef POOLX_DETAIL_LANES
@@ -49,7 +51,7 @@ struct activation<expression<map_op<relu_fn, T, L>, X>> {
     }
 };
 
-/// A finite bias and relu keep the order of values, so they can follow a max or a min, on far fewer elements.
+/// A bias and relu keep the order of values, so they can follow a max or a min, on far fewer elements.
 template <class T, class Ranking, class L, class X>
     requires activation<X>::found
 class evaluator<expression<pool_op<extreme_reducer<T, Ranking>, L>, X>> {
@@ -62,22 +64,29 @@ class evaluator<expression<pool_op<extreme_reducer<T, Ranking>, L>, X>> {
     }
 
 public:
-    evaluator(const expression<op_type, X>& e, worker& owner)
-        : reordered_(reordered(e)), fast_(reordered_, owner), plain_(e, owner) {
+    POOLX_DETAIL_BOOKKEEPING evaluator(const expression<op_type, X>& e, worker& owner)
+        : e_(e), reordered_(reordered(e)), inner_(reordered_, owner) {
+        // An infinite bias makes NaN of the opposite infinity, which would change the winner here.
         const auto bias = parts::bias(detail::get<0>(e.operands));
-        for (index_t c = 0; c < bias.size(); ++c)
-            is_finite_ = is_finite_ && std::isfinite(static_cast<accumulator_t<T>>(bias(c)));
+        for (index_t c = 0; c < bias.size(); ++c) {
+            const auto value = static_cast<accumulator_t<T>>(bias(c));
+            if (std::isinf(value) && (value > 0) == (Ranking::greatest != Ranking::skip_nan)) commutes_ = false;
+        }
     }
 
-    void fill(const box<L::rank>& part, const block<T, L::rank>& target) {
-        is_finite_ ? fast_.fill(part, target) : plain_.fill(part, target);
+    POOLX_DETAIL_BOOKKEEPING void fill(const box<L::rank>& part, const block<T, L::rank>& target) {
+        if (commutes_) return inner_.fill(part, target);
+        shape<L::rank> position;
+        do {
+            *target.from(position).data = e_[detail::plus(part.origin, position)];
+        } while (detail::advance(position, part.extents));
     }
 
 private:
+    const expression<op_type, X>& e_;
     decltype(reordered(std::declval<expression<op_type, X>>())) reordered_;
-    evaluator<decltype(reordered_)> fast_;
-    pool_evaluator<extreme_reducer<T, Ranking>, L, X> plain_;
-    bool is_finite_ = true;
+    evaluator<decltype(reordered_)> inner_;
+    bool commutes_ = true;
 };
 
 /// A sum whose `lift` adds the bias, and applies relu.

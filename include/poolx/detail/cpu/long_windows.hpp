@@ -19,7 +19,7 @@ index_t inner_size(const geometry<R>& windows) {
 
 /// Long windows share no work with their neighbours, so those that overlap much do not count.
 template <std::size_t R>
-bool has_long_windows(const geometry<R>& windows, index_t capacity) {
+POOLX_DETAIL_BOOKKEEPING bool has_long_windows(const geometry<R>& windows, index_t capacity) {
     const index_t taps = windows.tap_count();
     if (taps < 256 || (taps <= 4096 && host::inner_size(windows) <= 65536 / taps)) return false;
     const double reads = static_cast<double>(taps) * static_cast<double>(detail::volume(windows.output()));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <poolx/detail/cpu/copy.hpp>
-#include <poolx/detail/cpu/fold_kernels.hpp>
+#include <poolx/detail/cpu/fold.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 

@@ -18,7 +18,7 @@ struct pool_job {
     bool count_padding = false;
 };
 
-/// Work on the values at `source_` is gathered in `walker_` until it must be done; `flush` then makes one pass.
+/// Work on the values at `call_.source` is gathered in `walker_` until it must be done; `flush` then makes one pass.
 template <std::size_t R>
 class pool_passes {
     using cells = block<void, R>;
@@ -69,7 +69,7 @@ private:
     bool must_share() const { return job_.spreading && call_.from_input; }
 
     POOLX_DETAIL_BOOKKEEPING void begin_pass(const void* source, const shape<R>& strides) {
-        call_ = {.source = source};
+        call_ = fold_call{.source = source};
         walker_.strides[source_stream] = strides;
         for (std::size_t axis = 0; axis < R; ++axis)
             walker_.axes[axis] = axis_walk{.extent = held_.extents[axis], .target_origin = held_.origin[axis]};

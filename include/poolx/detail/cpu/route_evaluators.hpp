@@ -93,8 +93,8 @@ private:
         auto taps = this->template read_box<0>(region);
         auto dy = this->template read_box<1>(region);
         if (taps.strides != dy.strides) {
-            taps = densely(taps, region.extents, dense_taps_);
-            dy = densely(dy, region.extents, cells_of_t_);
+            taps = host::densely(taps, region.extents, dense_taps_, this->owner().ahead);
+            dy = host::densely(dy, region.extents, dense_dy_, this->owner().ahead);
         }
         walker_.strides[source_stream] = dy.strides;
         walker_.strides[target_stream] = walker_.strides[extra_stream] = target.strides;
@@ -103,14 +103,6 @@ private:
             [&](const run& r) { host::gather_gradient(taps.data, dy.data, target.data, r, this->owner().ahead); });
     }
 
-    template <class U>
-    block<const U, R> densely(const block<const U, R>& cells, const shape<R>& extents, scratch<U>& room) {
-        const shape<R> strides = detail::dense_strides(extents);
-        if (host::contiguous_length(extents, cells.strides) == detail::volume(extents)) return {cells.data, strides};
-        const block<U, R> copy = room.dense(extents);
-        host::copy_block(extents, cells, copy, this->owner().ahead);
-        return copy;
-    }
 #endif
 
     /// Scattering needs evenly spaced windows, and room for their padding.
@@ -180,7 +172,7 @@ private:
 
     run_walker<R> walker_;
     scratch<accumulator> cells_;
-    scratch<T> cells_of_t_;
+    scratch<T> dense_dy_;
     scratch<value_of<Taps>> dense_taps_;
     scratch<index_t> offsets_;
 };

@@ -8,6 +8,7 @@
 #include <poolx/detail/cpu/remap_evaluators.hpp>
 #include <poolx/detail/cpu/route_evaluators.hpp>
 #include <poolx/detail/cpu/streaming.hpp>
+#include <poolx/detail/cpu/ties_evaluator.hpp>
 #include <poolx/detail/cpu/tiling.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD {
@@ -55,35 +56,41 @@ private:
     scratch<T> scratch_;
 };
 
+/// One worker's share of the tiles.
+template <class E, class... Writer>
+POOLX_DETAIL_BOOKKEEPING void fill_tiles(const E& e, const grid<rank_of<E>>& tiles, task_queue& queue, bool from_memory,
+                                         worker& owner, Writer&&... writers) {
+    evaluator<E> root(e, owner);
+    for (task_cursor tasks(queue); tasks.has_next();) {
+        const box_of<E> part = tiles[tasks.take()];
+        owner.ahead.forget();
+        if (from_memory && tasks.has_next()) {
+            const box_of<E> next = tiles[tasks.next()];
+            host::prefetch_inputs(owner.ahead, e, next);
+            (writers.prefetch(next), ...);
+        }
+        owner.ahead.start_tile();
+        root.fill(part, writers.open(part)...);
+        (writers.close(part), ...);
+    }
+}
+
 template <class E, class... Destination>
-void evaluate(const E& e, const cpu& executor, const Destination&... destinations) {
+POOLX_DETAIL_BOOKKEEPING void evaluate(const E& e, const cpu& executor, const Destination&... destinations) {
     if (executor.threads < 0) detail::fail("cpu", "threads is ", executor.threads, " but must be 0 or more");
     if (e.size() == 0) return;
     const auto plan = host::tiling_for(e);
-    const grid tiles(e.shape(), plan.extents);
+    const grid<rank_of<E>> tiles(e.shape(), plan.extents);
     // With few tiles, a long reduction makes better use of the threads on its own.
     const bool few_tiles = plan.each.has_chunked_node && tiles.size() < 2 * index_t{host::thread_limit(executor)};
     const int workers = few_tiles ? 1 : host::workers_for(executor, tiles.size(), plan.work);
-    const bool from_memory = plan.work > cached_bytes;
+    constexpr bool streams_any_rows = takes_step<E> || requires { e.op.blocks; };
     host::run_workers(executor, workers, tiles.size(), [&](task_queue& queue) {
         worker owner;
         if (workers == 1) owner.idle_threads = &executor;
-        evaluator<E> root(e, owner);
-        [&](auto&&... writers) {
-            for (task_cursor tasks(queue); tasks.has_next();) {
-                const box_of<E> part = tiles[tasks.take()];
-                owner.ahead.forget();
-                if (from_memory && tasks.has_next()) {
-                    const box_of<E> next = tiles[tasks.next()];
-                    host::prefetch_inputs(owner.ahead, e, next);
-                    (writers.prefetch(next), ...);
-                }
-                owner.ahead.start_tile();
-                root.fill(part, writers.open(part)...);
-                (writers.close(part), ...);
-            }
-        }(writer<value_of<Destination>, layout_of<Destination>>(
-            destinations, plan.extents, takes_step<E> || requires { e.op.blocks; }, owner.ahead)...);
+        host::fill_tiles(e, tiles, queue, plan.work > cached_bytes, owner,
+                         writer<value_of<Destination>, layout_of<Destination>>(destinations, plan.extents,
+                                                                               streams_any_rows, owner.ahead)...);
     });
 }
 

@@ -82,7 +82,8 @@ struct axis_walk {
         copied,
         /// The target holds windows, the source their input.
         pooled,
-        /// The target holds input positions, the source the windows that cover them.
+        /// The target holds every input position, or with a `step` of the stride one phase of them; the source holds
+        /// the windows that cover them.
         spread,
     };
 
@@ -113,7 +114,7 @@ struct segment {
 };
 
 /// The segment of windows that starts at position p of the target.
-inline segment window_segment(const axis_walk& axis, index_t p, bool count_padding) {
+POOLX_DETAIL_BOOKKEEPING inline segment window_segment(const axis_walk& axis, index_t p, bool count_padding) {
     const axis_geometry& g = *axis.windows;
     const index_t o = axis.target_origin + p;
     const progression inside = g.taps(o);
@@ -131,20 +132,22 @@ inline segment window_segment(const axis_walk& axis, index_t p, bool count_paddi
 }
 
 /// The segment of input positions that starts at p. Away from the ends, positions a stride apart are alike.
-inline segment cover_segment(const axis_walk& axis, index_t p, index_t& next) {
+POOLX_DETAIL_BOOKKEEPING inline segment cover_segment(const axis_walk& axis, index_t p, index_t& next) {
     const axis_geometry& g = *axis.windows;
-    const index_t i = axis.target_origin + p;
+    const index_t i = axis.target_origin + p * axis.step;
     const progression readers = g.covers(i);
     segment s{.target = p, .source = readers.first - axis.source_origin, .taps = {0, readers.count, readers.step}};
     if (readers.count > 0) s.numbers.first = g.tap_at(readers.first, i);
     if (readers.count > 1) s.numbers.step = g.tap_at(readers.first + readers.step, i) - s.numbers.first;
     next = p + 1;
-    const index_t regular_first = greater(g.span() - g.stride - g.before - axis.target_origin, 0);
-    const index_t regular_end = lesser(g.output * g.stride - g.before - axis.target_origin, axis.extent);
+    const auto place = [&](index_t position) { return ceil_div(greater(position - axis.target_origin, 0), axis.step); };
+    const index_t regular_first = place(g.span() - g.stride - g.before);
+    const index_t regular_end = lesser(place(g.output * g.stride - g.before), axis.extent);
     if (g.adaptive || p < regular_first || p >= regular_end) return s;
-    s.count = ceil_div(regular_end - p, g.stride);
-    s.target_step = s.count > 1 ? g.stride : 1;
-    if (next - regular_first == g.stride) next = regular_end;
+    const index_t phases = g.stride / axis.step;
+    s.count = ceil_div(regular_end - p, phases);
+    s.target_step = s.count > 1 ? phases : 1;
+    if (next - regular_first == phases) next = regular_end;
     return s;
 }
 
