@@ -1,0 +1,78 @@
+"""Turns timings into a table, a summary and a chart."""
+
+import math
+import statistics
+from dataclasses import dataclass
+
+FRAMEWORKS = ("oneDNN", "PyTorch", "ORT", "TF")
+LEAD_CAP = 10
+
+
+@dataclass
+class Result:
+    label: str
+    mebibytes: int
+    overlaps: bool
+    poolx: float
+    floor: float
+    peers: dict[str, float]
+
+    @property
+    def lead(self) -> float:
+        return min(self.peers.values(), default=math.nan) / self.poolx
+
+    @property
+    def over_floor(self) -> float:
+        return self.poolx / self.floor
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def table(results: list[Result]) -> str:
+    lines = [["Row", "poolx", "Floor", *FRAMEWORKS, "Imaging", "Over floor", "Lead"], ["---"] + ["--:"] * 9]
+    for r in results:
+        imaging = [(time, name) for name, time in r.peers.items() if name not in FRAMEWORKS]
+        best = f"{figure(min(imaging)[0])} {min(imaging)[1]}" if imaging else "-"
+        times = [figure(value) for value in (r.poolx, r.floor, *map(r.peers.get, FRAMEWORKS))]
+        lines.append([r.label, *times, best, f"{r.over_floor:.2f}", f"{r.lead:.2f}" if r.peers else "-"])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def summary(results: list[Result]) -> str:
+    lines = [f"Median time over the floor: {statistics.median(r.over_floor for r in results):.2f}"]
+    if contested := [r for r in results if r.peers]:
+        mean = statistics.geometric_mean(min(r.lead, LEAD_CAP) for r in contested)
+        least = min(contested, key=lambda r: r.lead)
+        lines.append(f"Geometric mean of the leads, each capped at {LEAD_CAP}: {mean:.2f}")
+        lines.append(f"Least lead: {least.lead:.2f} ({least.label})")
+    if large := [r for r in results if r.mebibytes > 64 and not r.overlaps]:
+        worst = max(large, key=lambda r: r.over_floor)
+        lines.append(f"Most over the floor, above 64 MiB without overlap: {worst.over_floor:.2f} ({worst.label})")
+    return "\n".join(lines)
+
+
+def chart(results: list[Result]) -> str:
+    """One bar for each row's lead, on a logarithmic axis."""
+    rows = sorted((r for r in results if r.peers), key=lambda r: -r.lead)
+    height = 13 * len(rows) + 50
+
+    def place(lead: float) -> float:
+        return 290 + 380 * math.log(min(lead, LEAD_CAP), LEAD_CAP)
+
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 {height}" font-family="sans-serif" font-size="10">',
+        f'<rect width="720" height="{height}" fill="white"/>',
+        '<text x="290" y="14" font-size="12">The fastest peer\'s time over poolx\'s</text>',
+    ]
+    for tick in (1, 2, 5, LEAD_CAP):
+        parts.append(f'<path d="M{place(tick):.0f} 34V{height - 8}" stroke="#ccc"/>')
+        parts.append(f'<text x="{place(tick):.0f}" y="30" text-anchor="middle">{tick}x</text>')
+    for number, r in enumerate(rows):
+        y = 42 + 13 * number
+        colour = "#2a6fb0" if r.lead >= 1 else "#c8432f"
+        parts.append(f'<text x="230" y="{y + 3}" text-anchor="end">{r.label}</text>')
+        parts.append(f'<path d="M{place(1):.0f} {y}H{place(r.lead):.1f}" stroke="{colour}" stroke-width="9"/>')
+        parts.append(f'<text x="{place(max(r.lead, 1)) + 4:.0f}" y="{y + 3}">{r.lead:.2f}</text>')
+    return "\n".join([*parts, "</svg>", ""])
