@@ -219,6 +219,15 @@ POOLX_DETAIL_INLINE short_floats encode(const raw<float>& values) {
     }
 }
 
+/// Loads tap numbers into narrower lanes.
+template <class Lane, class T, class Count = all_lanes>
+    requires(sizeof(T) > sizeof(Lane))
+POOLX_DETAIL_INLINE batch<Lane> load_lanes(const T* from, Count count = {}) {
+    raw<Lane> values{};
+    for (index_t i = 0; i < host::lane_count<lanes_of<Lane>>(count); ++i) values[i] = static_cast<Lane>(from[i]);
+    return host::to_batch<Lane>(values);
+}
+
 /// Loads elements of T into lanes of type Lane. Integer lanes take a 16-bit float's bits.
 template <class Lane, class T, class Count = all_lanes>
 POOLX_DETAIL_INLINE batch<Lane> load_lanes(const T* from, Count count = {}) {
