@@ -11,9 +11,18 @@
 #define POOLX_DETAIL_ANY_SPACE
 #endif
 
+// For the steps of a kernel; the second follows a lambda's parameters. Without optimisation they only slow the
+// compiler.
+#ifdef __OPTIMIZE__
 #define POOLX_DETAIL_INLINE [[gnu::always_inline]] inline
+#define POOLX_DETAIL_INLINED __attribute__((always_inline))
+#else
+#define POOLX_DETAIL_INLINE inline
+#define POOLX_DETAIL_INLINED
+#endif
 
 // For code that only prepares work. At -O3 GCC would unroll it over every axis, which triples the time to compile.
+// Little is inlined into such a function or its lambdas, so no loop over elements belongs there.
 #if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
 #define POOLX_DETAIL_BOOKKEEPING [[gnu::noinline, gnu::optimize("O1")]]
 #else

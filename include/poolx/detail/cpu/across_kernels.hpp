@@ -75,8 +75,8 @@ template <class Folder>
 
 /// `inner` vectors hold a whole number of groups, so each of their lanes keeps to one channel.
 template <class Folder>
-POOLX_DETAIL_BOOKKEEPING void across_groups(const typename Folder::algebra_type& algebra, const fold_call& call,
-                                            const run& r, traffic& shared) {
+[[gnu::noinline]] void across_groups(const typename Folder::algebra_type& algebra, const fold_call& call, const run& r,
+                                     traffic& shared) {
     using vector = typename Folder::vector;
     constexpr index_t lanes = Folder::lanes;
     const Folder self(algebra, call, r);

@@ -13,9 +13,6 @@
 #define POOLX_DETAIL_UNROLL _Pragma("GCC unroll 16")
 #endif
 
-/// Follows the parameters of a lambda in a kernel.
-#define POOLX_DETAIL_INLINED __attribute__((always_inline))
-
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 template <std::size_t Bytes, bool Signed>

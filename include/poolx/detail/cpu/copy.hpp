@@ -21,8 +21,8 @@ POOLX_DETAIL_INLINE void move_piece(std::byte* to, const std::byte* from) {
 
 /// Copies each row by two moves of `Piece` bytes, which may overlap.
 template <index_t Piece>
-POOLX_DETAIL_BOOKKEEPING void copy_short_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
-                                              traffic& shared) {
+[[gnu::noinline]] void copy_short_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
+                                       traffic& shared) {
     if constexpr (Piece > 1) {
         if (bytes < Piece) return host::copy_short_rows<Piece / 2>(from, to, bytes, rows, shared);
     }
@@ -49,8 +49,8 @@ POOLX_DETAIL_INLINE void move_vector(std::byte* to, const std::byte* from, [[may
 
 /// For rows of at least `Piece` bytes.
 template <index_t Piece>
-POOLX_DETAIL_BOOKKEEPING void copy_long_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
-                                             traffic& shared) {
+[[gnu::noinline]] void copy_long_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
+                                      traffic& shared) {
     const index_t last = bytes - Piece;
     const bool streamed = shared.streams_lines(to, bytes, rows.step[1]);
     prefetcher::cursor ahead(shared, rows.count * ((bytes + Piece - 1) / Piece), Piece / 32);
@@ -86,37 +86,42 @@ POOLX_DETAIL_INLINE byte_table look_up(const byte_table& table, const byte_table
 #endif
 }
 
-/// Packs tiny rows that lie close together, several with each byte shuffle. Returns how many it did.
-POOLX_DETAIL_BOOKKEEPING inline index_t pack_tiny_rows(const std::byte* from, std::byte* to, index_t bytes,
-                                                       copy_loop rows, traffic& shared) {
+/// Packs tiny rows that lie close together, several with each byte shuffle. False if they do not.
+[[gnu::noinline]] inline bool pack_tiny_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
+                                             copy_loop planes, traffic& shared) {
     const index_t gap = rows.step[0];
-    if (rows.step[1] != bytes || gap < bytes || gap + bytes > byte_table_size ||
-        rows.count * bytes < 4 * byte_table_size)
-        return 0;
+    if (rows.step[1] != bytes || gap < bytes || 2 * gap + bytes > byte_table_size || rows.count < 4 ||
+        rows.count * planes.count < 64)
+        return false;
     const index_t together = (byte_table_size - bytes) / gap + 1;
     std::uint8_t picks[byte_table_size]{};
     for (index_t row = 0; row < together; ++row) {
         for (index_t j = 0; j < bytes; ++j) picks[row * bytes + j] = static_cast<std::uint8_t>(row * gap + j);
     }
     const auto indices = as<byte_table>(picks);
-
-    // Each store spills into the rows that follow, so stop while the spill is still inside them.
-    const index_t last = rows.count - ceil_div(byte_table_size, bytes);
-    prefetcher::cursor ahead(shared, last / together + 1, 3);
-    index_t row = 0;
-    for (; row <= last; row += together) {
-        ahead.advance();
-        const byte_table table = load_raw<std::uint8_t, byte_table_size>(from + row * gap, all_lanes{});
-        store_raw<std::uint8_t, byte_table_size>(to + row * bytes, look_up(table, indices), all_lanes{});
+    const auto pack = [&](index_t row, auto loaded, auto stored) POOLX_DETAIL_INLINED {
+        const byte_table table = load_raw<std::uint8_t, byte_table_size>(from + row * gap, loaded);
+        store_raw<std::uint8_t, byte_table_size>(to + row * bytes, look_up(table, indices), stored);
+    };
+    // A whole store spills into the rows that follow, so it must stay inside them.
+    const index_t last_whole = rows.count - ceil_div(byte_table_size, bytes);
+    prefetcher::cursor ahead(shared, planes.count * ceil_div(rows.count, together), 3);
+    for (index_t plane = 0; plane < planes.count; ++plane, from += planes.step[0], to += planes.step[1]) {
+        for (index_t row = 0; row < rows.count; row += together) {
+            ahead.advance();
+            const index_t count = lesser(together, rows.count - row);
+            row <= last_whole ? pack(row, all_lanes{}, all_lanes{})
+                              : pack(row, (count - 1) * gap + bytes, count * bytes);
+        }
     }
-    return row;
+    return true;
 }
 
 #else
 
-inline index_t pack_tiny_rows(const std::byte* /*from*/, std::byte* /*to*/, index_t /*bytes*/, copy_loop /*rows*/,
-                              traffic& /*shared*/) {
-    return 0;
+inline bool pack_tiny_rows(const std::byte* /*from*/, std::byte* /*to*/, index_t /*bytes*/, copy_loop /*rows*/,
+                           copy_loop /*planes*/, traffic& /*shared*/) {
+    return false;
 }
 
 #endif
@@ -130,9 +135,8 @@ inline void stream_row(const std::byte* from, std::byte* to, index_t bytes, traf
     copy_long_rows<256>(from + head, to + head, bytes - head - tail, {}, ahead);
 }
 
-/// `own_gaps`: the source's bytes between its rows may be read.
-[[gnu::noinline]] inline void copy_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
-                                        bool own_gaps, traffic& ahead) {
+POOLX_DETAIL_BOOKKEEPING inline void copy_rows(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
+                                               traffic& ahead) {
     if (bytes >= 1024 && ahead.streams_to(to)) {
         for (index_t row = 0; row < rows.count; ++row)
             stream_row(from + row * rows.step[0], to + row * rows.step[1], bytes, ahead);
@@ -140,35 +144,45 @@ inline void stream_row(const std::byte* from, std::byte* to, index_t bytes, traf
     }
     if (bytes >= 1024 || bytes % 256 == 0) return copy_long_rows<256>(from, to, bytes, rows, ahead);
     if (bytes >= 64) return copy_long_rows<64>(from, to, bytes, rows, ahead);
-    const index_t done = own_gaps ? pack_tiny_rows(from, to, bytes, rows, ahead) : 0;
-    rows.count -= done;
-    copy_short_rows<32>(from + done * rows.step[0], to + done * rows.step[1], bytes, rows, ahead);
+    copy_short_rows<32>(from, to, bytes, rows, ahead);
+}
+
+inline copy_loop in_bytes(const copy_loop& elements, std::size_t size) {
+    return {elements.count,
+            {elements.step[0] * static_cast<index_t>(size), elements.step[1] * static_cast<index_t>(size)}};
+}
+
+/// `own_gaps`: the source's bytes between its rows may be read.
+POOLX_DETAIL_BOOKKEEPING inline void copy_planes(const std::byte* from, std::byte* to, index_t bytes, copy_loop rows,
+                                                 copy_loop planes, bool own_gaps, traffic& ahead) {
+    if (own_gaps && pack_tiny_rows(from, to, bytes, rows, planes, ahead)) return;
+    if (rows.count < 8 && planes.count > rows.count) std::swap(rows, planes);
+    for (index_t plane = 0; plane < planes.count; ++plane)
+        copy_rows(from + plane * planes.step[0], to + plane * planes.step[1], bytes, rows, ahead);
 }
 
 template <class T, std::size_t R>
-POOLX_DETAIL_BOOKKEEPING void copy_nest(const T* from, T* to, loop_nest<2, R> nest, traffic& ahead,
+POOLX_DETAIL_BOOKKEEPING void copy_nest(const T* from, T* to, const loop_nest<2, R>& nest, traffic& ahead,
                                         bool own_gaps = false) {
-    if (nest.loops[1].count < 8 && nest.loops[2].count > nest.loops[1].count) std::swap(nest.loops[1], nest.loops[2]);
     const index_t length = nest.loops[0].count;
-    const copy_loop rows = nest.loops[1];
-    nest.for_each_outer(2, [&](const index_t* at) {
-        if constexpr (std::is_trivially_copyable_v<T>) {
-            constexpr auto size = static_cast<index_t>(sizeof(T));
-            host::copy_rows(reinterpret_cast<const std::byte*>(from + at[0]), reinterpret_cast<std::byte*>(to + at[1]),
-                            length * size, {rows.count, {rows.step[0] * size, rows.step[1] * size}}, own_gaps, ahead);
-        } else {
-            for (index_t row = 0; row < rows.count; ++row) {
-                for (index_t j = 0; j < length; ++j)
-                    to[at[1] + row * rows.step[1] + j] = from[at[0] + row * rows.step[0] + j];
-            }
-        }
-    });
+    if constexpr (std::is_trivially_copyable_v<T>) {
+        nest.for_each_outer(3, [&](const index_t* at) {
+            host::copy_planes(reinterpret_cast<const std::byte*>(from + at[0]),
+                              reinterpret_cast<std::byte*>(to + at[1]), length * static_cast<index_t>(sizeof(T)),
+                              host::in_bytes(nest.loops[1], sizeof(T)), host::in_bytes(nest.loops[2], sizeof(T)),
+                              own_gaps, ahead);
+        });
+    } else {
+        nest.for_each_outer(1, [&](const index_t* at) {
+            for (index_t j = 0; j < length; ++j) to[at[1] + j] = from[at[0] + j];
+        });
+    }
 }
 
 template <class T, std::size_t R>
 void copy_block(const shape<R>& extents, const std::type_identity_t<block<const T, R>>& from, const block<T, R>& to,
-                traffic& ahead, bool own_gaps = false) {
-    host::copy_nest(from.data, to.data, host::loops_over(extents, from.strides, to.strides), ahead, own_gaps);
+                traffic& ahead) {
+    host::copy_nest(from.data, to.data, host::loops_over(extents, from.strides, to.strides), ahead);
 }
 
 /// The same elements with dense strides: where they lie if they have those, or else copied.
@@ -198,7 +212,7 @@ POOLX_DETAIL_INLINE void fill_row(T* row, index_t length, const T& value) {
 }
 
 template <class T, std::size_t R>
-void fill_block(const shape<R>& extents, const block<T, R>& to, const T& value) {
+[[gnu::noinline]] void fill_block(const shape<R>& extents, const block<T, R>& to, const T& value) {
     const auto nest = host::loops_over(extents, to.strides);
     nest.for_each_outer(1, [&](const index_t* at) { host::fill_row(to.data + at[0], nest.loops[0].count, value); });
 }

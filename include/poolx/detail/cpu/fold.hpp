@@ -53,7 +53,8 @@ auto* choose_kernel(const fold_call& call, const run& r) {
     if constexpr (!Folder::lifts) {
         if (call.mode == fold_mode::masked) return along_rows<Folder, 1, 4, true>;
     }
-    if (call.mode != fold_mode::lanewise) return vectors == 1 ? along_rows<Folder, 2, 1> : along_rows<Folder, 2, 2>;
+    if (call.mode != fold_mode::lanewise && 2 * r.length > lanes)
+        return vectors == 1 ? along_rows<Folder, 2, 1> : along_rows<Folder, 2, 2>;
     if (vectors == 1) return along_rows<Folder, 1, 1>;
     const index_t group = host::vectors_at_once(vectors);
     return group == 4 ? along_rows<Folder, 1, 4> : group == 3 ? along_rows<Folder, 1, 3> : along_rows<Folder, 1, 2>;

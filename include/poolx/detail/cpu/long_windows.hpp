@@ -166,12 +166,16 @@ private:
         const auto totals = block<total, R>{totals_.data() + now.part * detail::volume(part_.extents),
                                             detail::dense_strides(part_.extents)}
                                 .from(now.piece.origin);
-        const auto nest = host::loops_over(outputs, states.strides, totals.strides);
+        add_states(host::loops_over(outputs, states.strides, totals.strides), states.data, totals.data,
+                   chunk == now.first);
+    }
+
+    [[gnu::noinline]] void add_states(const loop_nest<2, R>& nest, const typename Algebra::state* states, total* totals,
+                                      bool first) const {
         nest.for_each_outer(1, [&](const index_t* at) {
             for (index_t j = 0; j < nest.loops[0].count; ++j) {
-                const total more = algebra_.total(states.data[at[0] + j]);
-                total& sum = totals.data[at[1] + j];
-                sum = chunk == now.first ? more : reducer_.merge(sum, more);
+                const total more = algebra_.total(states[at[0] + j]);
+                totals[at[1] + j] = first ? more : reducer_.merge(totals[at[1] + j], more);
             }
         });
     }

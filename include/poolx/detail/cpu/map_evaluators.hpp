@@ -28,11 +28,13 @@ inline constexpr bool takes_step<expression<bias_op<T, L>, X, Bias>> = maps_in_l
 
 struct no_step {};
 
-/// The same value all along a row.
-template <class T>
-struct repeated {
-    T value;
-    const T& operator[](index_t /*j*/) const { return value; }
+/// An operand's rows, `step` apart. With `Repeats` each is one value, all along it.
+template <class T, bool Repeats = false>
+struct operand_rows {
+    T* first;
+    index_t step = 0;
+
+    T& at(index_t row, index_t j) const { return first[row * step + (Repeats ? 0 : j)]; }
 };
 
 #ifdef POOLX_DETAIL_LANES
@@ -71,72 +73,93 @@ struct lane_steps {
     }
 };
 
-template <class Lane, class T, class Count>
-POOLX_DETAIL_INLINE batch<Lane> lanes_at(const T* row, index_t j, Count count) {
-    return host::load_lanes<Lane>(row + j, count);
-}
-template <class Lane, class T, class Count>
-POOLX_DETAIL_INLINE batch<Lane> lanes_at(const repeated<T>& row, index_t /*j*/, Count /*count*/) {
-    return batch<Lane>(static_cast<Lane>(row.value));
+template <class Lane, class T, bool Repeats, class Count>
+POOLX_DETAIL_INLINE batch<Lane> lanes_at(const operand_rows<T, Repeats>& rows, index_t row, index_t j,
+                                         [[maybe_unused]] Count count) {
+    if constexpr (Repeats) {
+        return batch<Lane>(static_cast<Lane>(rows.at(row, j)));
+    } else {
+        return host::load_lanes<Lane>(&rows.at(row, j), count);
+    }
 }
 
-template <class Steps, class T, class... Row>
-[[gnu::noinline]] void map_row_in_lanes(const Steps steps, T* target, index_t length, traffic& shared,
-                                        const Row... rows) {
+template <class Steps, class T, class... Rows>
+[[gnu::noinline]] void map_rows_in_lanes(const Steps steps, index_t rows, index_t length, traffic& shared,
+                                         const operand_rows<T> targets, const Rows... sources) {
     using lane = accumulator_t<T>;
     constexpr index_t lanes = lanes_of<lane>;
-    const bool streamed = sizeof(T) == sizeof(lane) && length >= 16 * lanes && shared.streams_to(target) &&
-                          reinterpret_cast<std::uintptr_t>(target) % sizeof(T) == 0;
-    const auto make = [&](index_t j, auto count)
-                          POOLX_DETAIL_INLINED { return steps(host::lanes_at<lane>(rows, j, count)...); };
-    const auto make_partly = [&](index_t j, index_t end) POOLX_DETAIL_INLINED {
-        for (; j < end; j += lanes)
-            host::store_lanes(target + j, make(j, lesser(lanes, end - j)), lesser(lanes, end - j));
-    };
-    const index_t first =
-        streamed ? static_cast<index_t>(-reinterpret_cast<std::uintptr_t>(target) % cache_line / sizeof(T)) : 0;
-    make_partly(0, first);
-    constexpr index_t piece = cache_line / sizeof(lane);
-    const index_t pieces = (length - first) / piece;
-    prefetcher::cursor ahead(shared, pieces, piece / lanes * (sizeof...(Row) + 1));
-    for (index_t j = first; j < first + pieces * piece; j += piece) {
-        ahead.advance();
-        POOLX_DETAIL_UNROLL
-        for (index_t i = 0; i < piece; i += lanes)
-            host::store_or_stream(target + j + i, make(j + i, all_lanes{}), all_lanes{}, streamed);
+    constexpr auto line = cache_line / static_cast<index_t>(sizeof(lane));
+    const bool streamed = sizeof(T) == sizeof(lane) && length >= 16 * line && shared.streams_to(targets.first) &&
+                          reinterpret_cast<std::uintptr_t>(targets.first) % sizeof(T) == 0;
+    prefetcher::cursor ahead(shared, rows * (length / line), line / lanes * static_cast<index_t>(sizeof...(Rows) + 1));
+    for (index_t row = 0; row < rows; ++row) {
+        T* const target = &targets.at(row, 0);
+        const auto make = [&](index_t j, auto count)
+                              POOLX_DETAIL_INLINED { return steps(host::lanes_at<lane>(sources, row, j, count)...); };
+        const auto make_partly = [&](index_t j, index_t end) POOLX_DETAIL_INLINED {
+            for (; j < end; j += lanes)
+                host::store_lanes(target + j, make(j, lesser(lanes, end - j)), lesser(lanes, end - j));
+        };
+        index_t j =
+            streamed ? static_cast<index_t>(-reinterpret_cast<std::uintptr_t>(target) % cache_line / sizeof(T)) : 0;
+        make_partly(0, j);
+        for (; j + line <= length; j += line) {
+            ahead.advance();
+            POOLX_DETAIL_UNROLL
+            for (index_t i = 0; i < line; i += lanes)
+                host::store_or_stream(target + j + i, make(j + i, all_lanes{}), all_lanes{}, streamed);
+        }
+        make_partly(j, length);
     }
-    make_partly(first + pieces * piece, length);
 }
 
 #endif
 
-/// The target is either apart from a row or exactly on it, so the compiler may vectorise.
-template <class F, class T, class... Row>
-[[gnu::noinline]] void map_row(const F& function, T* target, index_t length, traffic& shared, const Row... rows) {
+/// The target is either apart from a source or exactly on it, so the compiler may vectorise.
+template <class F, class T, class... Rows>
+[[gnu::noinline]] void map_elements(const F& function, index_t rows, index_t length, traffic& shared,
+                                    const operand_rows<T> targets, const Rows... sources) {
     constexpr index_t chunk = 64;
-    prefetcher::cursor ahead(shared, length / chunk, 4 * (sizeof...(Row) + 1));
-    index_t j = 0;
-    for (; j + chunk <= length; j += chunk) {
-        ahead.advance();
+    prefetcher::cursor ahead(shared, rows * (length / chunk), 4 * static_cast<index_t>(sizeof...(Rows) + 1));
+    for (index_t row = 0; row < rows; ++row) {
+        index_t j = 0;
+        for (; j + chunk <= length; j += chunk) {
+            ahead.advance();
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
 #pragma GCC ivdep
 #endif
-        for (index_t i = j; i < j + chunk; ++i) target[i] = function(rows[i]...);
+            for (index_t i = 0; i < chunk; ++i) targets.at(row, j + i) = function(sources.at(row, j + i)...);
+        }
+        for (; j < length; ++j) targets.at(row, j) = function(sources.at(row, j)...);
     }
-    for (; j < length; ++j) target[j] = function(rows[j]...);
 }
 
-/// Maps one row for a node of type T, in lanes if `InLanes`.
-template <bool InLanes, class T, class F, class Next, class Target, class... Row>
-void map_any_row(const F& function, [[maybe_unused]] const Next& next, Target* target, index_t length, traffic& ahead,
-                 const Row&... rows) {
+/// Maps rows for a node of type T, in lanes if `InLanes`.
+template <bool InLanes, class T, class F, class Next, class... Rows>
+void map_rows(const F& function, [[maybe_unused]] const Next& next, index_t rows, index_t length, traffic& ahead,
+              const Rows&... target_and_sources) {
     if constexpr (!InLanes) {
-        host::map_row(function, target, length, ahead, rows...);
+        host::map_elements(function, rows, length, ahead, target_and_sources...);
     } else {
 #ifdef POOLX_DETAIL_LANES
-        host::map_row_in_lanes(lane_steps<F, T, Next>{function, next}, target, length, ahead, rows...);
+        host::map_rows_in_lanes(lane_steps<F, T, Next>{function, next}, rows, length, ahead, target_and_sources...);
 #endif
     }
+}
+
+/// Maps blocks with these extents.
+template <bool InLanes, class T, class F, class Next, std::size_t R, class Target, class... Source>
+POOLX_DETAIL_BOOKKEEPING void map_blocks(const F& function, const Next& next, const shape<R>& extents, traffic& ahead,
+                                         const block<Target, R>& target, const block<const Source, R>&... sources) {
+    constexpr std::size_t last = sizeof...(Source);
+    const auto nest = host::loops_over(extents, sources.strides..., target.strides);
+    const auto& rows = nest.loops[1];
+    const auto map = [&]<std::size_t... I>(const index_t* at, std::index_sequence<I...> /*sources*/) {
+        host::map_rows<InLanes, T>(function, next, rows.count, nest.loops[0].count, ahead,
+                                   operand_rows<Target>{target.data + at[last], rows.step[last]},
+                                   operand_rows<const Source>{sources.data + at[I], rows.step[I]}...);
+    };
+    nest.for_each_outer(2, [&](const index_t* at) { map(at, std::index_sequence_for<Source...>{}); });
 }
 
 template <class F, class T, class L, class... X>
@@ -150,13 +173,8 @@ public:
     POOLX_DETAIL_BOOKKEEPING void fill(const box<L::rank>& part, const block<Target, L::rank>& target,
                                        const Next& next = {}) {
         [&]<std::size_t... I>(std::index_sequence<I...>) {
-            const pack<source_of<X>...> sources{{this->template read<I>(part)}...};
-            const auto nest = host::loops_over(part.extents, detail::get<I>(sources).strides..., target.strides);
-            nest.for_each_outer(1, [&](const index_t* at) {
-                host::map_any_row<takes_step<E>, T>(this->op().function, next, target.data + at[sizeof...(X)],
-                                                    nest.loops[0].count, this->owner().ahead,
-                                                    detail::get<I>(sources).data + at[I]...);
-            });
+            host::map_blocks<takes_step<E>, T>(this->op().function, next, part.extents, this->owner().ahead, target,
+                                               this->template read<I>(part)...);
         }(std::index_sequence_for<X...>{});
     }
 };
@@ -195,9 +213,10 @@ public:
                                        const Next& next = {}) {
         const auto source = this->template read<0>(part);
         const block<const T, 1> bias = read_bias(part);
-        const auto add = [&](const index_t* at, index_t offset, index_t length, const auto& values) {
-            host::map_any_row<takes_step<E>, T>(plus_fn{}, next, target.data + at[1] + offset, length,
-                                                this->owner().ahead, source.data + at[0] + offset, values);
+        const auto add = [&](const index_t* at, const loop<3>& rows, index_t length, const auto& values) {
+            host::map_rows<takes_step<E>, T>(plus_fn{}, next, rows.count, length, this->owner().ahead,
+                                             operand_rows<Target>{target.data + at[1], rows.step[1]},
+                                             operand_rows<const T>{source.data + at[0], rows.step[0]}, values);
         };
         shape<L::rank> bias_strides;
         bias_strides[channel] = bias.strides[0];
@@ -210,7 +229,9 @@ public:
         const index_t length = nest.loops[0].count;
         const loop<3> rows = nest.loops[1];
         if (!in_rows) {
-            nest.for_each_outer(1, [&](const index_t* at) { add(at, 0, length, repeated<T>{bias.data[at[2]]}); });
+            nest.for_each_outer(2, [&](const index_t* at) {
+                add(at, rows, length, operand_rows<const T, true>{bias.data + at[2], rows.step[2]});
+            });
         } else if (length == channels && rows.step[0] == length && rows.step[1] == length) {
             // Many pixels make one row, against as many copies of the bias.
             const index_t all = rows.count * length;
@@ -218,10 +239,15 @@ public:
                 lesser(all, length * (length < 64 ? 32 * ceil_div(32, length) : ceil_div(2048, length)));
             const T* pattern = repeat(bias.data, part.origin[channel], length, period);
             nest.for_each_outer(2, [&](const index_t* at) {
-                for (index_t j = 0; j < all; j += period) add(at, j, lesser(period, all - j), pattern);
+                const index_t whole = all / period * period;
+                const index_t rest[] = {at[0] + whole, at[1] + whole};
+                add(at, {all / period, {period, period}}, period, operand_rows<const T>{pattern});
+                add(rest, {}, all - whole, operand_rows<const T>{pattern});
             });
         } else {
-            nest.for_each_outer(1, [&](const index_t* at) { add(at, 0, length, bias.data + at[2]); });
+            nest.for_each_outer(2, [&](const index_t* at) {
+                add(at, rows, length, operand_rows<const T>{bias.data + at[2], rows.step[2]});
+            });
         }
     }
 

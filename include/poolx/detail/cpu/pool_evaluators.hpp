@@ -2,6 +2,8 @@
 #pragma once
 
 #include <poolx/detail/cpu/long_windows.hpp>
+#include <poolx/detail/cpu/map_evaluators.hpp>
+#include <poolx/detail/cpu/transpose.hpp>
 #include <poolx/detail/ops/channel_ops.hpp>
 #include <poolx/detail/ops/transposed_ops.hpp>
 
@@ -91,6 +93,15 @@ public:
     using pool_evaluator<Reducer, L, X>::pool_evaluator;
 };
 
+template <class T>
+struct share_fn {
+    index_t count;
+
+    T operator()(const T& value) const {
+        return detail::convert<T>(detail::divide_by_count(detail::convert<accumulator_t<T>>(value), count));
+    }
+};
+
 template <class T, class L, class Dy>
 class evaluator<expression<spread_op<T, L>, Dy>> : public node_evaluator<expression<spread_op<T, L>, Dy>> {
     static constexpr std::size_t R = L::rank;
@@ -106,10 +117,37 @@ public:
         const box<R> region = job_.windows.output_region(part);
         if (detail::volume(region.extents) == 0) return host::fill_block(part.extents, target, T{});
         const source_of<Dy> dy = this->template read_box<0>(region);
-        passes_.make(dy.data, dy.strides, region, target.data, target.strides, part);
+        if (!repeat_shares(dy, region, target, part))
+            passes_.make(dy.data, dy.strides, region, target.data, target.strides, part);
     }
 
 private:
+    /// Where whole windows tile the box, or one holds it, each share is only repeated. False elsewhere.
+    POOLX_DETAIL_BOOKKEEPING bool repeat_shares(const source_of<Dy>& dy, const box<R>& region,
+                                                const block<T, R>& target, const box<R>& part) {
+        const shape<R> dense = detail::dense_strides(region.extents);
+        copy_loop axes[2 * R];
+        for (std::size_t axis = 0; axis < R; ++axis) {
+            const axis_geometry& g = job_.windows[axis];
+            const index_t windows = region.extents[axis];
+            const index_t first = g.start(region.origin[axis]);
+            const bool holds =
+                windows == 1 && first <= part.origin[axis] && part.origin[axis] + part.extents[axis] <= first + g.size;
+            const bool tiles =
+                g.size == g.stride && first == part.origin[axis] && windows * g.size == part.extents[axis];
+            if (g.adaptive || g.dilation > 1 || !(holds || tiles)) return false;
+            const index_t cells = part.extents[axis] / windows;
+            axes[2 * axis] = {windows, {dense[axis], cells * target.strides[axis]}};
+            axes[2 * axis + 1] = {cells, {0, target.strides[axis]}};
+        }
+        const index_t count = job_.divides ? job_.windows.divisor(region.origin, job_.count_padding) : 1;
+        const block<T, R> shares = shares_.dense(region.extents);
+        host::map_blocks<false, T>(share_fn<T>{count}, no_step{}, region.extents, this->owner().ahead, shares, dy);
+        host::copy_axes(shares.data, target.data, axes, this->owner().ahead);
+        return true;
+    }
+
+    scratch<T> shares_;
     typed_pool_kernels<algebra, widest_algebra<share_reducer<T>>> kernels_;
     pool_job<R> job_;
     pool_passes<R> passes_;

@@ -76,7 +76,7 @@ private:
             narrow && (g.stride <= 2 ? inner == 1 || inner * 4 <= lanes : g.stride <= lanes / 2 / inner);
         if (fills_lanes) return {.method = axis_method::padded, .narrow = true};
         return {.slides = algebra.commutative && inner >= lanes && inner != unlimited && g.size == 3 &&
-                          g.dilation == 1 && g.stride <= (spreading ? 1 : 2)};
+                          g.dilation == 1 && g.stride <= (spreading || inner > 8 * lanes ? 1 : 2)};
     }
 
     /// Joins an axis to the pass before it where the extra loads cost less than storing the values between them.

@@ -124,7 +124,7 @@ private:
         const box<R> all = detail::hull(padded, part);
         const block<accumulator, R> cells = cells_.dense(all.extents);
         traffic& ahead = this->owner().ahead;
-        host::fill_row(cells.data, detail::volume(all.extents), accumulator{});
+        host::fill_block(all.extents, cells, accumulator{});
 
         shape<R> window_strides;
         for (std::size_t axis = 0; axis < R; ++axis) window_strides[axis] = windows[axis].stride * cells.strides[axis];
@@ -145,11 +145,8 @@ private:
         if constexpr (std::same_as<accumulator, T>) {
             host::copy_block(part.extents, sums, target, ahead);
         } else {
-            const auto rows = host::loops_over(part.extents, sums.strides, target.strides);
-            rows.for_each_outer(1, [&](const index_t* at) {
-                host::map_any_row<is_lane_function<cast_fn<T>, T, accumulator>, T>(
-                    cast_fn<T>{}, no_step{}, target.data + at[1], rows.loops[0].count, ahead, sums.data + at[0]);
-            });
+            host::map_blocks<is_lane_function<cast_fn<T>, T, accumulator>, T>(cast_fn<T>{}, no_step{}, part.extents,
+                                                                              ahead, target, sums);
         }
     }
 
@@ -217,7 +214,7 @@ class evaluator<expression<pick_op<T, L>, Taps, V>> : public node_evaluator<expr
 public:
     using evaluator::node_evaluator::node_evaluator;
 
-    POOLX_DETAIL_BOOKKEEPING void fill(const box<L::rank>& part, const block<T, L::rank>& target) {
+    void fill(const box<L::rank>& part, const block<T, L::rank>& target) {
         const auto& windows = this->op().windows;
         if (windows.tap_count() > most_listed_taps) return this->fill_by_elements(part, target);
         const auto region = windows.input_region(part);
@@ -238,7 +235,7 @@ class evaluator<expression<tap_to_index_op<L>, Taps>> : public node_evaluator<ex
 public:
     using evaluator::node_evaluator::node_evaluator;
 
-    POOLX_DETAIL_BOOKKEEPING void fill(const box<L::rank>& part, const block<index_t, L::rank>& target) {
+    void fill(const box<L::rank>& part, const block<index_t, L::rank>& target) {
         const auto& windows = this->op().windows;
         if (windows.tap_count() > most_listed_taps) return this->fill_by_elements(part, target);
         follower_.follow(windows, part, this->template read_box<0>(part), {},

@@ -8,7 +8,8 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 #ifdef POOLX_DETAIL_LANES
 
 /// Makes N vectors of the target at once, so that the merges do not wait for each other, from `Step` times as many
-/// of the source. The last starts early in a short row. N = 1 is for rows of one vector or less.
+/// of the source. The last starts early in a short row. N = 1 is for rows of one vector or less,
+/// which with a `Step` of 1 may still be halved.
 template <class Folder, index_t Step, index_t N, bool Masked = false>
 [[gnu::noinline]] void along_rows(const typename Folder::algebra_type& algebra, const fold_call& call, const run& r,
                                   traffic& ahead) {
@@ -19,15 +20,16 @@ template <class Folder, index_t Step, index_t N, bool Masked = false>
     constexpr index_t loads = Step * N;
     const Folder self(algebra, call, r);
     const index_t last = N == 1 ? 0 : lesser((N - 1) * lanes, r.length - lanes);
-    const index_t unused = Step == 2 && !self.pairs ? 1 : 0;
-    const auto place = [last](index_t i) { return i + 1 == N ? last : i * lanes; };
+    const bool halves = Step == 2 || (N == 1 && call.mode != fold_mode::lanewise);
+    const index_t unused = halves && !self.pairs ? 1 : 0;
+    const auto place = [&](index_t i) { return i + 1 == N ? last : i * lanes; };
     const auto load_place = [&](index_t i) { return Step * place(i / Step) + (i % Step) * (lanes - unused); };
     count_type count{};
     count_type counts[loads]{};
     if constexpr (N == 1) {
         count = r.length;
         for (index_t i = 0; i < loads; ++i)
-            counts[i] = greater(lesser(Step * count - unused - load_place(i), lanes), 0);
+            counts[i] = greater(lesser((halves ? 2 : 1) * count - unused - load_place(i), lanes), 0);
     }
     const bool streamed = !call.in_groups && r.template streams<state>(ahead, call.target);
     const bool continues = Step == 1 && !Masked && call.continues;
@@ -49,9 +51,9 @@ template <class Folder, index_t Step, index_t N, bool Masked = false>
         });
         POOLX_DETAIL_UNROLL
         for (index_t i = 0; i < N; ++i) {
-            if constexpr (Step == 2)
-                v[i] = self.pairs ? self.merge_pairs(v[2 * i], v[2 * i + 1])
-                                  : host::shuffled<evens_tight>(v[2 * i], v[2 * i + 1]);
+            const vector& low = v[Step * i];
+            const vector& high = v[Step * i + Step - 1];
+            if (halves) v[i] = self.pairs ? self.merge_pairs(low, high) : host::shuffled<evens_tight>(low, high);
             self.write(self.target, target + place(i), column + place(i), v[i], count, streamed);
         }
     };

@@ -56,6 +56,10 @@ shape_of<E> grain_of(const E& e) {
         if (e.shape() == blocks.space) return blocks.block;
         grain[blocks.channel] = blocks.order == depth_order::crd ? blocks.cells() : e.shape()[blocks.channel];
     }
+    if constexpr (requires { e.op.mean; }) {
+        for (std::size_t axis = 0; axis < rank_of<E>; ++axis)
+            grain[axis] = e.op.windows[axis].stride <= 16 ? e.op.windows[axis].stride : 1;
+    }
     return grain;
 }
 
