@@ -54,25 +54,20 @@ private:
     std::atomic<index_t> next_{0};
 };
 
-/// A worker's place in the queue. It knows its next task, so that it can prefetch for that.
+/// A worker's place in the queue. Asking for the next task claims it, so a worker can prefetch for that.
 class task_cursor {
 public:
-    explicit task_cursor(task_queue& queue) : queue_(queue) { look_ahead(); }
+    explicit task_cursor(task_queue& queue) : queue_(queue) {}
 
-    bool has_next() const { return next_ < end_; }
-    index_t next() const { return next_; }
-
-    index_t take() {
-        const index_t task = next_++;
-        look_ahead();
-        return task;
+    bool has_next() {
+        if (next_ == end_ && !queue_.take(next_, end_)) end_ = next_;
+        return next_ < end_;
     }
+
+    index_t next() const { return next_; }
+    index_t take() { return next_++; }
 
 private:
-    void look_ahead() {
-        if (next_ == end_ && !queue_.take(next_, end_)) end_ = next_;
-    }
-
     task_queue& queue_;
     index_t next_ = 0;
     index_t end_ = 0;
