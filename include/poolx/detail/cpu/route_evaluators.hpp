@@ -159,7 +159,10 @@ private:
             const value_of<Taps>* row_taps = taps + i * rows.step[0];
             const T* row_dy = dy + i * rows.step[1];
             accumulator* window = cells + i * rows.step[2];
-            _Pragma("GCC unroll 4") for (index_t j = 0; j < length; ++j, window += step) {
+#ifndef __CUDACC__
+#pragma GCC unroll 4
+#endif
+            for (index_t j = 0; j < length; ++j, window += step) {
                 const std::uint64_t number = row_taps[j];
                 if (number < tap_count) [[likely]]
                     op_type::deposit(window[offsets[number]], row_dy[j]);
