@@ -18,8 +18,8 @@ void move_bytes(const std::vector<buffer>& inputs, const std::vector<buffer>& ou
     const index slices = bytes / 2048 + 1;
     const auto each_vector = [slices](const std::vector<buffer>& tensors, index slice, auto visit) {
         for (const buffer& tensor : tensors) {
-            const double share = static_cast<double>(tensor.size() / width) /
-                                 static_cast<double>(slices); // NOLINT(bugprone-integer-division)
+            const index vectors = tensor.size() / width;
+            const double share = static_cast<double>(vectors) / static_cast<double>(slices);
             vector* end = tensor.data<vector>() + static_cast<index>(share * static_cast<double>(slice + 1));
             for (vector* v = tensor.data<vector>() + static_cast<index>(share * static_cast<double>(slice)); v < end;
                  ++v)
