@@ -48,6 +48,7 @@ auto* choose_kernel(const fold_call& call, const run& r) {
         return r.length >= 2 * lanes ? sliding<Folder, 2> : sliding<Folder, 1>;
     }
     if constexpr (!Folder::takes_bias) {
+        if (call.mode == fold_mode::triples) return in_triples<Folder>;
         if (call.mode == fold_mode::across) return call.inner == 1 ? across<Folder> : across_groups<Folder>;
     }
     if constexpr (!Folder::lifts) {

@@ -13,6 +13,8 @@ enum class fold_mode : std::uint8_t {
     evens,
     /// As `lanewise`, then neighbouring lanes merge.
     pairs,
+    /// As `lanewise`, then lanes merge in threes that start two apart. The run has no row: the call describes it.
+    triples,
     /// As `lanewise`, but a tap counts only in the lanes of its mask: rows of any length lie end to end.
     masked,
     /// Each tap is the run's `reach` neighbouring groups of `inner` elements, which all merge.
@@ -35,6 +37,10 @@ struct fold_call {
     bool continues = false;
     fold_mode mode = fold_mode::lanewise;
     index_t inner = 1;
+    /// For `triples`: a row's elements in the source and the target, and whether its first window starts one before it.
+    index_t width = 0;
+    index_t length = 0;
+    bool starts_early = false;
     /// Indexed by the extra stream, from each tap's number on.
     const void* masks = nullptr;
 };

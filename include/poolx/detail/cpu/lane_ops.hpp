@@ -113,6 +113,8 @@ constexpr int evens(int lane, int /*lanes*/) { return 2 * lane; }
 constexpr int odds(int lane, int /*lanes*/) { return 2 * lane + 1; }
 /// `evens`, where b was loaded one element early so as not to read past the last even one.
 constexpr int evens_tight(int lane, int lanes) { return 2 * lane + (2 * lane >= lanes ? 1 : 0); }
+constexpr int from_second(int lane, int /*lanes*/) { return lane + 1; }
+constexpr int from_last(int lane, int lanes) { return lane + lanes - 1; }
 constexpr int zip_low(int lane, int lanes) { return lane / 2 + (lane % 2) * lanes; }
 constexpr int zip_high(int lane, int lanes) { return zip_low(lane, lanes) + lanes / 2; }
 

@@ -40,8 +40,8 @@ public:
                                        bool outputs = true) {
         held_ = held;
         wanted_ = wanted;
-        dense_planes_ = (job_.spreading && job_.plan.count > 1) ||
-                        host::contiguous_length(wanted.extents, target_strides) == detail::volume(wanted.extents);
+        target_strides_ = target_strides;
+
         begin_pass(source, source_strides);
         call_.from_input = true;
         pending_ = job_.spreading || job_.plan.count == 0;
@@ -51,7 +51,7 @@ public:
                 add_padded_axis(step);
                 continue;
             }
-            if (!step.joins || must_share() || call_.mode == fold_mode::masked) flush_pending();
+            if (!step.joins || must_share()) flush_pending();
             if (step.method == axis_method::across) {
                 add_across_axis(step.axis);
             } else {
@@ -110,11 +110,6 @@ private:
         walker_.strides[target_stream] = target.strides;
         walker_.strides[extra_stream] = {};
         walker_.row = {1, {call_.mode == fold_mode::evens || call_.mode == fold_mode::pairs ? 2 : 1, 1, 0}};
-        // There is no row then: the kernel makes one window, with all that lies behind it, at a time.
-        if (call_.mode == fold_mode::across) {
-            walker_.row.step[target_stream] = 0;
-            for (std::size_t axis = narrow_axis_ + 1; axis < R; ++axis) walker_.axes[axis].extent = 1;
-        }
         walker_.reach_step = call_.mode == fold_mode::across ? call_.inner : 0;
         if (call_.mode == fold_mode::masked) index_tables_from(narrow_axis_ - 1);
         if (call_.from_input && bias_ != nullptr) {
@@ -124,6 +119,12 @@ private:
             walker_.row.step[extra_stream] = bias_strides_[R - 1];
         }
         if (job_.divides && (job_.spreading ? call_.from_input : outputs)) count_windows();
+        // These kernels take the narrow axis's rows themselves.
+        if (call_.mode == fold_mode::across || call_.mode == fold_mode::triples) {
+            walker_.row.step[target_stream] = 0;
+            for (std::size_t axis = narrow_axis_ + (call_.mode == fold_mode::across ? 1 : 0); axis < R; ++axis)
+                walker_.axes[axis].extent = 1;
+        }
         walker_.walk(common_, common_count_, [&](const run& r) { kernels_.fold(call_, r); });
         begin_pass(target.data, target.strides);
     }
@@ -197,6 +198,7 @@ private:
             for (index_t taps = g.size; tiers == 1 || host::tier_pays(taps, g.stride); taps /= tier_width) ++tiers;
         }
         if (decimation_ > 1) flush_pending();
+        if (host::is_triple(g) && margin <= 1 && can_join_triples(axis)) return add_triples(axis, margin);
         if (step.narrow && tiers == 1 && spacing == 1 && g.stride == 1 && masks_pay(axis, g))
             return add_masked_axis(axis, g, margin);
         if (tiers > 1 || length != held_.extents[axis] || must_share() || !is_contiguous(axis)) {
@@ -212,13 +214,30 @@ private:
         }
     }
 
+    bool can_join_triples(std::size_t axis) const {
+        return inner_of(axis) == 1 && is_contiguous(axis) && target_strides_[axis] == 1 &&
+               call_.mode == fold_mode::lanewise && bias_ == nullptr;
+    }
+
+    void add_triples(std::size_t axis, index_t margin) {
+        call_.mode = fold_mode::triples;
+        call_.width = held_.extents[axis];
+        call_.length = wanted_.extents[axis];
+        call_.starts_early = margin == 1;
+        narrow_axis_ = axis;
+        finish_axis(axis);
+    }
+
     /// Whole short rows are better laid end to end than padded. Both merge the same taps in the same order.
     bool masks_pay(std::size_t axis, const axis_geometry& g) const {
         if (axis == 0 || held_.extents[axis] != g.input || wanted_.extents[axis] != g.input || g.output != g.input)
             return false;
+        const bool writes_densely =
+            (job_.spreading && job_.plan.count > 1) ||
+            host::contiguous_length(wanted_.extents, target_strides_) == detail::volume(wanted_.extents);
         const index_t plane = held_.extents[axis - 1] * inner_of(axis - 1);
         return g.span() > 1 && g.size <= 16 && plane > 3 * kernels_.traits.lanes &&
-               plane * kernels_.state_size <= 8192 && dense_planes_;
+               plane * kernels_.state_size <= 8192 && writes_densely;
     }
 
     POOLX_DETAIL_BOOKKEEPING void add_masked_axis(std::size_t axis, const axis_geometry& g, index_t margin) {
@@ -361,12 +380,12 @@ private:
     /// The box that the source holds once the pending work is done: windows on finished axes, input on the others.
     box<R> held_;
     box<R> wanted_;
+    shape<R> target_strides_;
     const void* bias_ = nullptr;
     shape<R> bias_strides_;
     bool pending_ = false;
     bool done_ = false;
-    /// Whether the narrow axis's pass writes to dense memory.
-    bool dense_planes_ = false;
+
     int buffer_ = 0;
     index_t decimation_ = 1;
     std::size_t narrow_axis_ = 0;

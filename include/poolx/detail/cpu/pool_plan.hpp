@@ -32,6 +32,9 @@ struct axis_plan {
 
 inline constexpr index_t tier_width = 4;
 
+/// Such windows have a kernel that joins any pass, and merges as a pass of their own would.
+constexpr bool is_triple(const axis_geometry& g) { return g.size == 3 && g.stride == 2 && g.dilation == 1; }
+
 /// Whether one more tier saves more loads than its own pass costs.
 constexpr bool tier_pays(index_t taps, index_t stride) { return taps / 12 > stride; }
 
@@ -97,7 +100,7 @@ private:
                 steps[i].joins = cheaper;
                 break;
             case axis_method::padded:
-                steps[i].joins = cheaper && g.interior().count == g.output;
+                steps[i].joins = cheaper && g.interior().count == g.output && !is_triple(g);
                 break;
             case axis_method::tiered:
                 break;

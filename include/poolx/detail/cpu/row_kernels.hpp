@@ -107,6 +107,55 @@ template <class Folder, index_t N>
     });
 }
 
+/// Windows of three at stride 2, in one pass and without padding: each shares an end with its neighbour.
+template <class Folder>
+[[gnu::noinline]] void in_triples(const typename Folder::algebra_type& algebra, const fold_call& call, const run& r,
+                                  traffic& shared) {
+    using vector = typename Folder::vector;
+    constexpr index_t lanes = Folder::lanes;
+    const Folder self(algebra, call, r);
+    const index_t width = call.width;
+    const index_t length = call.length;
+    // A window that starts on an even lane needs the next vector, so it is written one step late.
+    const index_t delay = call.starts_early ? 0 : lanes;
+    const vector nothing(algebra.identity());
+    prefetcher::cursor ahead(shared, r.row_count() * ((width + 2 * lanes - 1) / (2 * lanes)), 2 * (r.tap_count + 2));
+    r.for_each_row([&](index_t source, index_t target, index_t column) POOLX_DETAIL_INLINED {
+        vector last_even = nothing;
+        vector last_odd = nothing;
+        for (index_t j = 0; j < length + delay; j += lanes) {
+            const auto* from = self.source + source + 2 * j;
+            const index_t left = width - 2 * j;
+            vector v[2] = {nothing, nothing};
+            if (left >= 2 * lanes) {
+                self.merge_taps(v, false, [&](const tap& t, index_t i) POOLX_DETAIL_INLINED {
+                    return self.read(from + t.offset + i * lanes);
+                });
+            } else if (left > 0) {
+                const index_t counts[2] = {lesser(left, lanes), greater(left - lanes, 0)};
+                self.merge_taps(v, false, [&](const tap& t, index_t i) POOLX_DETAIL_INLINED {
+                    return self.read(from + t.offset + i * counts[0], counts[i]);
+                });
+                v[0] = host::first_lanes(v[0], counts[0], nothing);
+                v[1] = host::first_lanes(v[1], counts[1], nothing);
+            }
+            if (left > 0) ahead.advance();
+            const vector even = host::shuffled<evens>(v[0], v[1]);
+            const vector odd = host::shuffled<odds>(v[0], v[1]);
+            if (j >= delay) {
+                const vector merged =
+                    delay == 0 ? self.merge(host::shuffled<from_last>(last_odd, odd), even, odd)
+                               : self.merge(last_even, last_odd, host::shuffled<from_second>(last_even, even));
+                const index_t at = j - delay;
+                at + lanes <= length ? self.write(self.target, target + at, column + at, merged, all_lanes{})
+                                     : self.write(self.target, target + at, column + at, merged, length - at);
+            }
+            last_even = even;
+            last_odd = odd;
+        }
+    });
+}
+
 /// Turns states into outputs, for an algebra whose `finish` is too long to repeat in every kernel.
 template <class Algebra>
 [[gnu::noinline]] void finish_rows(const Algebra algebra, const fold_call& call, const run& r, traffic& shared) {
