@@ -67,6 +67,7 @@ private:
         const index_t lanes = algebra.lanes;
         if (lanes == 1) return {};
         const bool narrow = inner <= lanes / 2;
+        // Lanes across the taps need windows that mostly stand apart, and enough taps for a vector of each channel.
         const bool apart = g.adaptive || g.output == 1 || g.stride * 2 > g.size;
         if (narrow && apart && !spreading && algebra.commutative && g.dilation == 1 &&
             (g.output == 1 || g.stride > lanes / 2 || g.adaptive) && g.size >= (inner == 1 ? 2 : 2 * lanes))
@@ -75,9 +76,11 @@ private:
         if (g.adaptive || g.span() > 4 * g.input + 64) return {};
         if (tier_pays(g.size - 4, spreading ? 1 : g.stride) && g.output > tier_width * 2)
             return {.method = axis_method::tiered, .narrow = narrow};
+        // Pooling at every position and dropping most still fills more lanes than one window at a time would.
         const bool fills_lanes =
             narrow && (g.stride <= 2 ? inner == 1 || inner * 4 <= lanes : g.stride <= lanes / 2 / inner);
         if (fills_lanes) return {.method = axis_method::padded, .narrow = true};
+        // Sliding walks down a few vectors at a time, which at stride 2 only pays while the columns lie close.
         return {.slides = algebra.commutative && inner >= lanes && inner != unlimited && g.size == 3 &&
                           g.dilation == 1 && g.stride <= (spreading || inner > 8 * lanes ? 1 : 2)};
     }
