@@ -68,3 +68,14 @@ TEST_CASE("sum_pool", "[sum]") {
     check_sum<std::uint16_t, px::nhwc>();
     check_sum<std::int64_t, px::plain<2>>();
 }
+
+TEST_CASE("a padded mean of an image one pixel wide", "[avg]") {
+    px::tensor<float, px::nhwc> x({1, 60, 1, 3});
+    for (index_t i = 0; i < x.size(); ++i) x.data()[i] = static_cast<float>(i);
+    const auto y = px::eval(px::avg_pool(x, {.size = 3, .stride = 1, .padding = px::same}));
+    for (index_t c = 0; c < 3; ++c) {
+        CHECK(y(0, 0, 0, c) == x(0, 0, 0, c) + 1.5F);
+        CHECK(y(0, 30, 0, c) == x(0, 30, 0, c));
+        CHECK(y(0, 59, 0, c) == x(0, 59, 0, c) - 1.5F);
+    }
+}

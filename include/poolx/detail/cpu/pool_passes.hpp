@@ -236,7 +236,7 @@ private:
             (job_.spreading && job_.plan.count > 1) ||
             host::contiguous_length(wanted_.extents, target_strides_) == detail::volume(wanted_.extents);
         const index_t plane = held_.extents[axis - 1] * inner_of(axis - 1);
-        return g.span() > 1 && g.size <= 16 && plane > 3 * kernels_.traits.lanes &&
+        return g.input > 1 && g.span() > 1 && g.size <= 16 && plane > 3 * kernels_.traits.lanes &&
                plane * kernels_.state_size <= 8192 && writes_densely;
     }
 
