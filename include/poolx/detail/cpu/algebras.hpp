@@ -196,7 +196,7 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
 
     template <class Count>
     POOLX_DETAIL_INLINE vector finished(const vector& sum, index_t n, const State* columns, Count count) const {
-        return Mean ? sum / this->divisors(n, columns, count) : sum;
+        return Mean ? host::exact_quotient(sum, this->divisors(n, columns, count)) : sum;
     }
 
     State identity() const { return -State{}; }

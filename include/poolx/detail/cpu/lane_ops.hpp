@@ -76,6 +76,12 @@ POOLX_DETAIL_INLINE batch<T> extreme_or_nan(const batch<T>& a, const batch<T>& b
 #endif
 }
 
+/// On NEON, xsimd only estimates the quotients of floats.
+template <class T>
+POOLX_DETAIL_INLINE batch<T> exact_quotient(const batch<T>& a, const batch<T>& b) {
+    return host::to_batch<T>(host::to_raw(a) / host::to_raw(b));
+}
+
 /// relu in one instruction. Keeps NaN.
 template <class T>
 POOLX_DETAIL_INLINE batch<T> rectified(const batch<T>& v) {

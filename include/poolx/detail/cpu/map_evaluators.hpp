@@ -4,6 +4,7 @@
 #include <poolx/detail/check_assign.hpp>
 #include <poolx/detail/cpu/evaluator.hpp>
 #include <poolx/detail/ops/channel_ops.hpp>
+#include <poolx/detail/ops/family_maps.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
@@ -43,10 +44,24 @@ template <class F, class... V>
 POOLX_DETAIL_INLINE auto apply_to_lanes(const F& function, const V&... v) {
     return function(v...);
 }
+template <class V>
+POOLX_DETAIL_INLINE V apply_to_lanes(const over_fn& /*function*/, const V& a, const V& b) {
+    return host::exact_quotient(a, b);
+}
+#ifdef __aarch64__
+/// xsimd only estimates square roots of floats here, and makes NaN of infinity.
+template <bool Odd>
+POOLX_DETAIL_INLINE batch<float> apply_to_lanes(const power_fn<Odd>& function, const batch<float>& v) {
+    if (function.exponent != 0.5) return function(v);
+    raw<float> roots = host::to_raw(v);
+    for (index_t lane = 0; lane < lanes_of<float>; ++lane) roots[lane] = function(float{roots[lane]});
+    return host::to_batch<float>(roots);
+}
+#endif
 template <class F, class T, std::size_t Side, class V>
 POOLX_DETAIL_INLINE V apply_to_lanes(const with_scalar<F, T, Side>& function, const V& v) {
     const V scalar(static_cast<typename V::value_type>(function.scalar));
-    return Side == 0 ? F{}(scalar, v) : F{}(v, scalar);
+    return Side == 0 ? host::apply_to_lanes(F{}, scalar, v) : host::apply_to_lanes(F{}, v, scalar);
 }
 template <class V>
 POOLX_DETAIL_INLINE V apply_to_lanes(const relu_fn& /*function*/, const V& v) {
