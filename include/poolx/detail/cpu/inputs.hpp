@@ -10,34 +10,6 @@ inline constexpr double kibibyte = 1024;
 /// Work that moves fewer bytes is likely to find them in the cache, where prefetching only costs.
 inline constexpr double cached_bytes = 24 * 1024 * kibibyte;
 
-/// The elements behind the last pooled axis.
-template <std::size_t R>
-index_t inner_size(const geometry<R>& windows) {
-    index_t inner = 1;
-    for (std::size_t axis = R; axis-- > 0 && !windows[axis].pools();) inner *= windows[axis].input;
-    return inner;
-}
-
-/// Pooling whole axes of a tensor reads it once and in order, which the processor foresees best on its own. A few
-/// channels take a sweep each.
-template <class X, std::size_t R>
-bool pools_in_one_sweep(const geometry<R>& windows) {
-    for (const axis_geometry& g : windows.axes) {
-        if (g.pools() && g.output > 1) return false;
-    }
-    const index_t inner = host::inner_size(windows);
-    return !node<X> && (inner == 1 || inner >= 16);
-}
-
-template <class E>
-bool is_one_sweep(const E& /*e*/) {
-    return false;
-}
-template <class Reducer, class L, class X>
-bool is_one_sweep(const expression<pool_op<Reducer, L>, X>& e) {
-    return host::pools_in_one_sweep<X>(e.op.windows);
-}
-
 template <class Op>
 struct chunking {
     static bool applies(const Op& /*op*/) { return false; }
@@ -66,7 +38,7 @@ void for_each_tiled_operand(const E& e, const box_of<E>& part, const F& f) {
 template <class E>
 POOLX_DETAIL_BOOKKEEPING void prefetch_inputs(traffic& ahead, const E& e, const box_of<E>& part) {
     if constexpr (node<E>) {
-        if (host::reduces_in_chunks(e.op) || host::is_one_sweep(e)) return;
+        if (host::reduces_in_chunks(e.op)) return;
         host::for_each_tiled_operand(
             e, part, [&](const auto& x, const auto& region) { host::prefetch_inputs(ahead, x, region); });
     } else if (detail::volume(part.extents) > 0) {

@@ -9,6 +9,14 @@
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
+/// The elements behind the last pooled axis.
+template <std::size_t R>
+index_t inner_size(const geometry<R>& windows) {
+    index_t inner = 1;
+    for (std::size_t axis = R; axis-- > 0 && !windows[axis].pools();) inner *= windows[axis].input;
+    return inner;
+}
+
 /// Long windows share no work with their neighbours, so those that overlap much do not count.
 template <std::size_t R>
 POOLX_DETAIL_BOOKKEEPING bool has_long_windows(const geometry<R>& windows, index_t capacity) {
@@ -41,9 +49,8 @@ public:
             static_cast<double>(outputs) * static_cast<double>(windows_.tap_count()) * sizeof(value_of<X>);
         const cpu alone{.threads = 1};
         const cpu& executor = owner.idle_threads != nullptr ? *owner.idle_threads : alone;
-        host::run_workers(executor, host::workers_for(executor, tasks, bytes), tasks, [&](task_queue& queue) {
-            work(queue, bytes > cached_bytes && !host::pools_in_one_sweep<X>(windows_));
-        });
+        host::run_workers(executor, host::workers_for(executor, tasks, bytes), tasks,
+                          [&](task_queue& queue) { work(queue, bytes > cached_bytes); });
 
         shape<R> position;
         for (index_t output = 0; output < outputs; ++output, detail::advance(position, part_.extents)) {
