@@ -34,6 +34,9 @@ struct algebra_traits {
     bool takes_bias = false;
 };
 
+/// The most elements behind an axis that is pooled `across`, in vectors: their sums stay in the first-level cache.
+inline constexpr index_t widest_group_vectors = 16384 / vector_bytes;
+
 inline constexpr index_t unlimited = std::numeric_limits<index_t>::max();
 /// A float counts exactly up to here.
 inline constexpr index_t float_capacity = index_t{1} << 24;

@@ -30,7 +30,7 @@ POOLX_DETAIL_BOOKKEEPING bool has_long_windows(const geometry<R>& windows, index
 template <class Reducer, class Algebra, class X>
 class long_window_pooler {
     static constexpr std::size_t R = rank_of<X>;
-    static constexpr index_t chunk_elements = 65536;
+    static constexpr index_t chunk_elements = 131072;
     static constexpr index_t most_parts = 32;
     using total = typename Reducer::total;
 
@@ -50,27 +50,27 @@ public:
         const cpu alone{.threads = 1};
         const cpu& executor = owner.idle_threads != nullptr ? *owner.idle_threads : alone;
         host::run_workers(executor, host::workers_for(executor, tasks, bytes), tasks,
-                          [&](task_queue& queue) { work(queue, bytes > cached_bytes); });
-
-        shape<R> position;
-        for (index_t output = 0; output < outputs; ++output, detail::advance(position, part_.extents)) {
-            const shape<R> o = detail::plus(part_.origin, position);
-            const index_t parts = parts_ == 1 ? 1 : lesser(grid<R>(windows_.taps(o).count, chunk_).size(), parts_);
-            total all = totals_.data()[output];
-            for (index_t p = 1; p < parts; ++p) all = reducer_.merge(all, totals_.data()[p * outputs + output]);
-            target.data[detail::dot(position, target.strides)] =
-                reducer_.finish(all, windows_.divisor(o, count_padding));
+                          [&](task_cursor mine) { work(mine, bytes > cached_bytes); });
+        for (index_t number = 0; number < tasks; number += parts_) {
+            const task first = task_number(number);
+            const auto totals = totals_of(first);
+            const auto results = target.from(first.piece.origin);
+            finish_totals(host::loops_over(first.piece.extents, totals.strides, results.strides), totals.data,
+                          results.data, lesser(first.chunks.size(), parts_),
+                          windows_.divisor(detail::plus(part_.origin, first.piece.origin), count_padding));
         }
     }
 
 private:
     /// How many taps a chunk has along each axis. Chunks follow each other in row-major order.
     shape<R> chunk_extents() const {
-
         index_t room = lesser(greater(chunk_elements / host::inner_size(windows_), 16), 16384);
         shape<R> extents;
+        index_t taps = 1;
         for (std::size_t axis = R; axis-- > 0;) {
-            extents[axis] = lesser(windows_[axis].size, room);
+            // Taps beyond a kept axis lie far off, so a chunk that is long enough ends there.
+            if (taps >= 1024 && !windows_[axis].pools() && windows_[axis].input > 1) room = 1;
+            taps *= extents[axis] = lesser(windows_[axis].size, room);
             room = greater(room / windows_[axis].size / windows_[axis].dilation, 1);
         }
         return extents;
@@ -117,8 +117,8 @@ private:
     };
 
     POOLX_DETAIL_BOOKKEEPING task task_number(index_t number) const {
-        const box<R> piece = pieces_[number % pieces_.size()];
-        const index_t part = number / pieces_.size();
+        const box<R> piece = pieces_[number / parts_];
+        const index_t part = number % parts_;
         const lattice<R> taps = windows_.taps(detail::plus(part_.origin, piece.origin));
         const grid<R> chunks(taps.count, chunk_);
         // A window at a border may have fewer chunks than there are parts.
@@ -127,16 +127,22 @@ private:
             piece, taps, chunks, part, part * chunks.size() / parts, lesser(part + 1, parts) * chunks.size() / parts};
     }
 
-    POOLX_DETAIL_BOOKKEEPING void work(task_queue& queue, bool from_memory) {
+    POOLX_DETAIL_BOOKKEEPING block<total, R> totals_of(const task& now) const {
+        return block<total, R>{totals_.data() + now.part * detail::volume(part_.extents),
+                               detail::dense_strides(part_.extents)}
+            .from(now.piece.origin);
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void work(task_cursor tasks, bool from_memory) {
         tools mine(x_, algebra_);
         traffic& ahead = mine.owner.ahead;
-        for (task_cursor tasks(queue); tasks.has_next();) {
+        while (tasks.has_next()) {
             const task now = task_number(tasks.take());
             for (index_t chunk = now.first; chunk < now.end; ++chunk) {
-                ahead.forget();
-                if (from_memory && chunk + 1 < now.end) {
+                const bool prefetches = ahead.start_queue() && from_memory;
+                if (prefetches && chunk + 1 < now.end) {
                     host::prefetch_inputs(ahead, x_, now.region(chunk + 1));
-                } else if (from_memory && tasks.has_next()) {
+                } else if (prefetches && tasks.has_next()) {
                     const task next = task_number(tasks.next());
                     if (next.first < next.end) host::prefetch_inputs(ahead, x_, next.region(next.first));
                 }
@@ -158,14 +164,14 @@ private:
         }
         const source_of<X> source = mine.source.read(region);
         const auto states = mine.states.dense(outputs);
-        const pool_job<R> job{one_window, {one_window, Algebra::traits, false}};
+        const bool whole_taps = host::inner_size(one_window) == host::inner_size(windows_);
+        const plan_use use = whole_taps ? plan_use::chunk : plan_use::pooling;
+        const pool_job<R> job{one_window, {one_window, Algebra::traits, use}};
         pool_passes<R>(job, mine.kernels)
             .make(source.data, source.strides, detail::whole(region.extents), states.data, states.strides,
                   detail::whole(outputs), false);
 
-        const auto totals = block<total, R>{totals_.data() + now.part * detail::volume(part_.extents),
-                                            detail::dense_strides(part_.extents)}
-                                .from(now.piece.origin);
+        const auto totals = totals_of(now);
         add_states(host::loops_over(outputs, states.strides, totals.strides), states.data, totals.data,
                    chunk == now.first);
     }
@@ -176,6 +182,18 @@ private:
             for (index_t j = 0; j < nest.loops[0].count; ++j) {
                 const total more = algebra_.total(states[at[0] + j]);
                 totals[at[1] + j] = first ? more : reducer_.merge(totals[at[1] + j], more);
+            }
+        });
+    }
+
+    [[gnu::noinline]] void finish_totals(const loop_nest<2, R>& nest, const total* totals,
+                                         typename Reducer::result* results, index_t parts, index_t divisor) const {
+        const index_t outputs = detail::volume(part_.extents);
+        nest.for_each_outer(1, [&](const index_t* at) {
+            for (index_t j = 0; j < nest.loops[0].count; ++j) {
+                total all = totals[at[0] + j];
+                for (index_t p = 1; p < parts; ++p) all = reducer_.merge(all, totals[p * outputs + at[0] + j]);
+                results[at[1] + j] = reducer_.finish(all, divisor);
             }
         });
     }

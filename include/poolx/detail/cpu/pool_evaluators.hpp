@@ -53,7 +53,11 @@ public:
     pool_evaluator(const expression<pool_op<Reducer, L>, X>& e, worker& owner)
         : op_(e.op), x_(detail::get<0>(e.operands)), owner_(owner), source_(x_, owner),
           wide_(widest{op_.reducer}, owner.ahead), narrow_(fastest{op_.reducer}, owner.ahead),
-          job_{op_.windows, {op_.windows, kernels().traits, false}, false, widest::traits.counts, op_.count_padding},
+          job_{op_.windows,
+               {op_.windows, kernels().traits, plan_use::pooling},
+               false,
+               widest::traits.counts,
+               op_.count_padding},
           passes_(job_, kernels()), in_chunks_(host::reduces_in_chunks(op_)) {}
 
     POOLX_DETAIL_BOOKKEEPING void fill(const box<R>& part, const block<typename Reducer::result, R>& target) {
@@ -110,7 +114,7 @@ class evaluator<expression<spread_op<T, L>, Dy>> : public node_evaluator<express
 public:
     evaluator(const expression<spread_op<T, L>, Dy>& e, worker& owner)
         : evaluator::node_evaluator(e, owner), kernels_(algebra{shares_sum_reducer<T>{}}, owner.ahead),
-          job_{e.op.windows, {e.op.windows, algebra::traits, true}, true, e.op.mean, e.op.count_padding},
+          job_{e.op.windows, {e.op.windows, algebra::traits, plan_use::spreading}, true, e.op.mean, e.op.count_padding},
           passes_(job_, kernels_) {}
 
     POOLX_DETAIL_BOOKKEEPING void fill(const box<R>& part, const block<T, R>& target) {

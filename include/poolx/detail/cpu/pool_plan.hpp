@@ -15,8 +15,16 @@ enum class axis_method : std::uint8_t {
     padded,
     /// As `padded`, and taps are merged by fours, then those by fours, so that the cost hardly grows with the window.
     tiered,
-    /// Vectors lie along the taps of one window: for long windows with few elements behind them.
+    /// Vectors lie along the taps of one window: for long windows.
     across,
+};
+
+enum class plan_use : std::uint8_t {
+    pooling,
+    /// The transpose.
+    spreading,
+    /// A part of one long window, whose taps lie end to end.
+    chunk,
 };
 
 struct axis_plan {
@@ -43,12 +51,12 @@ struct pool_plan {
     axis_plan steps[R];
     std::size_t count = 0;
 
-    /// `spreading` plans the transpose.
-    POOLX_DETAIL_BOOKKEEPING pool_plan(const geometry<R>& windows, const algebra_traits& algebra, bool spreading) {
+    POOLX_DETAIL_BOOKKEEPING pool_plan(const geometry<R>& windows, const algebra_traits& algebra, plan_use use) {
+        const bool spreading = use == plan_use::spreading;
         index_t inner = 1;
         for (std::size_t axis = R; axis-- > 0;) {
             if (windows[axis].pools()) {
-                steps[count] = choose(windows[axis], count == 0 ? inner : unlimited, algebra, spreading);
+                steps[count] = choose(windows[axis], count == 0 ? inner : unlimited, algebra, use);
                 steps[count++].axis = axis;
             }
             inner *= windows[axis].input;
@@ -63,14 +71,18 @@ struct pool_plan {
     }
 
 private:
-    static axis_plan choose(const axis_geometry& g, index_t inner, const algebra_traits& algebra, bool spreading) {
+    static axis_plan choose(const axis_geometry& g, index_t inner, const algebra_traits& algebra, plan_use use) {
+        const bool spreading = use == plan_use::spreading;
         const index_t lanes = algebra.lanes;
         if (lanes == 1) return {};
         const bool narrow = inner <= lanes / 2;
         // Lanes across the taps need windows that mostly stand apart, and enough taps for a vector of each channel.
         const bool apart = g.adaptive || g.output == 1 || g.stride * 2 > g.size;
-        if (narrow && apart && !spreading && algebra.commutative && g.dilation == 1 &&
-            (g.output == 1 || g.stride > lanes / 2 || g.adaptive) && g.size >= (inner == 1 ? 2 : 2 * lanes))
+        const bool short_taps = narrow && apart && (g.output == 1 || g.stride > lanes / 2 || g.adaptive) &&
+                                g.size >= (inner == 1 ? 2 : 2 * lanes);
+        const bool long_sweep =
+            use == plan_use::chunk && inner <= widest_group_vectors * lanes && g.size * inner >= 16 * lanes;
+        if ((short_taps || long_sweep) && !spreading && algebra.commutative && g.dilation == 1)
             return {.method = axis_method::across};
         // Padding far beyond the input would be nearly all of the work.
         if (g.adaptive || g.span() > 4 * g.input + 64) return {};

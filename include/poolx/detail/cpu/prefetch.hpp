@@ -7,10 +7,15 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 inline constexpr index_t cache_line = 64;
 
+/// For a loop that reads in the order of memory: asks for one line some pages on, so the processor starts there early.
+POOLX_DETAIL_INLINE void announce_stream(const void* now) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the tensor, which a prefetch ignores
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(now) + 8192), 0, 2);
+}
+
 /// Fetches the next tile's input during all passes over this one. Kernels report their work, and the
 /// pace is set so that the fetching ends with a tile that takes as much work as the last.
 class prefetcher {
-
     /// Memory delivers several streams faster than one.
     static constexpr index_t streams = 4;
     static constexpr index_t most_pieces = 1024;
@@ -20,7 +25,11 @@ public:
 
     prefetcher() {} // NOLINT(modernize-use-equals-default): the pieces need no clearing
 
-    void forget() { count_ = 0; }
+    /// Empties the queue. False if the last tile's kernels reported no work, and so would fetch nothing.
+    bool start_queue() {
+        count_ = 0;
+        return work_ > 0;
+    }
 
     /// Queues at least one `piece` of memory.
     POOLX_DETAIL_BOOKKEEPING void add(const void* first, index_t bytes) {

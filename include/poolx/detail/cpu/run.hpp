@@ -58,13 +58,12 @@ private:
 
 /// One worker's share of the tiles.
 template <class E, class... Writer>
-POOLX_DETAIL_BOOKKEEPING void fill_tiles(const E& e, const grid<rank_of<E>>& tiles, task_queue& queue, bool from_memory,
+POOLX_DETAIL_BOOKKEEPING void fill_tiles(const E& e, const grid<rank_of<E>>& tiles, task_cursor tasks, bool from_memory,
                                          worker& owner, Writer&&... writers) {
     evaluator<E> root(e, owner);
-    for (task_cursor tasks(queue); tasks.has_next();) {
+    while (tasks.has_next()) {
         const box_of<E> part = tiles[tasks.take()];
-        owner.ahead.forget();
-        if (from_memory && tasks.has_next()) {
+        if (owner.ahead.start_queue() && from_memory && tasks.has_next()) {
             const box_of<E> next = tiles[tasks.next()];
             host::prefetch_inputs(owner.ahead, e, next);
             (writers.prefetch(next), ...);
@@ -85,10 +84,10 @@ POOLX_DETAIL_BOOKKEEPING void evaluate(const E& e, const cpu& executor, const De
     const bool few_tiles = plan.each.has_chunked_node && tiles.size() < 2 * index_t{host::thread_limit(executor)};
     const int workers = few_tiles ? 1 : host::workers_for(executor, tiles.size(), plan.work);
     constexpr bool streams_any_rows = takes_step<E> || requires { e.op.blocks; };
-    host::run_workers(executor, workers, tiles.size(), [&](task_queue& queue) {
+    host::run_workers(executor, workers, tiles.size(), [&](task_cursor tasks) {
         worker owner;
         if (workers == 1) owner.idle_threads = &executor;
-        host::fill_tiles(e, tiles, queue, plan.work > cached_bytes, owner,
+        host::fill_tiles(e, tiles, tasks, plan.work > cached_bytes, owner,
                          writer<value_of<Destination>, layout_of<Destination>>(destinations, plan.extents,
                                                                                streams_any_rows, owner.ahead)...);
     });

@@ -32,35 +32,53 @@ inline int workers_for(const cpu& executor, index_t tasks, double bytes) {
     return static_cast<int>(greater(lesser(thread_limit(executor), static_cast<index_t>(useful)), 1));
 }
 
-/// Hands out stretches of tasks, shorter towards the end so that the workers finish together.
+/// Each worker starts on its own share of the tasks, so that it meets the part of a tensor that its cache holds from
+/// the call before. Then it helps the others.
 class task_queue {
 public:
-    task_queue(index_t tasks, int workers) : tasks_(tasks), shares_(workers == 1 ? 1 : 2 * index_t{workers}) {}
-
-    bool take(index_t& first, index_t& end) {
-        first = next_.load(std::memory_order_relaxed);
-        do {
-            if (first >= tasks_) return false;
-            end = first + ceil_div(tasks_ - first, shares_);
-        } while (!next_.compare_exchange_weak(first, end, std::memory_order_relaxed));
-        return true;
+    task_queue(index_t tasks, int workers) : count_(lesser(workers, most_shares)) {
+        for (index_t i = 0; i < count_; ++i) {
+            const index_t first = i == 0 ? 0 : shares_[i - 1].end;
+            shares_[i].next.store(first, std::memory_order_relaxed);
+            shares_[i].end = first + tasks / count_ + (i < tasks % count_ ? 1 : 0);
+        }
     }
 
-    void cancel() { next_.store(tasks_, std::memory_order_relaxed); }
+    /// Hands out stretches of a share, shorter towards its end so that the workers finish together.
+    POOLX_DETAIL_BOOKKEEPING bool take(int worker, index_t& first, index_t& end) {
+        for (index_t i = 0; i < count_; ++i) {
+            share& from = shares_[(worker + i) % count_];
+            for (first = from.next.load(std::memory_order_relaxed); first < from.end;) {
+                end = first + ceil_div(from.end - first, 4);
+                if (from.next.compare_exchange_weak(first, end, std::memory_order_relaxed)) return true;
+            }
+        }
+        return false;
+    }
+
+    void cancel() {
+        for (index_t i = 0; i < count_; ++i) shares_[i].next.store(shares_[i].end, std::memory_order_relaxed);
+    }
 
 private:
-    index_t tasks_;
-    index_t shares_;
-    std::atomic<index_t> next_{0};
+    static constexpr index_t most_shares = 64;
+
+    struct alignas(64) share {
+        std::atomic<index_t> next;
+        index_t end;
+    };
+
+    index_t count_;
+    share shares_[most_shares];
 };
 
 /// A worker's place in the queue. Asking for the next task claims it, so a worker can prefetch for that.
 class task_cursor {
 public:
-    explicit task_cursor(task_queue& queue) : queue_(queue) {}
+    task_cursor(task_queue& queue, int worker) : queue_(queue), worker_(worker) {}
 
     bool has_next() {
-        if (next_ == end_ && !queue_.take(next_, end_)) end_ = next_;
+        if (next_ == end_ && !queue_.take(worker_, next_, end_)) end_ = next_;
         return next_ < end_;
     }
 
@@ -69,36 +87,39 @@ public:
 
 private:
     task_queue& queue_;
+    int worker_;
     index_t next_ = 0;
     index_t end_ = 0;
 };
 
-/// Calls work(context, queue) on each worker. The first exception ends the queue and reaches the caller.
+/// Calls work(context, cursor) on each worker. The first exception ends the queue and reaches the caller.
 POOLX_DETAIL_BOOKKEEPING inline void run_workers(const cpu& executor, int workers, index_t tasks,
-                                                 void (*work)(const void*, task_queue&), const void* context) {
+                                                 void (*work)(const void*, task_cursor), const void* context) {
     task_queue queue(tasks, workers);
-    if (workers == 1) return work(context, queue);
+    if (workers == 1) return work(context, {queue, 0});
 #ifdef __cpp_exceptions
     std::exception_ptr failure;
     std::atomic<bool> failed{false};
-    const auto worker = [&](int /*number*/) noexcept {
+    const auto worker = [&](int number) noexcept {
         try {
-            work(context, queue);
+            work(context, {queue, number});
         } catch (...) {
             queue.cancel();
             if (!failed.exchange(true)) failure = std::current_exception();
         }
     };
 #else
-    const auto worker = [&](int /*number*/) { work(context, queue); };
+    const auto worker = [&](int number) { work(context, {queue, number}); };
 #endif
     if (executor.parallel_for) {
         executor.parallel_for(workers, std::ref(worker));
     } else {
 #ifdef _OPENMP
 #pragma omp parallel num_threads(workers)
-#endif
+        worker(omp_get_thread_num());
+#else
         worker(0);
+#endif
     }
 #ifdef __cpp_exceptions
     if (failure) std::rethrow_exception(failure);
@@ -109,7 +130,7 @@ template <class Work>
 void run_workers(const cpu& executor, int workers, index_t tasks, const Work& work) {
     host::run_workers(
         executor, workers, tasks,
-        [](const void* context, task_queue& queue) { (*static_cast<const Work*>(context))(queue); }, &work);
+        [](const void* context, task_cursor mine) { (*static_cast<const Work*>(context))(mine); }, &work);
 }
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

@@ -29,6 +29,18 @@ POOLX_DETAIL_BOOKKEEPING void add_box_cost(tile_cost& cost, const shape<R>& part
     cost.work += bytes + stretches * (in_memory ? 512 : 64);
 }
 
+/// Whole axes of a tensor are pooled as they are read, so little of it needs to stay in the cache.
+template <class E>
+bool reads_in_one_sweep(const E& /*e*/) {
+    return false;
+}
+template <class Reducer, class L, class T>
+bool reads_in_one_sweep(const expression<pool_op<Reducer, L>, tensor_view<const T, L>>& e) {
+    bool whole = true;
+    for (const axis_geometry& g : e.op.windows.axes) whole = whole && (!g.pools() || g.output == 1);
+    return whole;
+}
+
 template <class E>
 POOLX_DETAIL_BOOKKEEPING void add_cost(tile_cost& cost, const E& e, const box_of<E>& part, bool is_root) {
     if constexpr (!node<E>) {
@@ -42,7 +54,9 @@ POOLX_DETAIL_BOOKKEEPING void add_cost(tile_cost& cost, const E& e, const box_of
             e, part, [&](const auto& x, const auto& region) { host::add_cost(cost, x, region, false); });
         if (host::reduces_in_chunks(e.op)) {
             cost.has_chunked_node = true;
-            cost.held = before + 256 * kibibyte + 256 * static_cast<double>(detail::volume(part.extents));
+            cost.held = before + 256 * kibibyte + 16 * static_cast<double>(detail::volume(part.extents));
+        } else if (host::reads_in_one_sweep(e)) {
+            cost.held = before + (cost.held - before) / 2;
         }
     }
 }
