@@ -5,6 +5,8 @@
 #include <new>
 #include <random>
 
+#include <sys/mman.h>
+
 namespace bench {
 
 buffer::buffer(index bytes) : size_(bytes) {
@@ -12,6 +14,8 @@ buffer::buffer(index bytes) : size_(bytes) {
     const std::size_t rounded = (static_cast<std::size_t>(bytes) / page + 1) * page;
     memory_.reset(std::aligned_alloc(page, rounded), std::free);
     if (!memory_) throw std::bad_alloc();
+    // NumPy, which holds the Python peers' data, and px::tensor both ask for huge pages from this size on.
+    if (bytes >= index{4} << 20) madvise(memory_.get(), rounded, MADV_HUGEPAGE);
     std::memset(memory_.get(), 0, rounded);
 }
 
