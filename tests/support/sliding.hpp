@@ -13,17 +13,17 @@ struct sliding {
 
     template <std::size_t S>
     operator poolx::window<S>() const {
-        poolx::window<S> w{.ceil_mode = spec.ceil_mode};
-        std::array<poolx::index_t, S> before{};
-        std::array<poolx::index_t, S> after{};
-        for (std::size_t axis = 0; axis < S; ++axis) {
-            w.size[axis] = spec.axes[axis].size;
-            w.stride[axis] = spec.axes[axis].stride;
-            w.dilation[axis] = spec.axes[axis].dilation;
-            before[axis] = spec.axes[axis].before;
-            after[axis] = spec.axes[axis].after;
-        }
-        if (spec.mode == reference::padding::listed) w.padding = poolx::pad(before, after);
+        const auto each = [&](auto member) {
+            std::array<poolx::index_t, S> values{};
+            for (std::size_t a = 0; a < S; ++a) values[a] = spec.axes[a].*member;
+            return values;
+        };
+        using axis = decltype(spec.axes)::value_type;
+        poolx::window<S> w{.size = each(&axis::size),
+                           .stride = each(&axis::stride),
+                           .dilation = each(&axis::dilation),
+                           .ceil_mode = spec.ceil_mode};
+        if (spec.mode == reference::padding::listed) w.padding = poolx::pad(each(&axis::before), each(&axis::after));
         if (spec.mode == reference::padding::same) w.padding = poolx::same;
         if (spec.mode == reference::padding::same_lower) w.padding = poolx::same_lower;
         return w;

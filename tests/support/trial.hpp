@@ -81,6 +81,21 @@ public:
         buffer result = allocate(type_of<T>(), layout_of<L>(), expected.shape, "output");
         run({&result}, [&](const px::cpu& executor) { px::assign(result.view<T, L>(), e, executor); });
         compare(result, expected, magnitude);
+        if (e.size() == 0) return;
+
+        // Small cases are one tile, so make a random box again as a tile. That needs no new kernels, unlike a slice.
+        px::box<L::rank> part;
+        for (std::size_t axis = 0; axis < L::rank; ++axis) {
+            part.origin[axis] = between(0, e.shape()[axis] - 1);
+            part.extents[axis] = between(1, e.shape()[axis] - part.origin[axis]);
+        }
+        px::tensor<T, L> tile(part.extents);
+        px::detail::host::worker owner;
+        const auto held = px::detail::hold(e);
+        px::detail::host::evaluator<std::remove_const_t<decltype(held)>>(held, owner)
+            .fill(part, px::detail::host::block<T, L::rank>{tile.data(), tile.strides()});
+        paste(tile, result.view<T, L>(), part.origin);
+        compare(result, expected, magnitude);
     }
 
     /// Calls `evaluate`, for larger cases with several thread counts, which must give the same bits.
@@ -93,6 +108,16 @@ public:
     double sum_of(index_t terms) const { return kind == content::noise ? 8 * static_cast<double>(terms) : 0; }
 
 private:
+    template <class T, class L>
+    void paste(const px::tensor<T, L>& tile, const px::tensor_view<T, L>& whole, const px::shape<L::rank>& origin) {
+        description_ += "\nagain, the tile at " + origin.text() + " with extents " + tile.shape().text();
+        const auto target = px::view<L>(&whole[origin], tile.shape(), whole.strides());
+        px::shape<L::rank> position;
+        do {
+            target[position] = tile[position];
+        } while (px::detail::advance(position, tile.shape()));
+    }
+
     template <class Wide>
     reference::array<Wide> random_values(const element_type& type, const extents& size);
     std::uint64_t random_bits();

@@ -61,13 +61,17 @@ POOLX_HOST_DEVICE T multiply(const T& a, const T& b) {
 POOLX_DETAIL_ANY_SPACE
 template <class T>
 POOLX_HOST_DEVICE T divide(const T& a, const T& b) {
-    if constexpr (integer<T>) {
+    if constexpr (std::same_as<T, bool>) {
+        return a && b;
+    } else if constexpr (integer<T>) {
         if (b == 0) return 0;
         if constexpr (std::is_signed_v<T>) {
             if (b == -1) return detail::subtract(T{}, a); // the lowest value would trap
         }
+        return static_cast<T>(a / b);
+    } else {
+        return static_cast<T>(a / b);
     }
-    return static_cast<T>(a / b);
 }
 
 /// Hides where a value came from, so that a product and its consumer's sum stay two roundings.

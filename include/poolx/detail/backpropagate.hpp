@@ -53,6 +53,18 @@ bool same_op(const Op& a, const Op& b) {
     if constexpr (requires { a.function.scalar != b.function.scalar; }) {
         if (a.function.scalar != b.function.scalar && !detail::is_nan(a.function.scalar)) return false;
     }
+    if constexpr (requires {
+                      requires std::derived_from<decltype(a.function), lanewise>;
+                      a.function.exponent;
+                  }) {
+        if (a.function.exponent != b.function.exponent || a.function.scale != b.function.scale) return false;
+    }
+    if constexpr (requires { a.reducer.rounding; }) {
+        if (a.reducer.rounding != b.reducer.rounding) return false;
+    }
+    if constexpr (requires { a.tolerance; }) {
+        if (a.tolerance != b.tolerance) return false;
+    }
     if constexpr (requires { a.blocks; }) {
         if (a.blocks.block != b.blocks.block || a.blocks.order != b.blocks.order) return false;
     }

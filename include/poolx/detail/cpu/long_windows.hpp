@@ -17,11 +17,14 @@ index_t inner_size(const geometry<R>& windows) {
     return inner;
 }
 
-/// Long windows share no work with their neighbours, so those that overlap much do not count.
+/// Long windows share no work with their neighbours, so those that overlap much are left to tiers.
 template <std::size_t R>
 POOLX_DETAIL_BOOKKEEPING bool has_long_windows(const geometry<R>& windows, index_t capacity) {
     const index_t taps = windows.tap_count();
     if (taps < 256 || (taps <= 4096 && host::inner_size(windows) <= 65536 / taps)) return false;
+    for (const axis_geometry& g : windows.axes) {
+        if (lesser(g.size, g.input) > longest_sum && (g.size / 12 <= g.stride || g.output <= 12)) return true;
+    }
     const double reads = static_cast<double>(taps) * static_cast<double>(detail::volume(windows.output()));
     return taps > capacity || reads <= 8 * static_cast<double>(detail::volume(windows.input()));
 }

@@ -1,5 +1,5 @@
 // Chooses how each axis of a window is pooled. The choice depends on the whole tensor's geometry and never
-// on a tile, so every output is merged in the same order however the work is cut.
+// on a tile.
 #pragma once
 
 #include <poolx/detail/cpu/algebras.hpp>
@@ -43,8 +43,11 @@ inline constexpr index_t tier_width = 4;
 /// Such windows have a kernel that joins any pass, and merges as a pass of their own would.
 constexpr bool is_triple(const axis_geometry& g) { return g.size == 3 && g.stride == 2 && g.dilation == 1; }
 
-/// Whether one more tier saves more loads than its own pass costs.
-constexpr bool tier_pays(index_t taps, index_t stride) { return taps / 12 > stride; }
+/// More floats than these are not added up in a row, as each addition loses more than the last.
+inline constexpr index_t longest_sum = 4096;
+
+/// Whether one more tier saves more loads than its own pass costs, or keeps a sum short.
+constexpr bool tier_pays(index_t taps, index_t stride) { return taps / 12 > stride || taps > longest_sum; }
 
 template <std::size_t R>
 struct pool_plan {

@@ -241,9 +241,12 @@ public:
     void fill(const box<L::rank>& part, const block<index_t, L::rank>& target) {
         const auto& windows = this->op().windows;
         if (windows.tap_count() > most_listed_taps) return this->fill_by_elements(part, target);
-        follower_.follow(windows, part, this->template read_box<0>(part), {},
-                         detail::spatial_strides<L>(windows.input()), target.strides, this->owner().ahead,
-                         [to = target.data](index_t o, index_t i, bool /*found*/) { to[o] = i; });
+        const auto origin = windows.input_region(part).origin;
+        const auto strides = detail::spatial_strides<L>(windows.input());
+        follower_.follow(windows, part, this->template read_box<0>(part), origin, strides, target.strides,
+                         this->owner().ahead,
+                         [to = target.data, first = detail::dot(origin, strides)](
+                             index_t o, index_t i, bool /*found*/) { to[o] = first + i; });
     }
 
 private:
