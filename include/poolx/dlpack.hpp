@@ -117,6 +117,17 @@ private:
     DLManagedTensorVersioned managed_{};
 };
 
+template <class X>
+DLManagedTensorVersioned* export_dlpack(X&& x, int device) {
+    using plain_type = std::remove_cvref_t<X>;
+    static_assert(!node<plain_type>, "poolx: to_dlpack needs a tensor or a view; call eval first");
+    if constexpr (owning<X> && std::is_lvalue_reference_v<X>) {
+        return detail::export_dlpack(x.view(), device);
+    } else {
+        return (new dlpack_export<plain_type>(std::forward<X>(x), device))->managed();
+    }
+}
+
 } // namespace detail
 
 /// Borrows a DLTensor or a DLManagedTensorVersioned that the CPU can read, after checking its device,
@@ -137,16 +148,19 @@ tensor_view<T, L, poolx::detail::device_space> from_dlpack(const Source& source)
 } // namespace cuda
 
 /// Takes over a temporary or moved tensor; borrows a named tensor or a view. Whoever receives the
-/// result calls its deleter, once. `cuda_device` is the number of the GPU that holds CUDA memory.
+/// result calls its deleter, once.
 template <detail::operand X>
-[[nodiscard]] DLManagedTensorVersioned* to_dlpack(X&& x, int cuda_device = 0) {
-    using plain_type = std::remove_cvref_t<X>;
-    static_assert(!detail::node<plain_type>, "poolx: to_dlpack needs a tensor or a view; call eval first");
-    if constexpr (detail::owning<X> && std::is_lvalue_reference_v<X>) {
-        return poolx::to_dlpack(x.view(), cuda_device);
-    } else {
-        return (new detail::dlpack_export<plain_type>(std::forward<X>(x), cuda_device))->managed();
-    }
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack(X&& x) {
+    static_assert(std::same_as<detail::space_of<X>, detail::host_space>,
+                  "poolx: to_dlpack needs the number of the GPU that holds x");
+    return detail::export_dlpack(std::forward<X>(x), 0);
+}
+
+/// The same for memory on the GPU with that number.
+template <detail::operand X>
+    requires std::same_as<detail::space_of<X>, detail::device_space>
+[[nodiscard]] DLManagedTensorVersioned* to_dlpack(X&& x, int cuda_device) {
+    return detail::export_dlpack(std::forward<X>(x), cuda_device);
 }
 
 } // namespace poolx

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -21,37 +22,54 @@ namespace detail {
 template <class...>
 inline constexpr bool never = false;
 
+/// An error's text. It is built without std::string, whose code every file would have to compile.
+class message {
+public:
+    template <class... Values>
+    POOLX_DETAIL_BOOKKEEPING void print(const char* format, Values... values) {
+        const std::size_t length = std::strlen(text_);
+        std::snprintf(text_ + length, sizeof text_ - length, format, values...);
+    }
+
+    const char* text() const { return text_; }
+
+private:
+    char text_[1024] = "";
+};
+
+/// Shapes and axes have overloads of their own.
 template <class Part>
-POOLX_DETAIL_BOOKKEEPING void append(std::string& message, const Part& part) {
+void append(message& out, const Part& part) {
     if constexpr (std::is_floating_point_v<Part>) {
-        char digits[32];
-        std::snprintf(digits, sizeof digits, "%g", static_cast<double>(part));
-        message += digits;
-    } else if constexpr (std::is_arithmetic_v<Part>) {
-        message += std::to_string(part);
-    } else if constexpr (requires { part.text(); }) {
-        message += part.text();
+        out.print("%g", static_cast<double>(part));
+    } else if constexpr (std::is_signed_v<Part>) {
+        out.print("%lld", static_cast<long long>(part));
+    } else if constexpr (std::is_unsigned_v<Part>) {
+        out.print("%llu", static_cast<unsigned long long>(part));
+    } else if constexpr (std::is_convertible_v<Part, const char*>) {
+        out.print("%s", static_cast<const char*>(part));
     } else {
-        message += part;
+        out.print("%.*s", static_cast<int>(part.size()), part.empty() ? "" : part.data());
     }
 }
 
 template <class Exception>
-[[noreturn]] void raise(const std::string& message) {
+[[noreturn]] void raise(const char* text) {
 #ifdef __cpp_exceptions
-    throw Exception(message);
+    throw Exception(text);
 #else
-    std::fprintf(stderr, "poolx: %s\n", message.c_str());
+    std::fprintf(stderr, "poolx: %s\n", text);
     std::abort();
 #endif
 }
 
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const char* op, Parts... parts) {
-    std::string message = op;
-    message += ": ";
-    (detail::append(message, parts), ...);
-    detail::raise<error>(message);
+    message out;
+    detail::append(out, op);
+    detail::append(out, ": ");
+    (append(out, parts), ...);
+    detail::raise<error>(out.text());
 }
 
 } // namespace detail

@@ -18,6 +18,21 @@ constexpr void require_executor() {
                   "poolx: the executor is for another memory space than the operands");
 }
 
+template <class Destination, class E, class Executor>
+constexpr auto require_assignable() {
+    static_assert(operand<Destination>, "poolx: a destination must be a tensor or a view");
+    if constexpr (operand<Destination>) {
+        using target = decltype(detail::writable_view(std::declval<Destination&>()));
+        detail::require_same_type<Destination, E>();
+        detail::require_same_space<Destination, E>();
+        detail::require_executor<Executor, E>();
+        return std::same_as<target, tensor_view<value_of<E>, layout_of<E>, space_of<E>>> &&
+               std::same_as<Executor, executor_for<E>>;
+    } else {
+        return false;
+    }
+}
+
 } // namespace detail
 
 inline namespace POOLX_DETAIL_BUILD {
@@ -28,16 +43,12 @@ constexpr const char* instruction_set() { return POOLX_DETAIL_STRING(POOLX_DETAI
 /// Evaluates e into a tensor or view of exactly its shape, type and layout.
 template <class Destination, detail::operand E, class Executor = detail::executor_for<E>>
 void assign(Destination&& destination, const E& e, const Executor& executor = {}) {
-    const auto target = detail::writable_view(destination);
-    detail::require_same_type<Destination, E>();
-    detail::require_same_space<Destination, E>();
-    detail::require_executor<Executor, E>();
-    if constexpr (std::same_as<decltype(target),
-                               const tensor_view<detail::value_of<E>, detail::layout_of<E>, detail::space_of<E>>> &&
-                  std::same_as<Executor, detail::executor_for<E>>) {
+    if constexpr (detail::require_assignable<Destination, E, Executor>()) {
+        const auto target = detail::writable_view(destination);
         const auto source = detail::hold(e);
         detail::check_destination("assign", "the destination", target, source);
         detail::check_tiles_cover("assign", source, detail::whole(source.shape()));
+        using detail::evaluate_into;
         evaluate_into(target, source, executor);
     }
 }
@@ -50,6 +61,7 @@ auto eval(const E& e, const Executor& executor = {}) {
     detail::check_tiles_cover("eval", source, detail::whole(source.shape()));
     using space = detail::space_traits<detail::space_of<E>>;
     auto result = space::template allocate<detail::value_of<E>, detail::layout_of<E>>(e.shape(), executor);
+    using detail::evaluate_into;
     evaluate_into(result.view(), source, executor);
     return result;
 }
@@ -73,6 +85,7 @@ void max_pool_with_winners(Y&& y, Winners&& winners, const X& x, const detail::w
     if (taps.size() > 0 && detail::footprint_of(taps).meets(detail::footprint_of(maxima)))
         detail::fail(op, "winners overlaps y");
     detail::check_tiles_cover(op, source, detail::whole(source.shape()));
+    using detail::evaluate_with_winners;
     evaluate_with_winners(maxima, taps, source, executor);
 }
 

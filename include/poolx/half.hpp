@@ -28,6 +28,9 @@ POOLX_HOST_DEVICE inline float narrow_to_odd(double value) {
     return bit_copy<float>((bit_copy<std::uint32_t>(nearest) - (overshot ? 1U : 0U)) | 1U);
 }
 
+// A namespace without functions, so that a user's call with such an argument finds none of ours.
+namespace bare {
+
 struct binary16_format {
     static constexpr int fraction_bits = 10;
 
@@ -121,6 +124,12 @@ public:
 private:
     std::uint16_t bits_;
 };
+
+} // namespace bare
+
+using bare::bfloat16_format;
+using bare::binary16_format;
+using bare::float16;
 
 } // namespace detail
 

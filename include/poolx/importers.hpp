@@ -14,7 +14,7 @@ template <class L, class List>
 per_axis<L::spatial_rank> spatial_attribute(const char* op, const char* name, const List& list) {
     const auto count = static_cast<std::size_t>(std::size(list));
     if (count != L::rank) detail::fail(op, name, " has ", count, " values but the layout has ", L::rank, " axes");
-    per_axis<L::spatial_rank> result;
+    shape<L::spatial_rank> result;
     std::size_t axis = 0;
     for (const auto value : list) {
         if (axis >= L::first_spatial_axis && axis < L::first_spatial_axis + L::spatial_rank) {

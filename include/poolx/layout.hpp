@@ -1,9 +1,8 @@
 #pragma once
 
-#include <poolx/detail/config.hpp>
+#include <poolx/error.hpp>
 
 #include <cstddef>
-#include <string>
 
 namespace poolx {
 
@@ -50,13 +49,12 @@ concept has_channels = requires { L::channel_axis; };
 struct axis_name {
     std::size_t axis;
     std::size_t spatial_rank;
-
-    POOLX_DETAIL_BOOKKEEPING std::string text() const {
-        std::string result = "axis ";
-        if (spatial_rank > 3) return result += std::to_string(axis);
-        return result += "DHW"[3 - spatial_rank + axis];
-    }
 };
+
+inline void append(message& out, const axis_name& name) {
+    if (name.spatial_rank > 3) return out.print("axis %llu", static_cast<unsigned long long>(name.axis));
+    out.print("axis %.*s", 1, &"DHW"[3 - name.spatial_rank + name.axis]);
+}
 
 } // namespace detail
 } // namespace poolx

@@ -48,9 +48,7 @@ auto argmax_pool(X&& x, const detail::window_for<X>& w) {
 template <detail::operand X, class Reducer>
 auto pool(X&& x, const detail::window_for<X>& w, Reducer reducer) {
     using adapted = detail::custom_reducer<detail::value_of<X>, Reducer>;
-    static_assert(
-        requires(const typename adapted::accumulator& a) { std::as_const(reducer).merge(a, a); },
-        "poolx: a reducer needs a const member merge(a, b)");
+    detail::require_reducer<detail::value_of<X>, Reducer>();
     return detail::make_pool(detail::geometry_for("pool", x, w), adapted{{std::move(reducer)}}, std::forward<X>(x));
 }
 

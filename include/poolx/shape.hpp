@@ -14,6 +14,17 @@ namespace poolx {
 
 using index_t = std::int64_t;
 
+namespace detail {
+
+/// Lets a braced list mix integer types, and tells its length.
+struct any_integer {
+    index_t value;
+
+    constexpr any_integer(std::integral auto given) : value(static_cast<index_t>(given)) {}
+};
+
+} // namespace detail
+
 /// One integer for each axis, in the layout's own axis order: extents, or a position.
 template <std::size_t R>
 class shape {
@@ -70,4 +81,14 @@ struct box {
     friend constexpr bool operator==(const box&, const box&) = default;
 };
 
+namespace detail {
+
+template <std::size_t R>
+POOLX_DETAIL_BOOKKEEPING void append(message& out, const shape<R>& values) {
+    for (std::size_t axis = 0; axis < R; ++axis)
+        out.print(axis == 0 ? "(%lld" : ", %lld", static_cast<long long>(values[axis]));
+    out.print("%s", ")");
+}
+
+} // namespace detail
 } // namespace poolx

@@ -32,6 +32,12 @@ public:
         requires(L::rank == 1)
     explicit tensor(const I (&extent)[1]) : tensor(shape_type(extent[0])) {}
 
+    template <std::size_t N>
+        requires(N != L::rank)
+    explicit tensor(const detail::any_integer (& /*extents*/)[N]) {
+        static_assert(N == L::rank, "poolx: give one extent for each axis of the layout");
+    }
+
     tensor(detail::uninitialized /*tag*/, const shape_type& extents) : shape_(extents) {
         detail::check_shape("tensor", extents, sizeof(T));
         elements_ = detail::aligned_array<T>(static_cast<std::size_t>(size()));

@@ -1,6 +1,7 @@
 // Evaluating one box of a result, with only the input that it needs in memory.
 #pragma once
 
+#include <poolx/detail/check_assign.hpp>
 #include <poolx/detail/ops/remap_ops.hpp>
 
 namespace poolx {
@@ -17,14 +18,18 @@ void check_inside(const char* op, const box<R>& part, const shape<R>& extents) {
 template <class E>
 concept input = !node<E> || requires { E::op_type::is_input; };
 
-template <class E>
+/// The first placed tile, or else the first tensor.
+template <std::size_t I = 0, class E>
 const auto& first_input(const E& e) {
     if constexpr (input<E>) {
         return e;
     } else if constexpr (E::arity == 0) {
         return e;
+    } else if constexpr (has_placed_tile<E> &&
+                         !has_placed_tile<std::remove_cvref_t<decltype(detail::get<I>(e.operands))>>) {
+        return detail::first_input<I + 1>(e);
     } else {
-        return detail::first_input(detail::get<0>(e.operands));
+        return detail::first_input(detail::get<I>(e.operands));
     }
 }
 
@@ -51,8 +56,8 @@ auto slice(E&& e, const detail::box_of<E>& part) {
                              std::forward<E>(e));
 }
 
-/// The box of the input that a box of e reads. The input is e's first tensor, together with any
-/// other of the same layout and shape.
+/// The box of the input that a box of e reads. The input is e's first placeholder or placed tile, or else its first
+/// tensor, together with any other of the same layout and shape.
 template <detail::operand E>
 auto input_region(const E& e, const detail::box_of<E>& part) {
     detail::check_inside("input_region", part, e.shape());

@@ -3,12 +3,19 @@
 #include <poolx/detail/index_math.hpp>
 #include <poolx/layout.hpp>
 
+#include <initializer_list>
 #include <type_traits>
 
 namespace poolx {
 namespace detail {
 
+// A namespace without functions, so that a user's call with a view finds none of ours.
+namespace bare {
 struct host_space {};
+} // namespace bare
+using bare::host_space;
+
+/// `assign` finds the CUDA back end, which is declared later, through this type's namespace.
 struct device_space {};
 
 /// Selects a constructor that trusts its arguments.
@@ -99,6 +106,14 @@ tensor_view<T, L> view(T* data, const shape<L::rank>& extents) {
 template <class L, class T>
 tensor_view<T, L> view(T* data, const shape<L::rank>& extents, const shape<L::rank>& strides) {
     return {data, extents, strides};
+}
+
+template <class L, class T, std::size_t N>
+    requires(N != L::rank)
+tensor_view<T, L> view(T* /*data*/, const detail::any_integer (& /*extents*/)[N],
+                       std::initializer_list<detail::any_integer> /*strides*/ = {}) {
+    static_assert(N == L::rank, "poolx: give one extent for each axis of the layout");
+    return {};
 }
 
 } // namespace poolx

@@ -5,6 +5,8 @@
 namespace poolx {
 namespace detail {
 
+struct window_reader;
+
 /// One value for each spatial axis, spelled as one integer, a braced list or a std::array.
 template <std::size_t S>
 class per_axis {
@@ -24,17 +26,14 @@ public:
         for (std::size_t axis = 0; axis < S; ++axis) values_[axis] = values[N == S ? axis : 0];
     }
 
+    /// 0 where no value was given.
     constexpr index_t operator[](std::size_t axis) const { return values_[axis]; }
-    constexpr index_t& operator[](std::size_t axis) {
-        given_ = true;
-        return values_[axis];
-    }
-
-    /// Tells an omitted stride from a stride of 0.
-    constexpr bool given() const { return given_; }
 
 private:
+    friend struct window_reader;
+
     shape<S> values_{};
+    /// Tells an omitted stride from a stride of 0.
     bool given_ = false;
 };
 
@@ -47,16 +46,30 @@ struct listed_padding {
 };
 
 template <std::size_t S>
-struct padding_rule {
+class padding_rule {
+public:
     constexpr padding_rule() = default;
-    constexpr padding_rule(padding_mode automatic) : mode(automatic) {}
+    constexpr padding_rule(padding_mode automatic) : mode_(automatic) {}
     template <std::size_t Before, std::size_t After>
     constexpr padding_rule(const listed_padding<Before, After>& amounts)
-        : before(amounts.before), after(amounts.after) {}
+        : before_(amounts.before), after_(amounts.after) {}
 
-    padding_mode mode = padding_mode::listed;
-    per_axis<S> before{};
-    per_axis<S> after{};
+private:
+    friend struct window_reader;
+
+    padding_mode mode_ = padding_mode::listed;
+    per_axis<S> before_{};
+    per_axis<S> after_{};
+};
+
+/// The parts of a window that are not public.
+struct window_reader {
+    static constexpr index_t stride(const auto& w, std::size_t axis) {
+        return (w.stride.given_ ? w.stride : w.size)[axis];
+    }
+    static constexpr padding_mode mode(const auto& w) { return w.padding.mode_; }
+    static constexpr index_t before(const auto& w, std::size_t axis) { return w.padding.before_[axis]; }
+    static constexpr index_t after(const auto& w, std::size_t axis) { return w.padding.after_[axis]; }
 };
 
 constexpr shape<1> amounts(std::integral auto value) { return {value}; }
@@ -65,8 +78,14 @@ constexpr shape<N> amounts(const std::array<I, N>& values) {
     return values;
 }
 template <std::size_t N>
-constexpr shape<N> amounts(const index_t (&values)[N]) {
-    return std::to_array(values);
+constexpr shape<N> amounts(const shape<N>& values) {
+    return values;
+}
+template <class Integer, std::size_t N>
+constexpr shape<N> amounts(const Integer (&values)[N]) {
+    shape<N> result;
+    for (std::size_t axis = 0; axis < N; ++axis) result[axis] = any_integer(values[axis]).value;
+    return result;
 }
 
 template <std::size_t Before, std::size_t After>
@@ -88,20 +107,20 @@ constexpr auto pad(const auto& before, const auto& after) {
     return detail::list_padding(detail::amounts(before), detail::amounts(after));
 }
 template <std::size_t N>
-constexpr auto pad(const index_t (&before)[N], const auto& after) {
+constexpr auto pad(const detail::any_integer (&before)[N], const auto& after) {
     return detail::list_padding(detail::amounts(before), detail::amounts(after));
 }
 template <std::size_t N>
-constexpr auto pad(const auto& before, const index_t (&after)[N]) {
+constexpr auto pad(const auto& before, const detail::any_integer (&after)[N]) {
     return detail::list_padding(detail::amounts(before), detail::amounts(after));
 }
 template <std::size_t M, std::size_t N>
-constexpr auto pad(const index_t (&before)[M], const index_t (&after)[N]) {
+constexpr auto pad(const detail::any_integer (&before)[M], const detail::any_integer (&after)[N]) {
     return detail::list_padding(detail::amounts(before), detail::amounts(after));
 }
 constexpr auto pad(const auto& both_sides) { return poolx::pad(both_sides, both_sides); }
 template <std::size_t N>
-constexpr auto pad(const index_t (&both_sides)[N]) {
+constexpr auto pad(const detail::any_integer (&both_sides)[N]) {
     return poolx::pad(both_sides, both_sides);
 }
 

@@ -55,6 +55,8 @@ endfunction()
 poolx_expect_refusal(MIXED_SPACES "different memory spaces")
 poolx_expect_refusal(HOST_REDUCER "calling a __host__ function..host_only_reducer::merge")
 poolx_expect_refusal(HOST_OPERATOR "calling a __host__ function..host_only_type::operator <")
+poolx_expect_refusal(HOST_CONVERSION "calling a __host__ function..host_only_conversion::operator ")
+poolx_expect_refusal(HOST_FUNCTION "give map a functor")
 
 foreach(program poolx_cuda_gpu_tests poolx_cuda_link_test ${page_programs})
     target_compile_options(${program} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")

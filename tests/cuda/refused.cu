@@ -12,6 +12,13 @@ struct host_only_type {
     bool operator<(const host_only_type& other) const { return key < other.key; }
 };
 
+struct host_only_conversion {
+    int count;
+    explicit operator float() const { return static_cast<float>(count); }
+};
+
+float twice(float x) { return 2 * x; }
+
 template <class T>
 using on_device = px::cuda::tensor<T, px::plain<1>>;
 
@@ -21,4 +28,8 @@ auto mistake(const on_device<float>& x, const px::tensor<float, px::plain<1>>& y
 auto mistake(const on_device<float>& x) { return px::eval(px::pool(x, {.size = 2}, host_only_reducer{})); }
 #elif defined(HOST_OPERATOR)
 auto mistake(const on_device<host_only_type>& x) { return px::eval(px::max_pool(x, {.size = 2})); }
+#elif defined(HOST_CONVERSION)
+auto mistake(const on_device<host_only_conversion>& x) { return px::eval(px::cast<float>(x)); }
+#elif defined(HOST_FUNCTION)
+auto mistake(const on_device<float>& x) { return px::eval(px::map(twice, x)); }
 #endif

@@ -95,6 +95,8 @@ TEST_CASE("one number for two tensors is refused") {
     CHECK_REFUSED(clash, px::grad(px::variable<4>(a) + px::variable<4>(b), px::variable<4>(a), a));
     CHECK_REFUSED(clash, px::grad(-px::variable<4>(b), px::variable<4>(a), a));
     CHECK_REFUSED(clash, px::grad(px::variable<4>(a * 2), px::variable<4>(a * 3), a));
+    const auto norm = [&](double p) { return px::variable<4>(px::lp_pool(a, {.size = 1}, p)); };
+    CHECK_REFUSED(clash, px::grad(norm(2), norm(3), a));
     CHECK_REFUSED("no error", px::grad(px::variable<4>(a) + px::variable<4>(a.view()), px::variable<4>(a), a));
 }
 

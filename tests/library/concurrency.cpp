@@ -83,3 +83,11 @@ TEST_CASE("an expression is evaluated inside a user's OpenMP region", "[openmp]"
     CHECK(right == 5);
 }
 #endif
+
+TEST_CASE("what a worker made for its last tile does not change the bits of its next") {
+    const auto x = distinct<float, px::plain<2>>({5, 840});
+    const auto sums = px::sum_pool(px::relu(x), {.size = {5, 21}});
+    const auto spread = px::avg_pool_grad({1, 4'000'000}, sums, {.size = {1, 100'000}});
+    const bool same = values(spread, {.threads = 1}) == values(spread, {.threads = 8, .parallel_for = in_turn});
+    CHECK(same);
+}

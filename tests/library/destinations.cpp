@@ -125,6 +125,13 @@ TEST_CASE("an empty batch is no error") {
     CHECK(values(px::bias_add_grad(x)) == std::vector<float>{0, 0});
 }
 
+TEST_CASE("input_region reports on a placeholder, wherever it stands") {
+    const auto skip = filled<float, px::plain<1>>({50}, 1);
+    const auto pooled = px::max_pool(px::placeholder<float, px::plain<1>>({100}), {.size = 2});
+    CHECK(px::input_region(pooled + skip, {{10}, {5}}) == px::box<1>{{20}, {10}});
+    CHECK(px::input_region(skip + pooled, {{10}, {5}}) == px::box<1>{{20}, {10}});
+}
+
 TEST_CASE("input_region follows a chain, and a tile that is too small is refused") {
     const auto chain = [](const auto& x) {
         return px::max_pool(px::max_pool(x, {.size = 3, .stride = 1, .padding = px::same}), {.size = 2});

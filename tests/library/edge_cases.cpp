@@ -126,3 +126,13 @@ void check_all(index_t most_channels) {
 TEST_CASE("edge cases, channels last") { check_all<px::ndhwc>(33); }
 TEST_CASE("edge cases, channels first") { check_all<px::ncdhw>(33); }
 TEST_CASE("edge cases, plain") { check_all<px::plain<3>>(1); }
+
+TEST_CASE("argmax counts the positions along an axis that it does not pool") {
+    const auto x = filled<float, px::plain<2>>({2, 2}, 1);
+    CHECK(values(px::slice(px::argmax_pool(x, {.size = {1, 2}}), {{1, 0}, {1, 1}})) == std::vector<px::index_t>{2});
+}
+
+TEST_CASE("dividing by false gives false") {
+    const auto x = row<bool>({true, false});
+    CHECK(values(x / x) == std::vector{true, false});
+}

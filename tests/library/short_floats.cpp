@@ -60,3 +60,22 @@ void check_conversions(int fraction_bits) {
 
 TEST_CASE("half converts as IEEE binary16 does") { check_conversions<px::half>(10); }
 TEST_CASE("bfloat16 converts to the nearest, ties to even") { check_conversions<px::bfloat16>(7); }
+
+namespace user {
+
+template <class T>
+int is_nan(const T& /*value*/) {
+    return 7;
+}
+
+template <class T>
+int hold(T&& /*value*/) { // NOLINT(cppcoreguidelines-missing-std-forward)
+    return 8;
+}
+
+TEST_CASE("a user's functions do not meet poolx's own of the same name") {
+    CHECK(is_nan(px::half(1)) == 7);
+    CHECK(hold(px::tensor_view<float, px::nwc>{}) == 8);
+}
+
+} // namespace user

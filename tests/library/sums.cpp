@@ -53,6 +53,15 @@ TEST_CASE("integer means never overflow") {
     CHECK(values(px::avg_pool(words, {.size = 2})) == std::vector<std::int64_t>{INT64_MAX - 1, INT64_MIN});
 }
 
+TEST_CASE("long windows that overlap are summed in blocks too") {
+    // In one row, a million of these add up to 0.35% too much.
+    const auto tenths = filled<float, px::plain<1>>({3'000'000}, 0.1F);
+    for (const px::index_t stride : {10'000, 100'000}) {
+        for (const float mean : values(px::avg_pool(tenths, {.size = 1'000'000, .stride = stride})))
+            CHECK(std::abs(mean - 0.1F) < 1e-5F);
+    }
+}
+
 TEST_CASE("padding far longer than the input costs nothing") {
     constexpr px::index_t far = px::index_t{1} << 40;
     const auto x = row<float>({-3, -1, -2});

@@ -39,11 +39,10 @@ TEST_CASE("a tensor is zeroed, aligned and row-major, and copies are deep") {
 
 TEST_CASE("a view follows its strides") {
     const int cells[] = {0, 1, 2, 3, 4, 5};
-    using image = px::plain<2>;
-    CHECK(values(px::view<image>(cells, {2, 3})) == std::vector{0, 1, 2, 3, 4, 5});
-    CHECK(values(px::view<image>(cells, {3, 2}, {1, 3})) == std::vector{0, 3, 1, 4, 2, 5});
-    CHECK(values(px::view<image>(cells + 5, {2, 2}, {-3, -2})) == std::vector{5, 3, 2, 0});
-    CHECK(values(px::view<image>(cells, {2, 2}, std::array<px::index_t, 2>{0, 1})) == std::vector{0, 1, 0, 1});
+    CHECK(values(px::view<px::plain<2>>(cells, {2, 3})) == std::vector{0, 1, 2, 3, 4, 5});
+    CHECK(values(px::view<px::plain<2>>(cells, {3, 2}, {1, 3})) == std::vector{0, 3, 1, 4, 2, 5});
+    CHECK(values(px::view<px::plain<2>>(cells + 5, {2, 2}, {-3, -2})) == std::vector{5, 3, 2, 0});
+    CHECK(values(px::view<px::plain<2>>(cells, {2, 2}, std::array<px::index_t, 2>{0, 1})) == std::vector{0, 1, 0, 1});
 }
 
 TEST_CASE("strides are ignored on an axis of extent 1 and in an empty view") {

@@ -26,7 +26,16 @@ TEST_CASE("the spellings of a window") {
     CHECK(pooled_shape({.size = 3, .stride = 1, .padding = px::pad({0, 2})}) == shape{8, 13});
     CHECK(pooled_shape({.size = 3, .stride = 1, .padding = px::pad({0, 2}, 1)}) == shape{9, 12});
     CHECK(pooled_shape({.size = 6, .stride = 1, .padding = px::pad(sizes, {1, 0})}) == shape{8, 11});
+    CHECK(pooled_shape({.size = 4, .stride = 1, .padding = px::pad({three, 1}, shape{0, 2})}) == shape{10, 11});
     CHECK(pooled_shape({.size = 3, .padding = px::valid, .ceil_mode = true}) == shape{4, 4});
+}
+
+TEST_CASE("reading an omitted stride leaves it omitted") {
+    px::window<2> w{.size = 2};
+    CHECK(w.stride[0] == 0);
+    CHECK(pooled_shape(w) == px::shape<2>{5, 5});
+    w.stride = {1, 2};
+    CHECK(pooled_shape(w) == px::shape<2>{9, 5});
 }
 
 TEST_CASE("windows is a range of ranges") {

@@ -3,6 +3,7 @@
 #include <poolx/poolx.hpp>
 
 #include <complex>
+#include <string_view>
 #include <vector>
 
 namespace px = poolx;
@@ -11,6 +12,16 @@ struct no_operators {};
 
 struct no_rule {
     float operator()(float x) const { return x; }
+};
+
+struct changing_lift {
+    float lift(float x) { return x; }
+    float merge(float a, float b) const { return a + b; }
+};
+
+struct finish_without_count {
+    float merge(float a, float b) const { return a + b; }
+    float finish(auto sum) const { return sum; }
 };
 
 struct arguments {
@@ -25,6 +36,7 @@ struct arguments {
     px::tensor<no_operators, px::nhwc> opaque;
     px::tensor_view<float, px::nhwc, px::detail::device_space> on_device;
     std::vector<float> bias;
+    std::string_view text;
     px::window<2> w;
 };
 
@@ -82,5 +94,19 @@ void misuse(arguments& a) {
     px::grad(v, a.x, a.x);
 #elif defined(CASE_ONE_NAME_FOR_TWO_TYPES)        // one variable number names two tensors
     px::grad(px::bias_add(v, px::variable<0>(px::bias_add_grad(a.x))), v, a.x);
+#elif defined(CASE_LIFT_THAT_IS_NOT_CONST)        // lift(x) must be const
+    px::pool(a.x, a.w, changing_lift{});
+#elif defined(CASE_FINISH_WITHOUT_A_COUNT)        // finish must be const and take a const state and a count
+    px::pool(a.x, a.w, finish_without_count{});
+#elif defined(CASE_BIAS_IN_ANOTHER_CONTAINER)     // a bias must be an operand, a std::span
+    px::bias_add(a.x, a.text);
+#elif defined(CASE_BIAS_OF_BOOL)                  // which must not be bool
+    px::bias_add(a.mask, px::view<px::plain<1>>(a.mask.data(), {1}));
+#elif defined(CASE_VIEW_OF_ANOTHER_RANK)          // give one extent for each axis
+    px::view<px::nhwc>(a.x.data(), {8, 8, 3});
+#elif defined(CASE_TENSOR_OF_ANOTHER_RANK)        // give one extent for each axis
+    px::tensor<float, px::nhwc>({8, 8, 3});
+#elif defined(CASE_VECTOR_AS_DESTINATION)         // a destination must be a tensor or a view
+    px::assign(a.bias, a.x);
 #endif
 }

@@ -54,6 +54,15 @@
 #endif
 #endif
 
+// Which byte shuffles the copies use.
+#ifdef __AVX512VBMI__
+#define POOLX_DETAIL_SHUFFLES _vbmi
+#elif defined(__SSSE3__)
+#define POOLX_DETAIL_SHUFFLES _ssse3
+#else
+#define POOLX_DETAIL_SHUFFLES _base
+#endif
+
 #ifdef _OPENMP
 #define POOLX_DETAIL_THREADS _openmp
 #else
@@ -66,11 +75,12 @@
 #define POOLX_DETAIL_FAILURE _aborts
 #endif
 
-#define POOLX_DETAIL_PASTE(a, b, c) a##b##c
-#define POOLX_DETAIL_JOIN(a, b, c) POOLX_DETAIL_PASTE(a, b, c)
+#define POOLX_DETAIL_PASTE(a, b, c, d) a##b##c##d
+#define POOLX_DETAIL_JOIN(a, b, c, d) POOLX_DETAIL_PASTE(a, b, c, d)
 #define POOLX_DETAIL_QUOTE(a) #a
 #define POOLX_DETAIL_STRING(a) POOLX_DETAIL_QUOTE(a)
 
 // The inline namespace of all code that depends on the flags. The linker keeps one body for each
 // name, so files that are built differently must not share names.
-#define POOLX_DETAIL_BUILD POOLX_DETAIL_JOIN(POOLX_DETAIL_ISA, POOLX_DETAIL_THREADS, POOLX_DETAIL_FAILURE)
+#define POOLX_DETAIL_BUILD                                                                                             \
+    POOLX_DETAIL_JOIN(POOLX_DETAIL_ISA, POOLX_DETAIL_SHUFFLES, POOLX_DETAIL_THREADS, POOLX_DETAIL_FAILURE)

@@ -82,28 +82,38 @@ template <class L>
 geometry<L::rank> make_geometry(const char* op, const shape<L::rank>& input, const window<L::spatial_rank>& w) {
     return build_geometry<L>(op, input, [&](axis_name name, index_t extent) {
         const std::size_t s = name.axis;
-        const index_t stride = w.stride.given() ? w.stride[s] : w.size[s];
-        const axis_geometry asked{extent, 0, w.size[s], stride, w.dilation[s], w.padding.before[s], w.padding.after[s]};
-        return resolve_axis(op, name, asked, w.padding.mode, w.ceil_mode);
+        const axis_geometry asked{extent,
+                                  0,
+                                  w.size[s],
+                                  window_reader::stride(w, s),
+                                  w.dilation[s],
+                                  window_reader::before(w, s),
+                                  window_reader::after(w, s)};
+        return resolve_axis(op, name, asked, window_reader::mode(w), w.ceil_mode);
     });
 }
 
 /// A window that make_geometry turns back into the same taps and divisors.
 template <class L>
 window<L::spatial_rank> window_of(const geometry<L::rank>& windows) {
-    window<L::spatial_rank> w;
+    shape<L::spatial_rank> size;
+    shape<L::spatial_rank> stride;
+    shape<L::spatial_rank> dilation;
+    shape<L::spatial_rank> before;
+    shape<L::spatial_rank> after;
+    bool ceil_mode = false;
     for (std::size_t s = 0; s < L::spatial_rank; ++s) {
         const axis_geometry& g = windows[L::first_spatial_axis + s];
         const index_t padded = g.input + g.before + g.after;
-        w.size[s] = g.size;
-        w.stride[s] = g.output == 1 ? greater(g.span(), padded) : g.stride;
-        w.dilation[s] = g.dilation;
-        w.padding.before[s] = g.before;
-        w.padding.after[s] = g.after;
-        const index_t floor_count = padded < g.span() ? 0 : (padded - g.span()) / w.stride[s] + 1;
-        if (floor_count != g.output) w.ceil_mode = true;
+        size[s] = g.size;
+        stride[s] = g.output == 1 ? greater(g.span(), padded) : g.stride;
+        dilation[s] = g.dilation;
+        before[s] = g.before;
+        after[s] = g.after;
+        const index_t floor_count = padded < g.span() ? 0 : (padded - g.span()) / stride[s] + 1;
+        if (floor_count != g.output) ceil_mode = true;
     }
-    return w;
+    return {size, stride, dilation, poolx::pad(before, after), ceil_mode};
 }
 
 template <class L>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <poolx/cuda/detail/runtime.hpp>
+#include <poolx/detail/ops/maps.hpp>
 #include <poolx/detail/ops/reducers.hpp>
 
 namespace poolx::detail::gpu {
@@ -18,6 +19,9 @@ POOLX_DETAIL_DEVICE void name_operators([[maybe_unused]] const T& x) {
     if constexpr (requires { x / x; }) static_cast<void>(x / x); // mark it POOLX_HOST_DEVICE
     if constexpr (requires { -x; }) static_cast<void>(-x);       // mark it POOLX_HOST_DEVICE
     if constexpr (requires { x / index_t{1}; }) static_cast<void>(x / index_t{1});
+    if constexpr (requires { x == x; }) static_cast<void>(x == x);
+    if constexpr (requires { static_cast<double>(x); }) static_cast<void>(static_cast<double>(x));
+    if constexpr (requires { x / static_cast<T>(index_t{1}); }) static_cast<void>(static_cast<T>(index_t{1}));
 }
 
 /// Generates no code.
@@ -32,6 +36,19 @@ POOLX_DETAIL_DEVICE void require_device_type([[maybe_unused]] const T& x) {
             if constexpr (std::is_class_v<accumulator_t<T>>) gpu::name_operators(wide);
             static_cast<void>(static_cast<T>(wide));
         }
+    }
+}
+
+template <class F, class... T>
+POOLX_DETAIL_DEVICE void require_device_cast(const F& /*function*/, const T&... /*x*/) {}
+
+/// Generates no code.
+template <class To, class From>
+POOLX_DETAIL_DEVICE void require_device_cast(const cast_fn<To>& /*function*/, [[maybe_unused]] const From& x) {
+    if constexpr ((std::is_class_v<To> && !builtin<To>) || (std::is_class_v<From> && !builtin<From>)) {
+        if (only_naming()) return;
+        // The same route as `convert` takes.
+        static_cast<void>(static_cast<To>(static_cast<std::conditional_t<short_float<From>, float, From>>(x)));
     }
 }
 

@@ -22,8 +22,9 @@ inline void check(const char* call, cudaError_t status) {
     if (status == cudaSuccess) return;
     // The exception reports it; left in place, it would also be blamed on the caller's next launch.
     static_cast<void>(cudaGetLastError());
-    detail::raise<poolx::cuda::error>(std::string(call) + ": " + cudaGetErrorString(status) + " (" +
-                                      cudaGetErrorName(status) + ")");
+    message out;
+    out.print("%s: %s (%s)", call, cudaGetErrorString(status), cudaGetErrorName(status));
+    detail::raise<poolx::cuda::error>(out.text());
 }
 
 inline void* allocate(std::size_t bytes) {

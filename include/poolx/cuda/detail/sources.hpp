@@ -56,8 +56,12 @@ struct map_source {
 
     template <int N, std::size_t... I>
     POOLX_DETAIL_DEVICE packet<T, N> read(int index, std::index_sequence<I...> /*operands*/) const {
-        return gpu::each_lane([this](const auto&... x) { return detail::rounded<T>(function(x...)); },
-                              detail::get<I>(operands).template read<N>(index)...);
+        return gpu::each_lane(
+            [this](const auto&... x) {
+                gpu::require_device_cast(function, x...);
+                return detail::rounded<T>(function(x...));
+            },
+            detail::get<I>(operands).template read<N>(index)...);
     }
 };
 
@@ -97,23 +101,12 @@ template <class F, class T, class L>
 inline constexpr bool is_map<map_op<F, T, L>> = true;
 
 template <class Op>
-inline constexpr bool is_bias = false;
-template <class T, class L>
-inline constexpr bool is_bias<bias_op<T, L>> = true;
-
-template <class Op>
 inline constexpr bool is_zeros = false;
 template <class T, class L, class Space>
 inline constexpr bool is_zeros<zeros_op<T, L, Space>> = true;
 
-template <class Op>
-inline constexpr bool is_alias = std::is_base_of_v<shift_op<value_of<Op>, layout_of<Op>>, Op>;
-template <int Name, class T, class L>
-inline constexpr bool is_alias<variable_op<Name, T, L>> = true;
-
-/// A node whose boxes are boxes of its operand.
 template <class E>
-concept alias_node = node<E> && is_alias<typename E::op_type>;
+concept alias_node = node<E> && only_renames<typename E::op_type>;
 
 template <class E>
 concept fused_node =
@@ -171,8 +164,11 @@ auto source_of(const E& e, const box_of<E>& part, workspace& scratch);
 
 template <class E, std::size_t... I>
 auto map_source_of(const E& e, const box_of<E>& part, workspace& scratch, std::index_sequence<I...> /*operands*/) {
-    return map_source<decltype(e.op.function), value_of<E>,
-                      decltype(gpu::source_of(detail::get<I>(e.operands), part, scratch))...>{
+    using F = decltype(e.op.function);
+    static_assert(!std::is_pointer_v<F>, "poolx: a function's address means nothing on the GPU; give map a functor");
+    static_assert(std::is_trivially_destructible_v<F>,
+                  "poolx: a functor's bytes are copied to the GPU, so it cannot own memory");
+    return map_source<F, value_of<E>, decltype(gpu::source_of(detail::get<I>(e.operands), part, scratch))...>{
         e.op.function, {{gpu::source_of(detail::get<I>(e.operands), part, scratch)}...}};
 }
 

@@ -35,15 +35,6 @@ struct share_source {
     }
 };
 
-template <class T>
-struct share_reducer : adding_reducer<accumulator_t<T>, accumulator_t<T>, accumulator_t<T>> {
-    using result = T;
-
-    POOLX_DETAIL_DEVICE T finish(const accumulator_t<T>& sum, index_t /*count*/) const {
-        return detail::convert<T>(sum);
-    }
-};
-
 /// At stride 1, spreading is a sum of shares over the mirrored windows, which tiles do with reuse.
 template <class T, std::size_t R>
 std::optional<tile_plan> plan_mirrored_tiles(geometry<R> windows, const box<R>& part, const box<R>& region) {
@@ -53,7 +44,7 @@ std::optional<tile_plan> plan_mirrored_tiles(geometry<R> windows, const box<R>& 
     }
     const auto local = gpu::localise(windows, part, region, false);
     const auto volume = local ? gpu::as_volume(*local) : std::nullopt;
-    return volume ? gpu::plan_tiles_for<share_reducer<T>, accumulator_t<T>>(*volume) : std::nullopt;
+    return volume ? gpu::plan_tiles_for<shares_sum_reducer<T>, accumulator_t<T>>(*volume) : std::nullopt;
 }
 
 template <class T, class L, class Dy>
@@ -72,7 +63,7 @@ bool try_launch(const expression<spread_op<T, L>, Dy>& e, const box<L::rank>& pa
     if (const auto tiles = gpu::plan_mirrored_tiles<T>(e.op.windows, part, region)) {
         const grid<5> windows(
             point<5>{{from->outer, from->axes[0].windows, from->axes[1].windows, from->axes[2].windows, from->inner}});
-        gpu::launch_tiles(reducer_fold<share_reducer<T>>{{}, target},
+        gpu::launch_tiles(reducer_fold<shares_sum_reducer<T>>{{}, target},
                           share_source<decltype(source)>{rule, *from, windows}, *tiles, limits.stream);
     } else {
         gpu::launch_gather(rule, *from, target, limits.stream);

@@ -64,20 +64,13 @@ struct algebras_for {
     using type = algebra_list<scalar_algebra<Reducer>>;
 };
 
-/// The first step of a mean's gradient: each window's value over its count.
+/// Each window's value over its count, for the gradient of a mean.
 template <class T>
 struct share_reducer : adding_reducer<T, T, accumulator_t<T>> {
     using result = accumulator_t<T>;
     result finish(const result& value, index_t count) const {
         return count == 1 ? value : detail::divide_by_count(value, count);
     }
-};
-
-/// The second: the sum of the shares.
-template <class T>
-struct shares_sum_reducer : adding_reducer<accumulator_t<T>, accumulator_t<T>, accumulator_t<T>> {
-    using result = T;
-    T finish(const accumulator_t<T>& sum, index_t /*count*/) const { return detail::convert<T>(sum); }
 };
 
 #ifdef POOLX_DETAIL_LANES
@@ -293,7 +286,16 @@ struct custom_algebra : lane_algebra<T, State, typename custom_reducer<T, User>:
 
     custom_reducer<T, User> reducer;
 
-    explicit custom_algebra(const custom_reducer<T, User>& adapted) : reducer(adapted) {}
+    explicit custom_algebra(const custom_reducer<T, User>& adapted) : reducer(adapted) {
+#ifdef POOLX_DETAIL_AVX512
+        // These masks convert to bool, so `if`, `?:` and std::max would take one branch for all lanes. With narrower
+        // vectors they do not compile; select with px::choose instead.
+        using narrow = xsimd::batch<State, xsimd::sse4_1>;
+        [[maybe_unused]] const auto must_compile = [this](const narrow& v) {
+            return reducer.merge(reducer.lift(v), v);
+        };
+#endif
+    }
 
     template <class Count>
     POOLX_DETAIL_INLINE vector lift(const T* from, Count count) const {
@@ -325,9 +327,6 @@ template <class T, class Ranking>
 struct algebras_for<extreme_reducer<T, Ranking>> {
     using type = algebra_list<extreme_algebra<storage_t<T>, Ranking>>;
 };
-
-template <class T>
-concept float_lanes = has_lanes<T> && floating<T>;
 
 template <class Reducer, bool Mean, class Stored = storage_t<typename Reducer::input>>
 auto sum_algebras() {

@@ -41,13 +41,14 @@ public:
 
     POOLX_DETAIL_BOOKKEEPING source_of<E> read(const box_of<E>& part) {
         if (detail::volume(part.extents) == 0) return {};
-        if (!detail::contains(held_, part)) {
+        // A larger box would serve too, but its strides could change the order of a sum with the tile before.
+        if (held_ != part) {
             held_ = {};
             cells_ = scratch_.dense(part.extents);
             inner_.fill(part, cells_);
             held_ = part;
         }
-        return cells_.from(detail::minus(part.origin, held_.origin));
+        return cells_;
     }
 
 private:
@@ -94,11 +95,6 @@ private:
     worker& owner_;
     scratch<T> scratch_;
 };
-
-template <class Op>
-inline constexpr bool only_renames = std::derived_from<Op, shift_op<typename Op::value_type, typename Op::layout_type>>;
-template <int Name, class T, class L>
-inline constexpr bool only_renames<variable_op<Name, T, L>> = true;
 
 /// Slices and variables cost nothing: they pass their operand on.
 template <template <class> class Inner, class Op, class X>

@@ -16,7 +16,7 @@ struct activation {
     static constexpr bool found = false;
 };
 
-template <maps_in_lanes T, class L, class X>
+template <float_lanes T, class L, class X>
 struct activation<expression<bias_op<T, L>, X, tensor_view<const T, plain<1>>>> {
     using E = expression<bias_op<T, L>, X, tensor_view<const T, plain<1>>>;
     using operand_type = X;
@@ -33,7 +33,7 @@ struct activation<expression<bias_op<T, L>, X, tensor_view<const T, plain<1>>>> 
     }
 };
 
-template <maps_in_lanes T, class L, class X>
+template <float_lanes T, class L, class X>
     requires activation<X>::found && (!activation<X>::has_relu)
 struct activation<expression<map_op<relu_fn, T, L>, X>> {
     using E = expression<map_op<relu_fn, T, L>, X>;
@@ -78,11 +78,20 @@ public:
         if (commutes_) return inner_.fill(part, target);
         shape<L::rank> position;
         do {
-            *target.from(position).data = e_[detail::plus(part.origin, position)];
+            *target.from(position).data = in_given_order(detail::plus(part.origin, position));
         } while (detail::advance(position, part.extents));
     }
 
 private:
+    POOLX_DETAIL_BOOKKEEPING T in_given_order(const shape<L::rank>& output) const {
+        const X& x = detail::get<0>(e_.operands);
+        const lattice<L::rank> taps = e_.op.windows.taps(output);
+        shape<L::rank> position = taps.first;
+        T best = x[position];
+        while (taps.next(position)) best = e_.op.reducer.merge(best, x[position]);
+        return best;
+    }
+
     const expression<op_type, X>& e_;
     decltype(reordered(std::declval<expression<op_type, X>>())) reordered_;
     evaluator<decltype(reordered_)> inner_;

@@ -21,11 +21,6 @@ bool reduces_in_chunks(const Op& op) {
     return chunking<Op>::applies(op);
 }
 
-template <class Op>
-inline constexpr bool is_bias = false;
-template <class T, class L>
-inline constexpr bool is_bias<bias_op<T, L>> = true;
-
 /// Calls f(operand, region) for each operand but a bias, which is read once for all tiles.
 template <node E, class F>
 void for_each_tiled_operand(const E& e, const box_of<E>& part, const F& f) {

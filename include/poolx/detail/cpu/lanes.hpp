@@ -275,3 +275,10 @@ concept has_lanes = false;
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
 
 #endif
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+template <class T>
+concept float_lanes = has_lanes<T> && floating<T>;
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

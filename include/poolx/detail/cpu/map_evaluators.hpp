@@ -8,16 +8,13 @@
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
-template <class T>
-concept maps_in_lanes = has_lanes<T> && floating<T>;
-
 /// Whether a functor can map vectors of `From` to vectors of T.
 template <class F, class T, class... From>
 inline constexpr bool is_lane_function =
-    maps_in_lanes<T> && std::derived_from<F, lanewise> && (std::same_as<T, From> && ...);
+    float_lanes<T> && std::derived_from<F, lanewise> && (std::same_as<T, From> && ...);
 template <class T, class From>
 inline constexpr bool is_lane_function<cast_fn<T>, T, From> =
-    maps_in_lanes<T> && maps_in_lanes<From> && std::same_as<accumulator_t<T>, accumulator_t<From>>;
+    float_lanes<T> && float_lanes<From> && std::same_as<accumulator_t<T>, accumulator_t<From>>;
 
 /// Whether a node's evaluator takes a further step to apply to its vectors before it stores them.
 template <class E>
@@ -25,7 +22,7 @@ inline constexpr bool takes_step = false;
 template <class F, class T, class L, class... X>
 inline constexpr bool takes_step<expression<map_op<F, T, L>, X...>> = is_lane_function<F, T, value_of<X>...>;
 template <class T, class L, class X, class Bias>
-inline constexpr bool takes_step<expression<bias_op<T, L>, X, Bias>> = maps_in_lanes<T>;
+inline constexpr bool takes_step<expression<bias_op<T, L>, X, Bias>> = float_lanes<T>;
 
 struct no_step {};
 

@@ -28,7 +28,7 @@ template <class T>
     host::in_pairs_of_vectors<lanes_of<lane>, 1>(r, ahead, 2 * r.tap_count + 2, add_up);
 }
 
-template <maps_in_lanes T, class L, class X, class Maxima, class Dy>
+template <float_lanes T, class L, class X, class Maxima, class Dy>
 class evaluator<expression<ties_op<T, L>, X, Maxima, Dy>>
     : public node_evaluator<expression<ties_op<T, L>, X, Maxima, Dy>> {
     static constexpr std::size_t R = L::rank;

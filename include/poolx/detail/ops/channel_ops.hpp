@@ -64,4 +64,9 @@ struct channel_sum_op {
     }
 };
 
+template <class Op>
+inline constexpr bool is_bias = false;
+template <class T, class L>
+inline constexpr bool is_bias<bias_op<T, L>> = true;
+
 } // namespace poolx::detail

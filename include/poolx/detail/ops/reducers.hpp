@@ -115,6 +115,15 @@ struct mean_reducer : adding_reducer<T, storage_t<T>, mean_accumulator_t<storage
     }
 };
 
+/// Adds up the shares that the gradient of a mean or a sum gives one position.
+template <class T>
+struct shares_sum_reducer : adding_reducer<accumulator_t<T>, accumulator_t<T>, accumulator_t<T>> {
+    using result = T;
+
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE T finish(const accumulator_t<T>& sum, index_t /*count*/) const { return detail::convert<T>(sum); }
+};
+
 /// Fills in the members that a user's reducer leaves out.
 template <class T, class User>
 struct user_reducer {
@@ -159,5 +168,22 @@ struct custom_reducer : user_reducer<T, User> {
     using result = decltype(std::declval<user_reducer<T, User>>().finish(std::declval<accumulator>(), 1));
     static constexpr bool commutative = requires { requires User::commutative; };
 };
+
+/// A member with the wrong signature would otherwise pass for one that is left out.
+template <class T, class User>
+constexpr auto require_reducer() {
+    using state = typename custom_reducer<T, User>::accumulator;
+    constexpr bool merges = requires(const User& user, const state& a) { user.merge(a, a); };
+    constexpr bool lifts = requires(const User& user, const T& x) { user.lift(x); };
+    constexpr bool has_lift = requires { &User::lift; } || requires(User& user, T& x) { user.lift(x); };
+    constexpr bool finishes = requires(const User& user, const state& a) { user.finish(a, index_t{1}); };
+    constexpr bool has_finish = requires { &User::finish; } || requires(User& user, state& a) { user.finish(a); } ||
+                                requires(User& user, state& a, index_t& count) { user.finish(a, count); };
+    static_assert(lifts || !has_lift, "poolx: a reducer's lift(x) must be const and take a const element");
+    static_assert(merges, "poolx: a reducer needs a const member merge(a, b)");
+    static_assert(finishes || !has_finish,
+                  "poolx: a reducer's finish must be const and take a const state and a count");
+    return true;
+}
 
 } // namespace poolx::detail

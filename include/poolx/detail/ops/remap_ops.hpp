@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poolx/detail/expression.hpp>
+#include <poolx/detail/ops/maps.hpp>
 
 namespace poolx {
 
@@ -164,6 +165,12 @@ struct placed_op : shift_op<T, L> {
     /// `input_region` stops here: this is the input.
     static constexpr bool is_input = true;
 };
+
+/// Whether the op's boxes are boxes of its operand.
+template <class Op>
+inline constexpr bool only_renames = std::is_base_of_v<shift_op<value_of<Op>, layout_of<Op>>, Op>;
+template <int Name, class T, class L>
+inline constexpr bool only_renames<variable_op<Name, T, L>> = true;
 
 } // namespace detail
 } // namespace poolx
