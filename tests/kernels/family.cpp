@@ -38,7 +38,7 @@ void check_mode(sizes reach = modest) {
     });
 }
 
-template <class T, class L>
+template <class T, class L, class Index = px::index_t>
 void check_unpool(sizes reach = modest) {
     for_trials<T, L>("max_unpool", reach, [](trial& t) {
         auto positions = reference::argmax_pool(t.make<T, L>(t.shape).values, t.window.plan);
@@ -48,7 +48,7 @@ void check_unpool(sizes reach = modest) {
                 position =
                     t.one_of({-1, cells, t.between(0, cells), index_t{1} << 62, static_cast<index_t>(position) + 1});
         }
-        const auto indices = t.make<px::index_t, L>(positions);
+        const auto indices = t.make<Index, L>(positions);
         const auto y = t.make<T, L>(positions.shape);
         t.expect(px::max_unpool(y.view, indices.view, shape_in<L>(t.shape), t.window),
                  reference::max_unpool(y.values, indices.values, t.window.plan));
@@ -73,10 +73,11 @@ TEST_CASE("mode_pool", "[family]") {
     check_mode<std::uint64_t, px::plain<3>>();
     check_mode<std::int8_t, px::nhwc>();
     check_mode<float, px::nchw>();
+    check_mode<px::half, px::nhwc>();
 }
 
 TEST_CASE("max_unpool", "[family]") {
     check_unpool<float, px::nhwc>(also_large);
-    check_unpool<px::half, px::ncdhw>();
+    check_unpool<px::half, px::ncdhw, std::int32_t>();
     check_unpool<std::uint8_t, px::plain<1>>();
 }

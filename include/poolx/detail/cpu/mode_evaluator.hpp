@@ -1,7 +1,9 @@
 // The most frequent value of each window.
 #pragma once
 
-#include <poolx/detail/cpu/winner_evaluators.hpp>
+#include <poolx/detail/cpu/evaluator.hpp>
+#include <poolx/detail/cpu/winner_kernels.hpp>
+#include <poolx/detail/ops/window_ops.hpp>
 
 #include <algorithm>
 
@@ -11,11 +13,29 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 inline constexpr index_t most_compared_taps = 64;
 
 #ifdef POOLX_DETAIL_LANES
+/// Where two vectors hold the same value, or a smaller one. All NaNs are one value, the largest.
+template <class Lane>
+POOLX_DETAIL_INLINE auto same_value(const raw<Lane>& a, const raw<Lane>& b) {
+    if constexpr (std::integral<Lane>) {
+        return a == b;
+    } else {
+        return (a == b) | ((a != a) & (b != b)); // NOLINT(misc-redundant-expression)
+    }
+}
+template <class Lane>
+POOLX_DETAIL_INLINE auto smaller_value(const raw<Lane>& a, const raw<Lane>& b) {
+    if constexpr (std::integral<Lane>) {
+        return a < b;
+    } else {
+        return ~(a >= b) & (a == a); // NOLINT(misc-redundant-expression)
+    }
+}
+
 /// Counts, for each tap, its equals among the earlier ones; so a value's last tap has its full count.
 /// `Taps` is their number if that is known, so that they stay in registers, and else 0.
 template <index_t Step, index_t Taps, class T>
 [[gnu::noinline]] void find_modes(const T* source, T* target, const run& r, traffic& ahead) {
-    using lane = lane_t<T>;
+    using lane = std::conditional_t<short_float<T>, float, lane_t<T>>;
     using counts = raw<sized_integer<sizeof(lane), true>>;
     constexpr index_t lanes = lanes_of<lane>;
     const index_t taps = Taps > 0 ? Taps : r.tap_count;
@@ -28,9 +48,10 @@ template <index_t Step, index_t Taps, class T>
                 const auto add_tap = [&](index_t t) POOLX_DETAIL_INLINED {
                     values[t] = host::to_raw(host::load_stepped<lane, Step>(source + from + r.taps[t].offset, count));
                     counts equals = counts{} + 1;
-                    for (index_t earlier = 0; earlier < t; ++earlier) equals -= values[earlier] == values[t];
+                    for (index_t earlier = 0; earlier < t; ++earlier)
+                        equals -= host::same_value<lane>(values[earlier], values[t]);
                     // A true comparison is -1, so a smaller value wins a tie.
-                    const auto wins = equals - (values[t] < mode) > most;
+                    const auto wins = equals - host::smaller_value<lane>(values[t], mode) > most;
                     mode = wins ? values[t] : mode;
                     most = wins ? equals : most;
                 };
@@ -67,7 +88,7 @@ public:
 private:
     void find(const T* source, T* target, const run& r) {
 #ifdef POOLX_DETAIL_LANES
-        if constexpr (has_lanes<T> && std::integral<T>) {
+        if constexpr (has_lanes<T>) {
             traffic& ahead = this->owner().ahead;
             // Halving a label volume is what mode pooling is mostly for.
             if (r.row_step == 2 && r.tap_count == 8) return host::find_modes<2, 8>(source, target, r, ahead);

@@ -1,8 +1,8 @@
-// Follows tap numbers: from windows back to the input (the gradient of max pooling), and forwards.
+// Follows tap numbers from the windows back to the input: the gradient of max pooling, and unpooling.
 #pragma once
 
 #include <poolx/detail/cpu/map_evaluators.hpp>
-#include <poolx/detail/cpu/winner_evaluators.hpp>
+#include <poolx/detail/cpu/tap_evaluators.hpp>
 #include <poolx/detail/ops/transposed_ops.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
@@ -66,14 +66,18 @@ public:
         const geometry<R>& windows = this->op().windows;
         const box<R> region = windows.output_region(part);
         if (detail::volume(region.extents) == 0) return host::fill_block(part.extents, target, T{});
-        if (windows.tap_count() > most_listed_taps) return this->fill_by_elements(part, target);
+        if (windows.tap_count() > most_listed_taps ||
+            detail::volume(region.extents) <= detail::volume(part.extents) / 256)
+            return scatter_singly(part, region, target);
+        for (const axis_geometry& g : windows.axes) {
+            if (g.adaptive) return scatter_bins(part, region, target);
+        }
 #ifdef POOLX_DETAIL_LANES
         if constexpr (has_lanes<T> && floating<T> && !Overwrite && sizeof(value_of<Taps>) <= sizeof(accumulator)) {
             if (gathering_pays(part)) return gather(part, region, target);
         }
 #endif
-        if (can_scatter(region)) return scatter(part, region, target);
-        this->fill_by_elements(part, target);
+        has_room_for_padding(region) ? scatter_evenly(part, region, target) : scatter_singly(part, region, target);
     }
 
 private:
@@ -81,9 +85,6 @@ private:
     /// Gathering costs a vector for each window that covers a position; scattering, an element for each window.
     bool gathering_pays(const box<R>& part) const {
         const geometry<R>& windows = this->op().windows;
-        for (const axis_geometry& g : windows.axes) {
-            if (g.adaptive) return false; // a position's tap numbers are not evenly spaced
-        }
         index_t inner = 1;
         for (std::size_t axis = R; axis-- > 0 && !windows[axis].pools();) inner *= part.extents[axis];
         return windows.tap_count() <= 2 * lesser(inner, lanes_of<accumulator>);
@@ -105,18 +106,54 @@ private:
 
 #endif
 
-    /// Scattering needs evenly spaced windows, and room for their padding.
-    bool can_scatter(const box<R>& region) const {
+    bool has_room_for_padding(const box<R>& region) const {
         const geometry<R>& windows = this->op().windows;
         const box<R> padded = windows.padded_region(region);
         for (std::size_t axis = 0; axis < R; ++axis) {
-            if (windows[axis].adaptive || padded.extents[axis] > 3 * windows[axis].input + 8) return false;
+            if (padded.extents[axis] > 3 * windows[axis].input + 8) return false;
         }
         return true;
     }
 
+    /// Works each winner's position out: for few windows, or such as no list of taps serves.
+    [[gnu::noinline]] void scatter_singly(const box<R>& part, const box<R>& region, const block<T, R>& target) {
+        const auto taps = this->template read_box<0>(region);
+        const auto dy = this->template read_box<1>(region);
+        const auto add_into = [&](const block<accumulator, R>& cells) {
+            host::fill_block(part.extents, cells, accumulator{});
+            shape<R> o;
+            do {
+                box<R> cell{{}, filled<R>(1)};
+                if (this->op().windows.locate(detail::plus(region.origin, o), *taps.from(o).data, cell.origin) &&
+                    detail::contains(part, cell))
+                    op_type::deposit(*cells.from(detail::minus(cell.origin, part.origin)).data, *dy.from(o).data);
+            } while (detail::advance(o, region.extents));
+            return cells;
+        };
+        if constexpr (std::same_as<accumulator, T>) {
+            add_into(target);
+        } else {
+            store(add_into(cells_.dense(part.extents)), part, target);
+        }
+    }
+
+    /// Adaptive windows overlap only along their uneven axes, where each has its own run, so the order holds.
+    void scatter_bins(const box<R>& part, const box<R>& region, const block<T, R>& target) {
+        const geometry<R>& windows = this->op().windows;
+        const auto taps = this->template read_box<0>(region);
+        const auto dy = this->template read_box<1>(region);
+        const box<R> all = windows.input_region(region);
+        const block<accumulator, R> cells = cells_.dense(all.extents);
+        host::fill_block(all.extents, cells, accumulator{});
+        follower_.follow(windows, region, taps, all.origin, cells.strides, dy.strides, this->owner().ahead,
+                         [to = cells.data, from = dy.data](index_t o, index_t i, bool found) {
+                             if (found) op_type::deposit(to[i], from[o]);
+                         });
+        store(cells.from(detail::minus(part.origin, all.origin)), part, target);
+    }
+
     /// Adds into zeros that reach over the padding and the neighbouring tiles, so that no tap needs a bounds check.
-    POOLX_DETAIL_BOOKKEEPING void scatter(const box<R>& part, const box<R>& region, const block<T, R>& target) {
+    POOLX_DETAIL_BOOKKEEPING void scatter_evenly(const box<R>& part, const box<R>& region, const block<T, R>& target) {
         const geometry<R>& windows = this->op().windows;
         const auto taps = this->template read_box<0>(region);
         const auto dy = this->template read_box<1>(region);
@@ -140,8 +177,12 @@ private:
             deposit(taps.data + at[0], dy.data + at[1], first + at[2], nest.loops[0].count, nest.loops[0].step[2],
                     nest.loops[1], offsets, static_cast<std::uint64_t>(windows.tap_count()), ahead);
         });
+        store(cells.from(detail::minus(part.origin, all.origin)), part, target);
+    }
 
-        const block<const accumulator, R> sums = cells.from(detail::minus(part.origin, all.origin));
+    POOLX_DETAIL_BOOKKEEPING void store(const block<const accumulator, R>& sums, const box<R>& part,
+                                        const block<T, R>& target) {
+        traffic& ahead = this->owner().ahead;
         if constexpr (std::same_as<accumulator, T>) {
             host::copy_block(part.extents, sums, target, ahead);
         } else {
@@ -171,86 +212,11 @@ private:
     }
 
     run_walker<R> walker_;
+    tap_follower<R> follower_;
     scratch<accumulator> cells_;
     scratch<T> dense_dy_;
     scratch<value_of<Taps>> dense_taps_;
     scratch<index_t> offsets_;
-};
-
-/// Calls use(target offset, source offset, found) for each window of a box, with the tap that `taps` names.
-template <std::size_t R>
-class tap_follower {
-public:
-    template <class Tap, class Use>
-    void follow(const geometry<R>& windows, const box<R>& part, const block<const Tap, R>& taps,
-                const shape<R>& source_origin, const shape<R>& source_strides, const shape<R>& target_strides,
-                traffic& shared, const Use& use) {
-        constexpr index_t absent = std::numeric_limits<index_t>::lowest();
-        const auto tap_count = static_cast<std::uint64_t>(windows.tap_count());
-        index_t* offsets = offsets_.reserve(windows.tap_count());
-        walker_.strides[source_stream] = source_strides;
-        walker_.strides[target_stream] = target_strides;
-        walker_.strides[extra_stream] = taps.strides;
-        host::walk_axes(walker_, axis_walk::pooled, windows, part, source_origin, true);
-        walker_.walk([&](const run r) {
-            for (std::uint64_t number = 0; number < tap_count; ++number) offsets[number] = absent;
-            for (index_t t = 0; t < r.tap_count; ++t) offsets[r.taps[t].number] = r.taps[t].offset;
-            prefetcher::cursor ahead(shared, r.row_count(), r.length);
-            r.for_each_row([&](index_t source, index_t target, index_t extra) {
-                ahead.advance();
-                for (index_t j = 0; j < r.length; ++j) {
-                    const std::uint64_t number = taps.data[extra + j];
-                    const index_t offset = number < tap_count ? offsets[number] : absent;
-                    use(target + j, offset == absent ? 0 : source + j * r.row_step + offset, offset != absent);
-                }
-            });
-        });
-    }
-
-private:
-    run_walker<R> walker_;
-    scratch<index_t> offsets_;
-};
-
-template <class T, class L, class Taps, class V>
-class evaluator<expression<pick_op<T, L>, Taps, V>> : public node_evaluator<expression<pick_op<T, L>, Taps, V>> {
-public:
-    using evaluator::node_evaluator::node_evaluator;
-
-    void fill(const box<L::rank>& part, const block<T, L::rank>& target) {
-        const auto& windows = this->op().windows;
-        if (windows.tap_count() > most_listed_taps) return this->fill_by_elements(part, target);
-        const auto region = windows.input_region(part);
-        const auto taps = this->template read_box<0>(part);
-        const auto v = this->template read_box<1>(region);
-        follower_.follow(
-            windows, part, taps, region.origin, v.strides, target.strides, this->owner().ahead,
-            [to = target.data, from = v.data](index_t o, index_t i, bool found) { to[o] = found ? from[i] : T{}; });
-    }
-
-private:
-    tap_follower<L::rank> follower_;
-};
-
-/// A position among the spatial axes is an offset, with the strides that number them.
-template <class L, class Taps>
-class evaluator<expression<tap_to_index_op<L>, Taps>> : public node_evaluator<expression<tap_to_index_op<L>, Taps>> {
-public:
-    using evaluator::node_evaluator::node_evaluator;
-
-    void fill(const box<L::rank>& part, const block<index_t, L::rank>& target) {
-        const auto& windows = this->op().windows;
-        if (windows.tap_count() > most_listed_taps) return this->fill_by_elements(part, target);
-        const auto origin = windows.input_region(part).origin;
-        const auto strides = detail::spatial_strides<L>(windows.input());
-        follower_.follow(windows, part, this->template read_box<0>(part), origin, strides, target.strides,
-                         this->owner().ahead,
-                         [to = target.data, first = detail::dot(origin, strides)](
-                             index_t o, index_t i, bool /*found*/) { to[o] = first + i; });
-    }
-
-private:
-    tap_follower<L::rank> follower_;
 };
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
