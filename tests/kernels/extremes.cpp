@@ -42,6 +42,11 @@ TEST_CASE("max_pool, plain", "[max]") {
     check_max<float, px::plain<4>>();
 }
 
+TEST_CASE("max_pool, every pair of axes", "[max]") {
+    check_max<float, px::nhwc>(every_pair);
+    check_max<float, px::nchw>(every_pair);
+}
+
 TEST_CASE("max_pool, other floating-point types", "[max]") {
     check_max<double, px::nchw>();
     check_max<px::half, px::nhwc>(also_large);

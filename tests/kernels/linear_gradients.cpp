@@ -39,6 +39,12 @@ TEST_CASE("avg_pool_grad, float", "[avg_grad]") {
     check_avg_grad<float, px::plain<1>>();
 }
 
+TEST_CASE("avg_pool_grad, every pair of axes", "[avg_grad]") {
+    check_avg_grad<float, px::nhwc>(every_pair);
+    check_avg_grad<float, px::nchw>(every_pair);
+    check_avg_grad<float, px::ndhwc>(every_pair);
+}
+
 TEST_CASE("avg_pool_grad, other types", "[avg_grad]") {
     check_avg_grad<double, px::plain<4>>();
     check_avg_grad<px::half, px::nchw>();

@@ -50,6 +50,11 @@ TEST_CASE("max_pool_grad, float", "[max_grad]") {
     check_grad<float, px::plain<1>>(also_large);
 }
 
+TEST_CASE("max_pool_grad, every pair of axes", "[max_grad]") {
+    check_grad<float, px::nhwc>(every_pair);
+    check_grad<float, px::nchw>(every_pair);
+}
+
 TEST_CASE("max_pool_grad, other types", "[max_grad]") {
     check_grad<double, px::channels_first<4>>();
     check_grad<px::half, px::nhwc>();

@@ -42,6 +42,11 @@ TEST_CASE("avg_pool, channels first and plain", "[avg]") {
     check_mean<float, px::plain<1>>(also_large);
 }
 
+TEST_CASE("avg_pool, every pair of axes", "[avg]") {
+    check_mean<float, px::nhwc>(every_pair);
+    check_mean<float, px::nchw>(every_pair);
+}
+
 TEST_CASE("avg_pool, other floating-point types", "[avg]") {
     check_mean<double, px::plain<3>>();
     check_mean<px::half, px::nchw>(also_large);

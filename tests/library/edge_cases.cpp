@@ -1,5 +1,6 @@
 // Faults that users have met in other pooling libraries. Each is a 1-D case, which is laid along
 // every axis of each layout family, with 1 to 33 equal channels.
+#include "support/small.hpp"
 #include "support/trial.hpp"
 
 #include <catch2/catch_message.hpp>

@@ -1,7 +1,7 @@
 // Seeded random cases, checked against the reference. A failure prints the whole case.
 //
 //   POOLX_TEST_SEED=n     other cases
-//   POOLX_TEST_EFFORT=n   n times as many, with large ones for every op; 0 leaves the large ones out
+//   POOLX_TEST_EFFORT=n   n times as many, with large ones for every op; 0 leaves them out, and the pairs
 //   POOLX_TEST_TRIAL=n    only the case with that number
 #pragma once
 
@@ -25,8 +25,14 @@ enum class content : std::uint8_t {
     noise
 };
 
-/// Whether to add cases of a few MiB, which span many tiles and are run on 1, 2, 3 and 7 threads.
-enum class sizes : std::uint8_t { modest, also_large };
+enum class sizes : std::uint8_t {
+    modest,
+    /// Also cases of a few MiB, which span many tiles and are run on 1, 2, 3 and 7 threads.
+    also_large,
+    /// Every two kinds of window on the last two axes. Axes share passes, and chance seldom brings a given two
+    /// together.
+    every_pair
+};
 
 template <class T, class L>
 struct input {
@@ -52,6 +58,8 @@ public:
 
     /// Another window, for the next link of a chain.
     sliding window_on(const extents& input_shape);
+    /// Replaces the shape and the window with those of one case of `sizes::every_pair`; false after the last.
+    bool take_pair(std::size_t number);
     /// Adds to what a failure prints.
     void note(const std::string& what, const extents& values);
     const std::string& description() const { return description_; }

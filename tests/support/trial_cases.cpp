@@ -164,6 +164,32 @@ sliding trial::window_on(const extents& input_shape) {
     return *found;
 }
 
+bool trial::take_pair(std::size_t number) {
+    // Size, stride and dilation: those with kernels of their own, and those that leave gaps.
+    const reference::window_axis kinds[] = {{1, 1}, {1, 2}, {2, 1}, {2, 2},    {2, 3},    {3, 1}, {3, 2},
+                                            {3, 4}, {4, 4}, {5, 1}, {3, 1, 2}, {2, 2, 2}, {17, 1}};
+    constexpr std::size_t count = std::size(kinds);
+    const std::size_t pair = number / 2;
+    if (pair >= count * count) return false;
+    const bool fills_vectors = number % 2 == 1;
+    const bool channels_last = layout_.kind == layout::family::channels_last;
+
+    shape = {1, fills_vectors && channels_last ? one_of({16, 17, 40}) : between(1, 3)};
+    window = {};
+    window.spec.axes.assign(layout_.spatial_rank - 2, kinds[between(0, 7)]);
+    window.spec.axes.push_back(kinds[pair / count]);
+    window.spec.axes.push_back(kinds[pair % count]);
+    for (auto& axis : window.spec.axes) {
+        if (one_in(2)) axis.before = axis.after = axis.size / 2;
+        shape.push_back((axis.size - 1) * axis.dilation + 1 + between(axis.stride, 8));
+    }
+    if (fills_vectors && !channels_last) shape.back() += between(16, 40);
+    window.plan = reference::place(window.spec, shape).value();
+    note("replaced by shape", layout_.arrange(shape));
+    describe(window);
+    return true;
+}
+
 void trial::note(const std::string& what, const extents& values) {
     description_.append("\n").append(what).append(" ").append(text(values));
 }

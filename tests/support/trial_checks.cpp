@@ -88,6 +88,14 @@ void run_trials(const std::string& op, const element_type& type, layout arrangem
                 const std::function<void(trial&)>& body) {
     const int effort = setting("POOLX_TEST_EFFORT", 1);
     const int only = setting("POOLX_TEST_TRIAL", -1);
+    if (reach == sizes::every_pair) {
+        for (int number = std::max(only, 0); effort > 0 && (only < 0 || number == only); ++number) {
+            trial t(op, type, arrangement, number, 0, number);
+            if (!t.take_pair(static_cast<std::size_t>(number))) break;
+            body(t);
+        }
+        return;
+    }
     const bool large = effort > 1 || (effort == 1 && reach == sizes::also_large);
     constexpr int round = 43; // coprime to the cycle of window styles, so that each gets its large case
     for (int number = 0; number < round * std::max(effort, 1); ++number) {

@@ -224,7 +224,14 @@ private:
         });
     }
 
-    bool slides(std::size_t axis) const { return axes[axis].slides && chosen_[axis].taps.count == 3; }
+    /// A run without taps is cleared row by row, so all of its positions must be in its rows.
+    bool slides(std::size_t axis) const {
+        if (!axes[axis].slides || chosen_[axis].taps.count != 3) return false;
+        for (const segment& s : chosen_) {
+            if (s.taps.count == 0) return false;
+        }
+        return true;
+    }
 
     /// In row-major order.
     POOLX_DETAIL_BOOKKEEPING void list_taps(run& r) {
