@@ -60,6 +60,9 @@ kernel_tests() {
     in_shards "$work/$1/tests/poolx_kernel_tests"
 }
 
+# For `configure`: the quickest way to build the kernel tests, several times quicker than g++ at -O1.
+unoptimised=(-DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS_RELEASE=-O0)
+
 # fuzz <seconds> <seed>: runs every fuzzer for that long, side by side. A seed of 0 means a random one.
 fuzz() {
     local source name seeds process processes=() failed=0

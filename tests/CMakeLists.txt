@@ -7,7 +7,10 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
 add_executable(poolx_kernel_tests ${kernel_sources})
 target_link_libraries(poolx_kernel_tests PRIVATE poolx_test_support)
 catch_discover_tests(poolx_kernel_tests DISCOVERY_MODE PRE_TEST)
-set_source_files_properties(kernels/contraction.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# Only the optimiser fuses a product with a sum. Under the sanitizers that would take minutes to compile.
+if(NOT POOLX_SANITIZE)
+    set_source_files_properties(kernels/contraction.cpp PROPERTIES COMPILE_OPTIONS -O3)
+endif()
 
 file(GLOB library_sources CONFIGURE_DEPENDS library/*.cpp)
 add_executable(poolx_library_tests ${library_sources})
