@@ -16,7 +16,7 @@ struct power_fn : lanewise {
     POOLX_DETAIL_ANY_SPACE
     template <class V>
     POOLX_HOST_DEVICE V operator()(const V& x) const {
-        using std::abs, std::pow, std::sqrt;
+        using std::abs, std::sqrt;
         const V magnitude = abs(x);
         V power = magnitude;
         if (exponent == 2) {
@@ -26,13 +26,26 @@ struct power_fn : lanewise {
         } else if (exponent == 0.5) {
             power = sqrt(magnitude);
         } else if (exponent != 1) {
-            power = poolx::choose(magnitude == V{}, V{}, static_cast<V>(pow(magnitude, number<V>(exponent))));
+            power = raised(magnitude);
         }
         if (scale != 1) power = power * number<V>(scale);
         return Odd ? poolx::choose(x < V{}, static_cast<V>(-power), power) : power;
     }
 
 private:
+    /// Keeps 0, infinity and NaN from xsimd's pow, which would cast an infinite or NaN logarithm to an integer.
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE V raised(const V& magnitude) const {
+        using std::pow;
+        const V infinity = number<V>(HUGE_VAL);
+        const V one = number<V>(1);
+        const V finite = poolx::choose(magnitude < infinity, magnitude, V{});
+        const V power = pow(poolx::choose(finite == V{}, one, finite), number<V>(exponent));
+        const V of_infinity = exponent > 0 ? infinity : exponent < 0 ? V{} : one;
+        return poolx::choose(finite == V{}, poolx::choose(magnitude == infinity, of_infinity, magnitude), power);
+    }
+
     POOLX_DETAIL_ANY_SPACE
     template <class V>
     POOLX_HOST_DEVICE static V number(double value) {
