@@ -101,7 +101,7 @@ private:
     }
 
     /// Joins an axis to the pass before it where the extra loads cost less than storing the values between them.
-    void join(const geometry<R>& windows, bool spreading) {
+    POOLX_DETAIL_BOOKKEEPING void join(const geometry<R>& windows, bool spreading) {
         constexpr double store_cost = 3;
         double loads = 1;
         bool all_whole = true;
