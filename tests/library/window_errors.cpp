@@ -46,8 +46,10 @@ TEST_CASE("sizes that overflow") {
                   px::max_pool(picture, {.size = 3, .padding = px::pad(huge, 0)}));
     CHECK_REFUSED("max_pool: the size of the shape (1, 4294967296, 4294967296, 1) overflows",
                   px::max_pool(picture, {.size = px::index_t{1} << 32, .padding = px::same}));
+    // Given a constant, g++ warns of the allocation that the check prevents.
+    const volatile px::index_t huge_at_run_time = huge;
     CHECK_REFUSED("tensor: the size of the shape (2, 9223372036854775807) overflows",
-                  px::tensor<char, px::plain<2>>({2, huge}));
+                  px::tensor<char, px::plain<2>>({2, px::index_t{huge_at_run_time}}));
     CHECK_REFUSED("view: the strides (9223372036854775807) overflow on the shape (2)",
                   px::view<px::plain<1>>(picture.data(), {2}, {huge}));
 }
