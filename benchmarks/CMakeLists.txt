@@ -9,4 +9,21 @@ if(dnnl_FOUND)
     target_compile_definitions(poolx_bench PRIVATE POOLX_BENCH_ONEDNN)
 endif()
 
+# The same calls against an earlier commit's headers, under other names.
+set(POOLX_BASELINE "" CACHE STRING "A commit to time beside this one")
+if(POOLX_BASELINE)
+    set(baseline ${CMAKE_CURRENT_BINARY_DIR}/${POOLX_BASELINE})
+    if(NOT EXISTS ${baseline})
+        execute_process(COMMAND git archive --output ${baseline}.tar ${POOLX_BASELINE} include
+            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+        file(ARCHIVE_EXTRACT INPUT ${baseline}.tar DESTINATION ${baseline})
+    endif()
+    add_library(poolx_baseline OBJECT poolx_work.cpp)
+    target_link_libraries(poolx_baseline PRIVATE poolx_developer)
+    target_include_directories(poolx_baseline BEFORE PRIVATE ${baseline}/include)
+    target_compile_definitions(poolx_baseline PRIVATE poolx=poolx_baseline poolx_work=baseline_work)
+    target_link_libraries(poolx_bench PRIVATE poolx_baseline)
+    target_compile_definitions(poolx_bench PRIVATE POOLX_BENCH_BASELINE)
+endif()
+
 add_custom_target(poolx_benchmarks DEPENDS poolx_bench)

@@ -42,6 +42,8 @@ using work = std::function<void()>;
 
 /// Throws std::runtime_error for an op or a type that is not built in.
 work poolx_work(const row& r, const operands& data);
+/// The same in the commit that POOLX_BASELINE names.
+work baseline_work(const row& r, const operands& data);
 /// Throws std::runtime_error unless a sample of poolx's result equals that of plain loops.
 void check_result(const row& r, const operands& data);
 /// Only reads the op's inputs and writes its outputs.

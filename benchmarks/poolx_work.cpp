@@ -43,10 +43,8 @@ work work_in(const row& r, const operands& data) {
         if (r.op == "max") return into(data.y, [=] { return px::max_pool(x, w); });
         if (r.op == "avg") return into(data.y, [=] { return px::avg_pool(x, w); });
     }
-    if constexpr (std::same_as<T, float>) {
+    if constexpr (!std::is_integral_v<T>) {
         const auto dy = px::view<L>(data.dy.data<const T>(), y_shape);
-        const auto v = px::view<L>(data.v.data<const T>(), x_shape);
-        const auto b = px::view<px::plain<1>>(data.bias.data<const T>(), {r.channels});
         if (r.op == "max_train") {
             return [=] {
                 const auto winners = px::view<L>(data.winners.data<std::uint8_t>(), y_shape);
@@ -55,8 +53,12 @@ work work_in(const row& r, const operands& data) {
                            px::max_pool_grad_from_winners(x_shape, winners, dy, w));
             };
         }
-        if (r.op == "max_grad_grad") return into(data.y, [=] { return px::max_pool_grad_grad(x, v, w); });
         if (r.op == "avg_grad") return into(data.dx, [=] { return px::avg_pool_grad(x_shape, dy, w); });
+    }
+    if constexpr (std::same_as<T, float>) {
+        const auto v = px::view<L>(data.v.data<const T>(), x_shape);
+        const auto b = px::view<px::plain<1>>(data.bias.data<const T>(), {r.channels});
+        if (r.op == "max_grad_grad") return into(data.y, [=] { return px::max_pool_grad_grad(x, v, w); });
         if (r.op == "bias_add") return into(data.y, [=] { return px::bias_add(x, b); });
         if (r.op == "bias_grad") return into(data.y, [=] { return px::bias_add_grad(x); });
         if (r.op == "space_to_depth") return into(data.y, [=] { return px::space_to_depth(x, window); });

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <poolx/detail/check_assign.hpp>
-#include <poolx/detail/cpu/run.hpp>
+#include <poolx/detail/cpu/evaluate.hpp>
 #include <poolx/detail/ops/window_ops.hpp>
 #include <poolx/executor.hpp>
 

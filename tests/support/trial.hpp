@@ -98,10 +98,7 @@ public:
             part.extents[axis] = between(1, e.shape()[axis] - part.origin[axis]);
         }
         px::tensor<T, L> tile(part.extents);
-        px::detail::host::worker owner;
-        const auto held = px::detail::hold(e);
-        px::detail::host::evaluator<std::remove_const_t<decltype(held)>>(held, owner)
-            .fill(part, px::detail::host::block<T, L::rank>{tile.data(), tile.strides()});
+        px::detail::host::evaluate_box(tile.view(), px::detail::hold(e), part.origin, {.threads = 1});
         paste(tile, result.view<T, L>(), part.origin);
         compare(result, expected, magnitude);
     }

@@ -1,0 +1,139 @@
+// Adds a pool to a graph. Long windows take two steps: chunks of taps become states, which threads can share and
+// scratch can hold, and then the states of each window merge in the reducer's widest type.
+#pragma once
+
+#include <poolx/detail/cpu/engine/pool_step.hpp>
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+using any_geometry = geometry<most_axes>;
+
+inline any_geometry widened_geometry(std::size_t rank, const axis_geometry* windows) {
+    any_geometry all;
+    for (std::size_t axis = 0; axis < rank; ++axis) all.axes[axis] = windows[axis];
+    return all;
+}
+
+/// Axes behind `axis` are merged whole, and those before it not at all.
+struct chunking {
+    std::size_t axis = most_axes;
+    index_t taps = 0;
+    index_t count = 0;
+};
+
+struct reduction {
+    const char* name;
+    const element_type& result;
+    const reducer_kernels& fastest;
+    const reducer_kernels& widest;
+    const total_kernels& totals;
+    const void* reducer;
+    bool count_padding;
+};
+
+class total_step final : public step {
+public:
+    total_step(const reduction& r, std::size_t axes, const axis_geometry* windows, const chunking& chunks)
+        : step("totals of chunks", r.result, axes, {}), windows_(widened_geometry(axes, windows)), chunks_(chunks),
+          kernels_(r.totals), reducer_(r.reducer), count_padding_(r.count_padding) {
+        extents = windows_.output();
+    }
+
+    POOLX_DETAIL_BOOKKEEPING region reads(std::size_t /*operand*/, const region& part) const override {
+        region read = windows_.input_region(part);
+        for (std::size_t axis = chunks_.axis; axis < rank; ++axis) {
+            read.origin[axis] = part.origin[axis] * (axis == chunks_.axis ? chunks_.count : 1);
+            read.extents[axis] = part.extents[axis] * (axis == chunks_.axis ? chunks_.count : 1);
+        }
+        return read;
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
+        const step& operand = *operands[0];
+        const region read = reads(0, part);
+        const cells states = worker.read(operand, read);
+        // The kernels run along the longest axis that is not pooled.
+        std::size_t along = most_axes;
+        for (std::size_t axis = 0; axis < rank; ++axis) {
+            if (!windows_[axis].pools() && (along == most_axes || part.extents[axis] >= part.extents[along])) along = axis;
+        }
+        dims others = part.extents;
+        const index_t count = along == most_axes ? 1 : std::exchange(others[along], 1);
+        along %= most_axes;
+        std::byte* totals = worker.memo<room>(*this).reserve(worker.memory, *kernels_.total, count);
+        dims position;
+        do {
+            const dims window = detail::plus(part.origin, position);
+            loop_nest nest;
+            dims first = window;
+            for (std::size_t axis = chunks_.axis + 1; axis-- > 0;) {
+                progression taps = windows_[axis].taps(window[axis]);
+                if (axis == chunks_.axis) taps = {window[axis] * chunks_.count, ceil_div(taps.count, chunks_.taps), 1};
+                first[axis] = taps.first;
+                if (taps.count > 1) nest.add(taps.count, {taps.step * states.strides[axis] * operand.type.size, 0, 0});
+            }
+            const std::byte* source = operand.from(states, read.origin, first).first;
+            odometer turns(nest.loops, nest.depth);
+            for (bool is_first = true; is_first || turns.next(); is_first = false)
+                kernels_.add(reducer_, source + turns.at.source, states.strides[along], totals, count, is_first);
+            kernels_.finish(reducer_, totals, from(target, {}, position).first, target.strides[along], count,
+                            windows_.divisor(window, count_padding_));
+        } while (detail::advance(position, others, rank));
+    }
+
+private:
+    any_geometry windows_;
+    chunking chunks_;
+    const total_kernels& kernels_;
+    const void* reducer_;
+    bool count_padding_;
+};
+
+/// `taps` lie inside the input. Chunks share no work, so windows that overlap much are left to tiers unless `forced`.
+POOLX_DETAIL_BOOKKEEPING inline chunking choose_chunks(std::size_t rank, const axis_geometry* windows, index_t taps, bool forced) {
+    index_t behind = 1;
+    std::size_t axis = rank - 1;
+    for (; axis > 0 && !windows[axis].pools(); --axis) behind *= windows[axis].input;
+    index_t room = lesser(greater(32768 / behind, 64), 4096);
+    if (!forced && taps <= 2 * room) return {};
+    const auto inside = [&](std::size_t a) { return lesser(windows[a].size, windows[a].input); };
+    for (; axis > 0 && inside(axis) <= room; --axis) room /= inside(axis);
+    const axis_geometry& g = windows[axis];
+    if (!forced && inside(axis) / 8 > g.input / g.output) return {};
+    const index_t length = even_pieces(inside(axis), room, 1);
+    return {axis, length, ceil_div(inside(axis), length)};
+}
+
+POOLX_DETAIL_BOOKKEEPING inline step& add_reduction(graph& steps, const reduction& r, step& operand, const axis_geometry* windows) {
+    const std::size_t rank = operand.rank;
+    index_t inside = 1;
+    index_t counted = 1;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+        inside *= lesser(windows[axis].size, windows[axis].input);
+        counted *= windows[axis].size;
+    }
+    if (!r.count_padding) counted = inside;
+    const bool forced = counted > r.widest.capacity && inside > 0;
+    const chunking chunks = inside > 512 || forced ? choose_chunks(rank, windows, inside, forced) : chunking{};
+    if (chunks.count == 0) {
+        const reducer_kernels& kernels = counted <= r.fastest.capacity ? r.fastest : r.widest;
+        auto& pool = steps.add<pool_step>({&operand}, r.name, r.result, kernels, r.reducer, rank, windows, direction::pooled);
+        pool.plan.count_padding = r.count_padding;
+        return pool.complete();
+    }
+
+    auto& pool = steps.add<pool_step>({&operand}, r.name, *r.widest.state, r.widest, r.reducer, rank, windows, direction::pooled);
+    pool.plan.finishes = false;
+    pool.stored = true;
+    for (std::size_t axis = 0; axis < chunks.axis; ++axis) pool.plan.lines[axis].windows = axis_geometry::untouched(windows[axis].input);
+    line& cut = pool.plan.lines[chunks.axis];
+    if (const axis_geometry g = cut.windows; g.output == 1 && g.size == g.input && g.before == 0 && g.dilation == 1) {
+        cut.windows = {g.input, chunks.count, chunks.taps, chunks.taps};
+    } else if (chunks.count > 1) {
+        cut.chunks = chunks.count;
+        cut.chunk_taps = chunks.taps;
+    }
+    return steps.add<total_step>({&pool.complete()}, r, rank, windows, chunks);
+}
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

@@ -1,0 +1,111 @@
+// Runs a graph: each stored step and then the root, each as tiles on the executor's threads.
+#pragma once
+
+#include <poolx/detail/cpu/engine/frame.hpp>
+#include <poolx/detail/cpu/engine/tasks.hpp>
+#include <poolx/detail/cpu/engine/tiling.hpp>
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+/// A smaller result may still be in the cache when it is next read.
+inline constexpr index_t least_streamed_bytes = index_t{16} << 20;
+/// Work that moves fewer bytes is likely to find them in the cache, where prefetching only costs.
+inline constexpr double cached_bytes = 24 * 1024 * kibibyte;
+
+POOLX_DETAIL_BOOKKEEPING inline void prefetch_box(traffic& shared, const step& s, const region& part, const cells& first) {
+    loop_nest nest;
+    for (std::size_t axis = s.rank; axis-- > 0;) {
+        if (first.strides[axis] != 0) nest.add(part.extents[axis], {0, first.strides[axis] * s.type.size, 0});
+    }
+    nest.simplify();
+    const index_t bytes = nest.remove_row({0, s.type.size, 0}) * s.type.size;
+    if (bytes < prefetcher::piece) return;
+    odometer turns(nest.loops, nest.depth);
+    do {
+        shared.add(first.first + turns.at.target, bytes);
+    } while (turns.next());
+}
+
+/// A box of one step, made in tiles.
+struct stage {
+    const graph& steps;
+    const step& root;
+    const region& all;
+    const cells& target;
+    grid tiles;
+    bool from_memory;
+    bool streamed;
+
+    POOLX_DETAIL_BOOKKEEPING void work(task_cursor tasks) const {
+        frame worker(steps, root);
+        // Even a worker that finds no task left is ready for the next call.
+        worker.memory.expect(arena::least_block);
+        worker.programs.expect(arena::least_block);
+        if (streamed) worker.shared.stream_to(target.first, root.size_of(all) * root.type.size);
+        region* parts = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
+        region* next = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
+        for (bool has_parts = false; tasks.has_next(); std::swap(parts, next)) {
+            const index_t task = tasks.take();
+            if (!has_parts) find_parts(steps, root, tiles[task], parts);
+            has_parts = worker.shared.start_queue() && from_memory && tasks.has_next();
+            if (has_parts) {
+                find_parts(steps, root, tiles[tasks.next()], next);
+                prefetch(worker.shared, next);
+            }
+            worker.shared.start_tile();
+            worker.make(parts, root.from(target, all.origin, parts[root.number].origin));
+        }
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void prefetch(traffic& shared, const region* parts) const {
+        for (std::size_t number = 0; number <= root.number; ++number) {
+            const step& s = steps[number];
+            if (is_needed(parts[number]) && s.in_memory())
+                prefetch_box(shared, s, parts[number], s.from(s.memory, s.memory_origin, parts[number].origin));
+        }
+        // Lines that are written as usual are read first.
+        if (!std::exchange(shared.has_streamed, false))
+            prefetch_box(shared, root, parts[root.number], root.from(target, all.origin, parts[root.number].origin));
+    }
+};
+
+POOLX_DETAIL_BOOKKEEPING inline void run_stage(const graph& steps, const step& root, const region& all, const cells& target,
+                                               region* parts, const cpu& executor) {
+    const tiling plan = tiler(steps, root, all, parts).choose();
+    if (plan.extents == all.extents) {
+        find_parts(steps, root, all, parts);
+        return frame(steps, root).make(parts, target);
+    }
+    const grid tiles(root.rank, all, plan.extents);
+    const index_t size = root.size_of(all);
+    const stage job{steps,
+                    root,
+                    all,
+                    target,
+                    tiles,
+                    plan.each.held * static_cast<double>(tiles.size()) > cached_bytes,
+                    root.type.assign == nullptr && size * root.type.size >= least_streamed_bytes &&
+                        contiguous_length(root.rank, all.extents, target.strides) == size};
+    run_workers(executor, workers_for(executor, tiles.size(), plan.work), tiles.size(), [&](task_cursor tasks) { job.work(tasks); });
+}
+
+/// Makes a non-empty box of the last step.
+POOLX_DETAIL_BOOKKEEPING inline void run_graph(const graph& steps, const step& root, const region& all, const cells& target,
+                                               const cpu& executor) {
+    const auto count = static_cast<index_t>(root.number + 1);
+    region* parts = steps.memory.list<region>(count);
+    region* needed = nullptr;
+    for (std::size_t number = 0; number < root.number; ++number) {
+        step& s = steps[number];
+        if (!s.stored) continue;
+        if (needed == nullptr) find_parts(steps, root, all, needed = steps.memory.list<region>(count));
+        if (!is_needed(needed[number])) continue;
+        const cells kept{steps.memory.elements(s.type, s.size_of(needed[number])), row_major_strides(s.rank, needed[number].extents), true};
+        run_stage(steps, s, needed[number], kept, parts, executor);
+        s.memory = kept;
+        s.memory_origin = needed[number].origin;
+    }
+    run_stage(steps, root, all, target, parts, executor);
+}
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

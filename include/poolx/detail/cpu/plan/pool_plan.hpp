@@ -1,0 +1,323 @@
+// How a pool is cut into passes. The whole geometry decides, never the part at hand, so an element has the same bits
+// in whichever tile it is made.
+#pragma once
+
+#include <poolx/detail/cpu/plan/line.hpp>
+#include <poolx/detail/cpu/plan/loops.hpp>
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+/// How the innermost axis of a pass is merged. docs/architecture.md describes each.
+enum class method : std::uint8_t { clipped, shifted, padded, folded };
+
+struct pass {
+    std::uint8_t first_axis;
+    std::uint8_t last_axis;
+    method way;
+    bool tiered;
+};
+
+/// A tier merges so many entries of the one below.
+inline constexpr index_t tier_base = 4;
+
+struct pool_plan {
+    std::size_t rank;
+    line lines[most_axes];
+    reducer_traits traits;
+    bool count_padding = false;
+    /// False if the targets stay states.
+    bool finishes = true;
+
+    pass passes[most_axes];
+    std::size_t pass_count = 0;
+    /// Passes on this axis and later ones work on a transposed copy, whose lanes run over the earlier axes.
+    std::size_t turn_axis = most_axes;
+    /// A bit for each axis that is one window together with the next, and so is read as part of that.
+    unsigned flattened = 0;
+    /// In the cost model's units, for the whole operand.
+    double cost = 0;
+
+    bool inner_first() const { return !traits.commutative || lines[0].way == direction::spread; }
+};
+
+/// Costs are in units of one vector that is loaded and merged.
+namespace price {
+inline constexpr double store = 2.5;
+inline constexpr double shuffle = 3;
+inline constexpr double partial_vector = 3;
+inline constexpr double instruction = 200;
+} // namespace price
+
+class pool_planner {
+public:
+    explicit pool_planner(pool_plan& plan) : plan_(plan), lanes_(static_cast<double>(plan.traits.lanes)) {}
+
+    /// Completes a plan that has its lines and traits.
+    POOLX_DETAIL_BOOKKEEPING void complete() {
+        if (plan_.traits.separable) flatten_whole_axes();
+        measure();
+        if (count_ == 0) return;
+        if (!plan_.traits.separable) return make_one_pass();
+        for (std::size_t i = 0; i < count_; ++i) choose_method(axes_[i]);
+        choose_turn();
+        for (std::size_t i = 0; i < count_; ++i) add_pass(i);
+    }
+
+private:
+    /// An axis that merges, as its pass finds it.
+    struct stage {
+        std::size_t axis;
+        double outer;
+        double inner;
+        double sources;
+        double targets;
+        double taps;
+        method way;
+        bool tiered;
+        double cost;
+    };
+
+    POOLX_DETAIL_BOOKKEEPING void flatten_whole_axes() {
+        const auto whole = [](const line& l) {
+            const axis_geometry& g = l.windows;
+            return l.way == direction::pooled && l.even() && g.output == 1 && g.size == g.input && g.before == 0 &&
+                   g.dilation == 1 && g.size > 1;
+        };
+        for (std::size_t axis = 0; axis + 1 < plan_.rank; ++axis) {
+            if (!whole(plan_.lines[axis]) || !whole(plan_.lines[axis + 1])) continue;
+            const index_t taps = plan_.lines[axis].windows.size * plan_.lines[axis + 1].windows.size;
+            plan_.lines[axis].windows = axis_geometry::untouched(1);
+            plan_.lines[axis + 1].windows = {taps, 1, taps, taps};
+            plan_.flattened |= 1U << axis;
+        }
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void measure() {
+        double extents[most_axes];
+        for (std::size_t axis = 0; axis < plan_.rank; ++axis)
+            extents[axis] = static_cast<double>(plan_.lines[axis].sources());
+        const bool inner_first = plan_.inner_first();
+        for (std::size_t turn = 0; turn < plan_.rank; ++turn) {
+            const std::size_t axis = inner_first ? plan_.rank - 1 - turn : turn;
+            const line& l = plan_.lines[axis];
+            if (!l.merges()) continue;
+            stage& s = axes_[count_++];
+            s = {axis, 1, 1, extents[axis], static_cast<double>(l.targets()), static_cast<double>(l.most_taps()),
+                 method::clipped, false, 0};
+            if (l.way == direction::spread)
+                s.taps = least(s.taps, most(static_cast<double>(l.windows.size) * s.sources / s.targets, 1));
+            for (std::size_t other = 0; other < axis; ++other) s.outer *= extents[other];
+            for (std::size_t other = axis + 1; other < plan_.rank; ++other) s.inner *= extents[other];
+            extents[axis] = s.targets;
+        }
+    }
+
+    static double least(double a, double b) { return b < a ? b : a; }
+    static double most(double a, double b) { return a < b ? b : a; }
+
+    /// What it costs to touch each of so many adjacent elements.
+    double vectors(double length) const {
+        if (length < lanes_) return price::partial_vector;
+        return length > 8 * lanes_ ? length / lanes_
+                                   : static_cast<double>(static_cast<index_t>((length + lanes_ - 1) / lanes_));
+    }
+
+    /// Keeps a method if it is the cheapest so far. `made` and `read` are the vectors of its target and its source.
+    POOLX_DETAIL_BOOKKEEPING void offer(stage& s, method way, double taps, double made, double read, double more) const {
+        double cost = (taps + price::store) * made;
+        bool tiered = false;
+        if (taps > 2 * tier_base && plan_.traits.separable) {
+            double tiers = 0;
+            for (double covered = tier_base; 2 * covered <= taps; covered *= tier_base) ++tiers;
+            const double in_tiers = (1 + price::store + tiers * (tier_base + price::store)) * read +
+                                    (1.5 * tiers + 4 + price::store) * made;
+            tiered = in_tiers < cost;
+            cost = least(cost, in_tiers);
+        }
+        if (s.cost > 0 && s.cost <= s.outer * cost + more) return;
+        s.way = way;
+        s.tiered = tiered;
+        s.cost = s.outer * cost + more;
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void choose_method(stage& s) const {
+        const line& l = plan_.lines[s.axis];
+        const axis_geometry& g = l.windows;
+        const double each = vectors(s.inner);
+        const double read = vectors(s.sources * s.inner);
+        if (s.inner >= lanes_) return offer(s, method::clipped, s.taps, s.targets * each, read, 0);
+
+        const auto regular = static_cast<double>(l.regular().count);
+        const double borders = (s.targets - regular) * each;
+        const double instructions = (s.targets - regular) * price::instruction;
+        const bool spreads = l.way == direction::spread;
+        if (spreads && l.most_taps() == 1 && g.dilation == 1) {
+            offer(s, method::clipped, 1, vectors(s.targets * s.inner), read, 0);
+        } else {
+            const double inside = g.stride == 1 && regular > 0 ? vectors(regular * s.inner) : regular * each;
+            offer(s, method::clipped, s.taps, inside + borders, read, instructions);
+        }
+        const double window_vectors = s.taps * s.inner / lanes_;
+        if (!spreads && plan_.traits.commutative && plan_.traits.has_identity && g.dilation == 1 && window_vectors >= 2) {
+            const double per_window = window_vectors + 2 * price::store + 1.5 * (price::shuffle + 2);
+            offer(s, method::folded, 0, 0, 0, s.outer * s.targets * per_window + (l.even() ? instructions : 0));
+        }
+        if (!l.even()) return;
+
+        const auto stride = static_cast<double>(g.stride);
+        const double positions = spreads ? s.targets : (s.targets - 1) * stride + 1;
+        const double shuffles = s.outer * price::shuffle * read;
+        if (!spreads && g.stride > 1) {
+            const double made = (regular == s.targets ? s.sources * s.inner / lanes_ : vectors(positions * s.inner));
+            offer(s, method::shifted, s.taps, made + borders * stride, read, shuffles + instructions * stride);
+        }
+        if (plan_.traits.has_identity && (spreads || regular < s.targets)) {
+            const double padded = (positions + static_cast<double>(g.span() - 1)) * s.inner / lanes_;
+            const bool follows_a_pass = &s != axes_ && !(spreads && g.stride > 1);
+            const bool packs = (!spreads && g.stride > 1) || s.targets * s.inner < lanes_;
+            offer(s, method::padded, static_cast<double>(g.size), packs ? padded : vectors(positions * s.inner), padded,
+                  (follows_a_pass ? 0 : s.outer * price::shuffle * padded) + (packs ? shuffles : 0));
+        }
+    }
+
+    /// Transposing makes any axis wide, at the price of two copies.
+    POOLX_DETAIL_BOOKKEEPING void choose_turn() {
+        double best = 0;
+        for (std::size_t candidate = 0; candidate < count_; ++candidate) {
+            const stage& first = axes_[candidate];
+            if (first.inner >= 2 * lanes_ || first.outer < lanes_) continue;
+            double gain = 0;
+            double read = 0;
+            double made = 0;
+            for (std::size_t i = 0; i < count_; ++i) {
+                if (axes_[i].axis < first.axis) continue;
+                const stage wide = turned(axes_[i]);
+                gain += axes_[i].cost - wide.cost;
+                if (read == 0) read = wide.outer * wide.sources;
+                made = wide.outer * wide.targets;
+            }
+            gain -= (read + made) * (price::shuffle + price::store);
+            if (gain <= best) continue;
+            best = gain;
+            plan_.turn_axis = first.axis;
+        }
+        for (std::size_t i = 0; i < count_; ++i) {
+            if (axes_[i].axis >= plan_.turn_axis) axes_[i] = turned(axes_[i]);
+        }
+    }
+
+    POOLX_DETAIL_BOOKKEEPING stage turned(stage s) const {
+        s.outer *= s.inner / lanes_;
+        s.inner = lanes_;
+        s.cost = 0;
+        offer(s, method::clipped, s.taps, s.targets, s.sources, 0);
+        return s;
+    }
+
+    /// An axis joins the pass before it where the extra loads cost less than storing in between.
+    POOLX_DETAIL_BOOKKEEPING void add_pass(std::size_t number) {
+        const stage& s = axes_[number];
+        const auto axis = static_cast<std::uint8_t>(s.axis);
+        plan_.cost += s.cost;
+        if (number > 0) {
+            pass& last = plan_.passes[plan_.pass_count - 1];
+            const bool inwards = axis > last.last_axis;
+            const method outer = inwards ? last.way : s.way;
+            const method inner = inwards ? s.way : last.way;
+            const double between = inner == method::shifted && inwards ? 1 : s.sources / s.targets;
+            if (outer == method::clipped && (inner == method::clipped || inner == method::shifted) && !last.tiered &&
+                !s.tiered && (axis >= plan_.turn_axis) == (last.last_axis >= plan_.turn_axis) &&
+                pass_taps_ * s.taps <= least(between * (pass_taps_ + price::store) + s.taps, 64) &&
+                (s.inner >= lanes_ || inner == method::shifted) && axes_[number - 1].inner >= (inwards ? lanes_ : 0) &&
+                (inwards || inner == method::shifted || axes_[number - 1].inner >= lanes_)) {
+                (inwards ? last.last_axis : last.first_axis) = axis;
+                last.way = inner;
+                pass_taps_ *= s.taps;
+                return;
+            }
+        }
+        plan_.passes[plan_.pass_count++] = {axis, axis, s.way, s.tiered};
+        pass_taps_ = s.taps;
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void make_one_pass() {
+        const bool inner_first = plan_.inner_first();
+        stage& inner = axes_[inner_first ? 0 : count_ - 1];
+        const stage& outer = axes_[inner_first ? count_ - 1 : 0];
+        choose_method(inner);
+        plan_.cost = inner.cost;
+        for (std::size_t i = 0; i < count_; ++i) plan_.cost *= &axes_[i] == &inner ? 1 : axes_[i].taps;
+        plan_.passes[plan_.pass_count++] = {static_cast<std::uint8_t>(outer.axis),
+                                            static_cast<std::uint8_t>(inner.axis), inner.way, false};
+    }
+
+    pool_plan& plan_;
+    double lanes_;
+    stage axes_[most_axes];
+    std::size_t count_ = 0;
+    double pass_taps_ = 1;
+};
+
+/// The box of the source that a box of targets reads, in the plan's own lines.
+inline region source_box(const pool_plan& plan, const region& part) {
+    region read = part;
+    for (std::size_t axis = 0; axis < plan.rank; ++axis) {
+        if (!plan.lines[axis].merges()) continue;
+        const progression sources = plan.lines[axis].reads(part.origin[axis], part.extents[axis]);
+        read.origin[axis] = sources.first;
+        read.extents[axis] = sources.count;
+    }
+    return read;
+}
+
+/// What the passes of one strip leave for each other stays in the first-level cache.
+inline constexpr index_t strip_bytes = 16 * 1024;
+
+/// The extents of a tile's strips. An axis is cut no further than where its overlap would be merged too often.
+POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const region& tile) {
+    dims extents = tile.extents;
+    const pass& first = plan.passes[0];
+    if (plan.pass_count == 0 ||
+        (plan.pass_count == 1 && first.way == method::clipped && !first.tiered && plan.turn_axis == most_axes &&
+         plan.lines[0].way != direction::spread))
+        return extents;
+    const bool first_is_direct = first.way == method::clipped && !first.tiered && first.first_axis < plan.turn_axis;
+    const auto is_free = [&](std::size_t axis) {
+        return first_is_direct && axis >= first.first_axis && axis <= first.last_axis;
+    };
+    // The largest array between two passes.
+    dims held = source_box(plan, tile).extents;
+    for (std::size_t axis = 0; axis < plan.rank; ++axis)
+        held[axis] = is_free(axis) ? extents[axis] : greater(held[axis], extents[axis]);
+    const pass& last = plan.passes[plan.pass_count - 1];
+    const index_t arrays = last.way == method::folded ? 1 : lesser(static_cast<index_t>(plan.pass_count), 2);
+    const index_t room = strip_bytes / (plan.traits.state_bytes * plan.traits.state_parts * arrays) + 1;
+    if (first.way == method::folded) held[first.last_axis] = extents[first.last_axis] * 4 * plan.traits.lanes;
+    if (first.way == method::shifted) {
+        for (std::size_t axis = first.first_axis; axis < first.last_axis; ++axis) held[axis] = extents[axis];
+    }
+
+    for (std::size_t axis = 0; axis < plan.rank; ++axis) {
+        const index_t all = product(held, 0, plan.rank);
+        if (all <= room + room / 2) break;
+        const line& l = plan.lines[axis];
+        const index_t overlap = l.even() ? lesser(l.windows.span() - l.windows.stride, l.windows.input) : 0;
+        index_t least = is_free(axis) || overlap <= 0 ? 1 : 6 * overlap / (l.way == direction::spread ? 1 : l.windows.stride);
+        index_t grain = lesser(l.period(), 16);
+        const std::size_t lane_axes = last.way == method::folded ? last.last_axis + 1U : plan.turn_axis;
+        if (lane_axes <= plan.rank && axis < lane_axes) {
+            grain = ceil_div(plan.traits.lanes, product(extents, axis + 1, lane_axes));
+        } else if (axis + 1 == plan.rank) {
+            grain *= group_slots * plan.traits.lanes;
+            least = greater(least, 256);
+        }
+        const double share = static_cast<double>(room) / static_cast<double>(all);
+        const auto fitting = static_cast<index_t>(share * static_cast<double>(extents[axis]));
+        const index_t cut = even_pieces(extents[axis], greater(fitting, least), grain);
+        held[axis] = ceil_div(held[axis] * cut, extents[axis]);
+        extents[axis] = cut;
+    }
+    return extents;
+}
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

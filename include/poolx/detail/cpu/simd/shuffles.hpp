@@ -1,0 +1,74 @@
+// Moving bytes within granules. Shuffles that cross granules are slow or missing in most instruction sets.
+#pragma once
+
+#include <poolx/detail/cpu/simd/vectors.hpp>
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+#ifdef POOLX_DETAIL_LANES
+
+/// The granules that a shuffle takes side by side, each from an address of its own.
+inline constexpr index_t most_granules = vector_bytes >= 32 ? 2 : 1;
+
+template <class Lane, index_t Granules>
+using granules = raw<Lane, Granules * granule_bytes / static_cast<index_t>(sizeof(Lane))>;
+
+template <class Lane, index_t Granules>
+POOLX_DETAIL_INLINE granules<Lane, Granules> load_granules(const std::byte* first, [[maybe_unused]] const std::byte* second) {
+#ifdef __AVX2__
+    if constexpr (Granules == 2) {
+        return host::as<granules<Lane, 2>>(
+            _mm256_loadu2_m128i(reinterpret_cast<const __m128i*>(second), reinterpret_cast<const __m128i*>(first)));
+    }
+#endif
+    granules<Lane, Granules> v;
+    std::memcpy(&v, first, sizeof v);
+    return v;
+}
+
+/// Interleaves the lower or the upper halves of each granule of a and b.
+template <bool Upper, class V>
+POOLX_DETAIL_INLINE V zipped(const V& a, const V& b) {
+    constexpr int lanes = sizeof(V) / sizeof(a[0]);
+    constexpr int each = granule_bytes / sizeof(a[0]);
+    return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
+        return __builtin_shufflevector(a, b, (I / each * each + I % each / 2 + (Upper ? each / 2 : 0) + I % 2 * lanes)...);
+    }(std::make_integer_sequence<int, lanes>{});
+}
+
+#endif
+
+#if defined(POOLX_DETAIL_LANES) && (defined(__SSSE3__) || defined(__aarch64__))
+#define POOLX_DETAIL_PICKS_BYTES
+
+/// `pick_bytes` makes `picked_bytes`, and each stretch of `pick_reach` among them comes from one load.
+#if defined(POOLX_DETAIL_AVX512) && defined(__AVX512VBMI__)
+inline constexpr index_t picked_bytes = 64;
+inline constexpr index_t pick_reach = 64;
+#else
+inline constexpr index_t picked_bytes = most_granules * granule_bytes;
+inline constexpr index_t pick_reach = granule_bytes;
+#endif
+
+using byte_vector = raw<std::uint8_t, picked_bytes>;
+
+/// A pick that gives a zero.
+inline constexpr std::uint8_t no_pick = 0x80;
+
+POOLX_DETAIL_INLINE byte_vector pick_bytes(const std::byte* first, [[maybe_unused]] const std::byte* second,
+                                           const byte_vector& picks) {
+#if defined(POOLX_DETAIL_AVX512) && defined(__AVX512VBMI__)
+    const auto indices = as<__m512i>(picks);
+    return as<byte_vector>(_mm512_maskz_permutexvar_epi8(~_mm512_movepi8_mask(indices), indices, _mm512_loadu_si512(first)));
+#elif defined(__AVX2__)
+    return as<byte_vector>(_mm256_shuffle_epi8(load_granules<long long, 2>(first, second), as<__m256i>(picks)));
+#elif defined(__SSSE3__)
+    return as<byte_vector>(_mm_shuffle_epi8(load_granules<long long, 1>(first, second), as<__m128i>(picks)));
+#else
+    return as<byte_vector>(vqtbl1q_u8(as<uint8x16_t>(load_granules<std::uint8_t, 1>(first, second)), as<uint8x16_t>(picks)));
+#endif
+}
+
+#endif
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
