@@ -6,6 +6,7 @@
 #include <poolx/check_gradient.hpp>
 #include <poolx/elementwise.hpp>
 #include <poolx/evaluate.hpp>
+#include <poolx/explain.hpp>
 #include <poolx/gradients.hpp>
 #include <poolx/importers.hpp>
 #include <poolx/pooling.hpp>

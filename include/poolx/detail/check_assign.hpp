@@ -43,18 +43,18 @@ void check_apart(const char* op, const Destination& destination, const E& e, boo
         detail::for_each_operand(
             e, [&](auto i) { detail::check_apart(op, destination, detail::get<i()>(e.operands), in_place); });
     } else if (e.size() > 0 && !(in_place && detail::same_elements(destination, e)) &&
-               detail::footprint_of(destination).meets(detail::footprint_of(e))) {
+               detail::share_memory(destination, e)) {
         detail::fail(op, "the destination overlaps an operand of shape ", e.shape(),
                      "; only an element-wise op may work exactly in place");
     }
 }
 
 template <class Destination, class E>
-POOLX_DETAIL_BOOKKEEPING void check_destination(const char* op, const char* name, const Destination& destination,
+[[gnu::noinline]] void check_destination(const char* op, const char* name, const Destination& destination,
                                                 const E& e) {
     detail::check_same_shape(op, name, destination.shape(), e.shape());
     if (destination.size() == 0) return;
-    if (detail::footprint_of(destination).meets_itself()) {
+    if (!detail::is_dense(destination) && detail::footprint_of(destination).meets_itself()) {
         detail::fail(op, name, " overlaps itself: it has the strides ", destination.strides(), " on the shape ",
                      destination.shape());
     }

@@ -10,7 +10,7 @@ POOLX_HOST_DEVICE constexpr index_t greater(index_t a, index_t b) { return a < b
 
 /// For a >= 0 and b > 0.
 POOLX_HOST_DEVICE constexpr index_t ceil_div(index_t a, index_t b) {
-    if (b == 1) return a;
+    if (b <= 2) return (a + b - 1) >> (b - 1);
     return a == 0 ? 0 : (a - 1) / b + 1;
 }
 

@@ -10,6 +10,10 @@ namespace poolx::detail {
 /// Keeps every sum of a few extents, spans, strides and paddings from overflowing.
 inline constexpr index_t longest_axis = index_t{1} << 60;
 
+inline bool has_ordinary_numbers(const axis_geometry& g) {
+    return (g.size | g.stride | g.dilation | g.before | g.after | g.input) >> 29 == 0 && g.size > 0 && g.stride > 0 && g.dilation > 0;
+}
+
 POOLX_DETAIL_BOOKKEEPING inline void check_window_numbers(const char* op, axis_name name, const axis_geometry& g) {
     if (g.size < 1) fail(op, name, ": the window size is ", g.size, " but must be at least 1");
     if (g.stride < 1) fail(op, name, ": the stride is ", g.stride, " but must be at least 1");
@@ -38,10 +42,12 @@ POOLX_DETAIL_BOOKKEEPING inline void check_no_window_is_empty(const char* op, ax
 }
 
 /// Completes `g`, which has the input extent and the user's numbers.
-POOLX_DETAIL_BOOKKEEPING inline axis_geometry resolve_axis(const char* op, axis_name name, axis_geometry g,
-                                                           padding_mode mode, bool ceil_mode) {
-    check_window_numbers(op, name, g);
-    if (g.input == 0) return axis_geometry::untouched(0);
+[[gnu::noinline]] inline void resolve_axis(const char* op, axis_name name, axis_geometry& g, padding_mode mode, bool ceil_mode) {
+    if (!has_ordinary_numbers(g)) check_window_numbers(op, name, g);
+    if (g.input == 0) {
+        g = axis_geometry::untouched(0);
+        return;
+    }
     if (g.size == 1) g.dilation = 1;
     g.stride = lesser(g.stride, 4 * longest_axis);
 
@@ -49,7 +55,7 @@ POOLX_DETAIL_BOOKKEEPING inline axis_geometry resolve_axis(const char* op, axis_
         const index_t padded = g.input + g.before + g.after;
         const index_t room = padded - g.span() + (ceil_mode ? g.stride - 1 : 0);
         if (room < 0) fail(op, name, ": the window spans ", g.span(), " but the padded input has ", padded);
-        g.output = room / g.stride + 1;
+        g.output = ceil_div(room + 1, g.stride);
         if (ceil_mode && (g.output - 1) * g.stride >= g.input + g.before) --g.output;
     } else {
         g.output = ceil_div(g.input, g.stride);
@@ -57,22 +63,18 @@ POOLX_DETAIL_BOOKKEEPING inline axis_geometry resolve_axis(const char* op, axis_
         g.before = mode == padding_mode::same ? padding / 2 : padding - padding / 2;
         g.after = padding - g.before;
     }
-    check_no_window_is_empty(op, name, g);
+    if (g.dilation > 1 || g.before >= g.size || g.start(g.output - 1) >= g.input) check_no_window_is_empty(op, name, g);
     // A lone window never steps; a small stride keeps products with memory strides in range.
     if (g.output == 1) g.stride = lesser(g.stride, greater(g.span(), 2));
-    return g;
 }
 
-template <class L, class SpatialAxis>
-POOLX_DETAIL_BOOKKEEPING geometry<L::rank> build_geometry(const char* op, const shape<L::rank>& input,
-                                                          SpatialAxis spatial_axis) {
+template <class L, class CompleteAxis>
+[[gnu::noinline]] geometry<L::rank> build_geometry(const char* op, const shape<L::rank>& input,
+                                                          const CompleteAxis& complete_axis) {
     detail::check_shape(op, input, 1);
     geometry<L::rank> result;
-    for (std::size_t axis = 0; axis < L::rank; ++axis) result.axes[axis] = axis_geometry::untouched(input[axis]);
-    for (std::size_t s = 0; s < L::spatial_rank; ++s) {
-        axis_geometry& g = result.axes[L::first_spatial_axis + s];
-        g = spatial_axis(axis_name{s, L::spatial_rank}, g.input);
-    }
+    for (std::size_t axis = 0; axis < L::rank; ++axis) result.axes[axis].input = result.axes[axis].output = input[axis];
+    for (std::size_t s = 0; s < L::spatial_rank; ++s) complete_axis(axis_name{s, L::spatial_rank}, result.axes[L::first_spatial_axis + s]);
     detail::check_shape(op, result.sizes(), 1);
     detail::check_shape(op, result.output(), 1);
     return result;
@@ -80,16 +82,13 @@ POOLX_DETAIL_BOOKKEEPING geometry<L::rank> build_geometry(const char* op, const 
 
 template <class L>
 geometry<L::rank> make_geometry(const char* op, const shape<L::rank>& input, const window<L::spatial_rank>& w) {
-    return build_geometry<L>(op, input, [&](axis_name name, index_t extent) {
-        const std::size_t s = name.axis;
-        const axis_geometry asked{extent,
-                                  0,
-                                  w.size[s],
-                                  window_reader::stride(w, s),
-                                  w.dilation[s],
-                                  window_reader::before(w, s),
-                                  window_reader::after(w, s)};
-        return resolve_axis(op, name, asked, window_reader::mode(w), w.ceil_mode);
+    return build_geometry<L>(op, input, [&](axis_name name, axis_geometry& g) {
+        g.size = w.size[name.axis];
+        g.stride = window_reader::stride(w, name.axis);
+        g.dilation = w.dilation[name.axis];
+        g.before = window_reader::before(w, name.axis);
+        g.after = window_reader::after(w, name.axis);
+        resolve_axis(op, name, g, window_reader::mode(w), w.ceil_mode);
     });
 }
 
@@ -119,15 +118,20 @@ window<L::spatial_rank> window_of(const geometry<L::rank>& windows) {
 template <class L>
 geometry<L::rank> make_adaptive_geometry(const char* op, const shape<L::rank>& input,
                                          const per_axis<L::spatial_rank>& extents) {
-    return build_geometry<L>(op, input, [&](axis_name name, index_t extent) {
+    return build_geometry<L>(op, input, [&](axis_name name, axis_geometry& g) {
+        const index_t extent = g.input;
         const index_t bins = extents[name.axis];
         if (bins < 1) fail(op, name, ": the output extent is ", bins, " but must be at least 1");
         if (extent == 0) fail(op, name, ": the input has extent 0, so a window has no position inside it");
-        if (extent % bins == 0) return axis_geometry{extent, bins, extent / bins, extent / bins};
+        g.output = bins;
+        g.adaptive = extent % bins != 0;
+        if (!g.adaptive) {
+            g.size = g.stride = extent / bins;
+            return;
+        }
         if (extent > longest_axis / bins) fail(op, name, ": dividing ", extent, " into ", bins, " bins overflows");
         // A bin that starts and ends inside cells has one more than the rounded-up share.
-        const index_t longest = lesser(ceil_div(extent, bins) + (bins % (extent % bins) == 0 ? 0 : 1), extent);
-        return axis_geometry{.input = extent, .output = bins, .size = longest, .adaptive = true};
+        g.size = lesser(ceil_div(extent, bins) + (bins % (extent % bins) == 0 ? 0 : 1), extent);
     });
 }
 

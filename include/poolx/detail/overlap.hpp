@@ -103,4 +103,17 @@ footprint<L::rank> footprint_of(const tensor_view<T, L, Space>& x) {
     return {x.data(), sizeof(T), x.shape(), x.strides()};
 }
 
+template <class View>
+bool is_dense(const View& x) {
+    return x.strides() == detail::dense_strides(x.shape());
+}
+
+/// For views that are not empty.
+template <class A, class B>
+bool share_memory(const A& a, const B& b) {
+    if (!detail::is_dense(a) || !detail::is_dense(b)) return detail::footprint_of(a).meets(detail::footprint_of(b));
+    const auto address = [](const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); };
+    return address(a.data()) < address(b.data() + b.size()) && address(b.data()) < address(a.data() + a.size());
+}
+
 } // namespace poolx::detail

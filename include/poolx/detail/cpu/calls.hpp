@@ -42,11 +42,16 @@ struct tap {
 /// The vectors that a kernel makes side by side, so that their merges do not wait for each other.
 inline constexpr index_t group_slots = 4;
 
+/// Up to so many taps, a sweep's row may take every other source.
+inline constexpr index_t most_paired_taps = 4;
+
 /// Rows of targets that all merge the same taps. Distances count elements.
 struct sweep {
     const tap* taps;
     index_t tap_count;
     index_t length;
+    /// 1 for each stream that is used, or 2 for the source.
+    offsets row_step;
     loop rows;
     loop planes;
 

@@ -12,12 +12,6 @@ inline constexpr bool has_few_axes = rank_of<E> <= most_axes;
 template <class Op, class... X>
 inline constexpr bool has_few_axes<expression<Op, X...>> = rank_of<Op> <= most_axes && (has_few_axes<X> && ...);
 
-/// The steps of one expression, and their memory.
-struct call {
-    local_arena<6 * 1024> memory;
-    graph steps{memory};
-};
-
 template <class T, class L>
 cells cells_of(const tensor_view<T, L>& view) {
     return {reinterpret_cast<std::byte*>(view.data()), host::to_dims(view.strides(), 0)};
@@ -33,9 +27,9 @@ void evaluate_box(const tensor_view<T, L>& destination, const E& e, const shape<
     host::check_executor(executor);
     if (destination.size() == 0) return;
     if constexpr (has_few_axes<E>) {
-        call now;
-        const step& root = host::lower(now.steps, e);
-        host::run_graph(now.steps, root, host::to_region(box<L::rank>{origin, destination.shape()}), host::cells_of(destination), executor);
+        graph steps;
+        const step& root = host::lower(steps, e);
+        host::run_graph(steps, root, host::to_region(box<L::rank>{origin, destination.shape()}), host::cells_of(destination), executor);
     } else {
         shape<L::rank> position;
         do {
@@ -56,11 +50,11 @@ void evaluate_with_winners(const tensor_view<T, L>& y, const tensor_view<Tap, L>
     if constexpr (host::has_few_axes<E>) {
         host::check_executor(executor);
         if (y.size() == 0) return;
-        host::call now;
-        host::pool_step& root = host::lower(now.steps, e);
+        host::graph steps;
+        host::pool_step& root = host::lower(steps, e);
         root.second_result = host::cells_of(y);
         root.second_size = sizeof(T);
-        host::run_graph(now.steps, root, {{}, root.extents}, host::cells_of(winners), executor);
+        host::run_graph(steps, root, {{}, root.extents}, host::cells_of(winners), executor);
     } else {
         detail::evaluate_into(winners, e, executor);
         detail::evaluate_into(y, detail::make_pick(e.op.windows, winners, detail::get<0>(e.operands)), executor);

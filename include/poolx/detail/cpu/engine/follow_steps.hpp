@@ -14,7 +14,7 @@ public:
         : step(what, element, axes, {}), windows_(widened_geometry(axes, windows)), kernel_(kernel) {
         extents = gives_input ? windows_.input() : windows_.output();
         effort = 16 * static_cast<double>(detail::volume(windows_.output())) /
-                 static_cast<double>(greater(detail::volume(extents) * element.size, 1));
+                 static_cast<double>(greater(detail::volume(extents), 1));
         why_one_at_a_time = "each window names a tap of its own";
     }
 

@@ -30,17 +30,17 @@ struct staging {
 
 class frame {
 public:
-    POOLX_DETAIL_BOOKKEEPING frame(const graph& steps, const step& root)
+    frame(step_list steps, const step& root)
         : steps_(steps), root_(root),
           slots_(memory.list<slot>(static_cast<index_t>(root.number + 1))) {
         for (std::size_t number = 0; number <= root.number; ++number) new (slots_ + number) slot;
     }
 
     /// `parts` comes from `find_parts`.
-    POOLX_DETAIL_BOOKKEEPING void make(const region* parts, const cells& target) {
+    [[gnu::noinline]] void make(const region* parts, const cells& target) {
         parts_ = parts;
         for (std::size_t number = 0; number < root_.number; ++number) {
-            const step& s = steps_[number];
+            const step& s = *steps_[number];
             if (!is_needed(parts[number]) || s.in_memory() || s.absorbed || s.sort == step::kind::view) continue;
             slots_[number].made = dense(s, parts[number], slots_[number].result.space);
             s.fill(*this, parts[number], slots_[number].made);
@@ -54,7 +54,7 @@ public:
     }
 
     /// A box of an operand of the step that is being filled.
-    POOLX_DETAIL_BOOKKEEPING cells read(const step& s, const region& part) {
+    [[gnu::noinline]] cells read(const step& s, const region& part) {
         if (s.size_of(part) == 0) return {};
         if (s.in_memory()) return s.from(s.memory, s.memory_origin, part.origin);
         if (s.sort == step::kind::view) return s.view(*this, part);
@@ -94,9 +94,7 @@ public:
     }
 
     local_arena<6 * 1024> memory;
-    /// The pools' programs. It is cleared when it has grown, and that starts a new generation.
-    local_arena<10 * 1024> programs;
-    int generation = 0;
+    plan_store::lease plans;
     traffic shared;
 
 private:
@@ -106,7 +104,7 @@ private:
         void* memo = nullptr;
     };
 
-    const graph& steps_;
+    step_list steps_;
     const step& root_;
     slot* slots_;
     const region* parts_ = nullptr;

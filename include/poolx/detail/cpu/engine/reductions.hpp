@@ -14,13 +14,6 @@ inline any_geometry widened_geometry(std::size_t rank, const axis_geometry* wind
     return all;
 }
 
-/// Axes behind `axis` are merged whole, and those before it not at all.
-struct chunking {
-    std::size_t axis = most_axes;
-    index_t taps = 0;
-    index_t count = 0;
-};
-
 struct reduction {
     const char* name;
     const element_type& result;
@@ -104,7 +97,7 @@ POOLX_DETAIL_BOOKKEEPING inline chunking choose_chunks(std::size_t rank, const a
     return {axis, length, ceil_div(inside(axis), length)};
 }
 
-POOLX_DETAIL_BOOKKEEPING inline step& add_reduction(graph& steps, const reduction& r, step& operand, const axis_geometry* windows) {
+[[gnu::noinline]] inline step& add_reduction(graph& steps, const reduction& r, step& operand, const axis_geometry* windows) {
     const std::size_t rank = operand.rank;
     index_t inside = 1;
     index_t counted = 1;
@@ -115,25 +108,12 @@ POOLX_DETAIL_BOOKKEEPING inline step& add_reduction(graph& steps, const reductio
     if (!r.count_padding) counted = inside;
     const bool forced = counted > r.widest.capacity && inside > 0;
     const chunking chunks = inside > 512 || forced ? choose_chunks(rank, windows, inside, forced) : chunking{};
-    if (chunks.count == 0) {
-        const reducer_kernels& kernels = counted <= r.fastest.capacity ? r.fastest : r.widest;
-        auto& pool = steps.add<pool_step>({&operand}, r.name, r.result, kernels, r.reducer, rank, windows, direction::pooled);
-        pool.plan.count_padding = r.count_padding;
-        return pool.complete();
-    }
-
-    auto& pool = steps.add<pool_step>({&operand}, r.name, *r.widest.state, r.widest, r.reducer, rank, windows, direction::pooled);
-    pool.plan.finishes = false;
+    const reducer_kernels& kernels = chunks.count == 0 && counted <= r.fastest.capacity ? r.fastest : r.widest;
+    step& pool = steps.add<pool_step>({&operand}, r.name, chunks.count == 0 ? r.result : *kernels.state, steps.plans.store,
+                                      pool_request{&kernels, rank, windows, direction::pooled, r.count_padding, chunks}, r.reducer);
+    if (chunks.count == 0) return pool;
     pool.stored = true;
-    for (std::size_t axis = 0; axis < chunks.axis; ++axis) pool.plan.lines[axis].windows = axis_geometry::untouched(windows[axis].input);
-    line& cut = pool.plan.lines[chunks.axis];
-    if (const axis_geometry g = cut.windows; g.output == 1 && g.size == g.input && g.before == 0 && g.dilation == 1) {
-        cut.windows = {g.input, chunks.count, chunks.taps, chunks.taps};
-    } else if (chunks.count > 1) {
-        cut.chunks = chunks.count;
-        cut.chunk_taps = chunks.taps;
-    }
-    return steps.add<total_step>({&pool.complete()}, r, rank, windows, chunks);
+    return steps.add<total_step>({&pool}, r, rank, windows, chunks);
 }
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

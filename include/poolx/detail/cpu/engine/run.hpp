@@ -19,7 +19,7 @@ POOLX_DETAIL_BOOKKEEPING inline void prefetch_box(traffic& shared, const step& s
     }
     nest.simplify();
     const index_t bytes = nest.remove_row({0, s.type.size, 0}) * s.type.size;
-    if (bytes < prefetcher::piece) return;
+    if (bytes < 2 * prefetcher::burst) return;
     odometer turns(nest.loops, nest.depth);
     do {
         shared.add(first.first + turns.at.target, bytes);
@@ -28,19 +28,19 @@ POOLX_DETAIL_BOOKKEEPING inline void prefetch_box(traffic& shared, const step& s
 
 /// A box of one step, made in tiles.
 struct stage {
-    const graph& steps;
+    step_list steps;
     const step& root;
-    const region& all;
-    const cells& target;
+    region all;
+    cells target;
     grid tiles;
     bool from_memory;
     bool streamed;
 
-    POOLX_DETAIL_BOOKKEEPING void work(task_cursor tasks) const {
+    [[gnu::noinline]] void work(task_cursor tasks) const {
         frame worker(steps, root);
         // Even a worker that finds no task left is ready for the next call.
-        worker.memory.expect(arena::least_block);
-        worker.programs.expect(arena::least_block);
+        worker.memory.leave_local();
+        worker.plans.store.get_ready();
         if (streamed) worker.shared.stream_to(target.first, root.size_of(all) * root.type.size);
         region* parts = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
         region* next = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
@@ -59,7 +59,7 @@ struct stage {
 
     POOLX_DETAIL_BOOKKEEPING void prefetch(traffic& shared, const region* parts) const {
         for (std::size_t number = 0; number <= root.number; ++number) {
-            const step& s = steps[number];
+            const step& s = *steps[number];
             if (is_needed(parts[number]) && s.in_memory())
                 prefetch_box(shared, s, parts[number], s.from(s.memory, s.memory_origin, parts[number].origin));
         }
@@ -69,43 +69,53 @@ struct stage {
     }
 };
 
-POOLX_DETAIL_BOOKKEEPING inline void run_stage(const graph& steps, const step& root, const region& all, const cells& target,
-                                               region* parts, const cpu& executor) {
-    const tiling plan = tiler(steps, root, all, parts).choose();
-    if (plan.extents == all.extents) {
-        find_parts(steps, root, all, parts);
-        return frame(steps, root).make(parts, target);
+[[gnu::noinline]] inline void run_stage(const graph& steps, const step& root, const region& all, const cells& target,
+                                               const tiling& plan, region* parts, const cpu& executor) {
+    if (plan.tiles.size() == 1) {
+        find_parts(steps.all(), root, all, parts);
+        return frame(steps.all(), root).make(parts, target);
     }
-    const grid tiles(root.rank, all, plan.extents);
+    const grid& tiles = plan.tiles;
     const index_t size = root.size_of(all);
-    const stage job{steps,
+    const stage& made = steps.memory.make<stage>(stage{steps.all(),
                     root,
                     all,
                     target,
                     tiles,
-                    plan.each.held * static_cast<double>(tiles.size()) > cached_bytes,
+                    plan.held * static_cast<double>(tiles.size()) > cached_bytes,
                     root.type.assign == nullptr && size * root.type.size >= least_streamed_bytes &&
-                        contiguous_length(root.rank, all.extents, target.strides) == size};
-    run_workers(executor, workers_for(executor, tiles.size(), plan.work), tiles.size(), [&](task_cursor tasks) { job.work(tasks); });
+                        contiguous_length(root.rank, all.extents, target.strides) == size});
+    const auto work = [](const void* context, task_cursor tasks) { static_cast<const stage*>(context)->work(tasks); };
+    run_workers(executor, {work, &made, tiles.size(), steps.memory.local_begin(), steps.memory.local_used()}, plan.work);
 }
 
-/// Makes a non-empty box of the last step.
-POOLX_DETAIL_BOOKKEEPING inline void run_graph(const graph& steps, const step& root, const region& all, const cells& target,
-                                               const cpu& executor) {
+/// Calls make(step, box, tiling, parts) for each stored step that a box of the root needs, and then for the root. It
+/// returns where it has put the step.
+template <class Make>
+void for_each_stage(const graph& steps, const step& root, const region& all, const cpu& /*executor*/, const Make& make) {
     const auto count = static_cast<index_t>(root.number + 1);
     region* parts = steps.memory.list<region>(count);
     region* needed = nullptr;
     for (std::size_t number = 0; number < root.number; ++number) {
         step& s = steps[number];
         if (!s.stored) continue;
-        if (needed == nullptr) find_parts(steps, root, all, needed = steps.memory.list<region>(count));
+        if (needed == nullptr) find_parts(steps.all(), root, all, needed = steps.memory.list<region>(count));
         if (!is_needed(needed[number])) continue;
-        const cells kept{steps.memory.elements(s.type, s.size_of(needed[number])), row_major_strides(s.rank, needed[number].extents), true};
-        run_stage(steps, s, needed[number], kept, parts, executor);
-        s.memory = kept;
+        s.memory = make(s, needed[number], tiler(steps, s, needed[number], parts).choose(), parts);
         s.memory_origin = needed[number].origin;
     }
-    run_stage(steps, root, all, target, parts, executor);
+    make(root, all, tiler(steps, root, all, parts).choose(), parts);
+}
+
+/// Makes a non-empty box of the last step.
+[[gnu::noinline]] inline void run_graph(const graph& steps, const step& root, const region& all, const cells& target,
+                                               const cpu& executor) {
+    for_each_stage(steps, root, all, executor, [&](const step& s, const region& part, const tiling& plan, region* parts) {
+        const cells made = &s == &root ? target
+                                       : cells{steps.memory.elements(s.type, s.size_of(part)), row_major_strides(s.rank, part.extents), true};
+        run_stage(steps, s, part, made, plan, parts, executor);
+        return made;
+    });
 }
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

@@ -1,15 +1,13 @@
 // A step is a node of an expression with its types and its rank erased.
 #pragma once
 
-#include <poolx/detail/cpu/plan/arena.hpp>
-#include <poolx/detail/cpu/plan/loops.hpp>
+#include <poolx/detail/cpu/engine/plan_store.hpp>
 
 #include <initializer_list>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 class frame;
-struct pool_plan;
 
 /// Where the elements of a box lie. Strides count elements.
 struct cells {
@@ -35,6 +33,9 @@ public:
 
     /// Tiles' extents along an axis should be multiples of this.
     virtual index_t grain(std::size_t /*axis*/) const { return 1; }
+
+    /// What making a box takes beyond moving it and its operands, as bytes that take as long to move.
+    virtual double work(const region& part) const { return effort * static_cast<double>(size_of(part)); }
 
     bool in_memory() const { return memory.first != nullptr; }
 
@@ -66,7 +67,7 @@ public:
     bool absorbed = false;
     /// Its kernels suffer where few elements of the target are adjacent.
     bool needs_rows = false;
-    /// The work for each byte of the result, beyond moving that and its operands.
+    /// The `work` for each element.
     double effort = 0;
 
     /// For `explain`.
@@ -81,10 +82,13 @@ protected:
     ~step() = default;
 };
 
+/// By number.
+using step_list = step* const*;
+
 /// The steps of one call.
 class graph {
 public:
-    explicit graph(arena& home) : memory(home) {}
+    graph() {} // NOLINT(modernize-use-equals-default): a defaulted one lets `{}` clear the arena
 
     template <class Step, class... Arguments>
     Step& add(std::initializer_list<step*> operands, Arguments&&... arguments) {
@@ -94,12 +98,15 @@ public:
     }
 
     std::size_t size() const { return count_; }
+    step_list all() const { return steps_; }
     step& operator[](std::size_t number) const { return *steps_[number]; }
 
-    arena& memory;
+    plan_store::lease plans;
+    /// Workers only read the steps, but the caller's thread may take more memory.
+    mutable local_arena<4 * 1024> memory;
 
 private:
-    POOLX_DETAIL_BOOKKEEPING void link(step& added, std::initializer_list<step*> operands) {
+    [[gnu::noinline]] void link(step& added, std::initializer_list<step*> operands) {
         step** list = memory.list<step*>(static_cast<index_t>(operands.size()));
         added.operands = list;
         for (step* operand : operands) {
@@ -125,11 +132,11 @@ private:
 inline bool is_needed(const region& part) { return part.extents[0] > 0; }
 
 /// What a box of `root` needs of every step up to it. A step that is used twice is needed once, for the hull.
-POOLX_DETAIL_BOOKKEEPING inline void find_parts(const graph& steps, const step& root, const region& part, region* parts) {
+[[gnu::noinline]] inline void find_parts(step_list steps, const step& root, const region& part, region* parts) {
     for (std::size_t number = 0; number < root.number; ++number) parts[number].extents[0] = 0;
     parts[root.number] = part;
     for (std::size_t number = root.number + 1; number-- > 0;) {
-        const step& s = steps[number];
+        const step& s = *steps[number];
         if (!is_needed(parts[number]) || s.in_memory()) continue;
         for (std::size_t i = 0; i < s.arity; ++i) {
             const step& operand = *s.operands[i];

@@ -1,7 +1,7 @@
 // Runs numbered tasks on OpenMP's threads or on a user's.
 #pragma once
 
-#include <poolx/detail/index_math.hpp>
+#include <poolx/detail/cpu/calls.hpp>
 #include <poolx/executor.hpp>
 
 #include <atomic>
@@ -26,11 +26,18 @@ inline int thread_limit(const cpu& executor) {
 
 /// How many workers are worth waking for work that is like moving so many bytes.
 inline int workers_for(const cpu& executor, index_t tasks, double bytes) {
+    constexpr double least_shared = 320 * 1024;
     constexpr double least_share = 64 * 1024;
-    if (tasks < 2 || bytes < 2 * least_share) return 1;
+    if (tasks < 2 || bytes < least_shared) return 1;
     const double useful =
         bytes / least_share < static_cast<double>(tasks) ? bytes / least_share : static_cast<double>(tasks);
     return static_cast<int>(greater(lesser(thread_limit(executor), static_cast<index_t>(useful)), 1));
+}
+
+/// The first task of one of so many equal shares.
+inline index_t first_of_share(index_t tasks, index_t shares, index_t share) {
+    const index_t each = tasks / shares;
+    return share * each + lesser(share, tasks - each * shares);
 }
 
 /// Each worker starts on its own share of the tasks, so that it meets the part of a tensor that its cache holds from
@@ -39,9 +46,8 @@ class task_queue {
 public:
     task_queue(index_t tasks, int workers) : count_(lesser(workers, most_shares)) {
         for (index_t i = 0; i < count_; ++i) {
-            const index_t first = i == 0 ? 0 : shares_[i - 1].end;
-            shares_[i].next.store(first, std::memory_order_relaxed);
-            shares_[i].end = first + tasks / count_ + (i < tasks % count_ ? 1 : 0);
+            shares_[i].next.store(first_of_share(tasks, count_, i), std::memory_order_relaxed);
+            shares_[i].end = first_of_share(tasks, count_, i + 1);
         }
     }
 
@@ -64,7 +70,7 @@ public:
 private:
     static constexpr index_t most_shares = 64;
 
-    struct alignas(64) share {
+    struct alignas(cache_line) share {
         std::atomic<index_t> next;
         index_t end;
     };
@@ -73,44 +79,62 @@ private:
     share shares_[most_shares];
 };
 
-/// A worker's place in the queue. Asking for the next task claims it, so a worker can prefetch for that.
+/// A worker's place among the tasks. Asking for the next claims it, so a worker can prefetch for that.
 class task_cursor {
 public:
-    task_cursor(task_queue& queue, int worker) : queue_(queue), worker_(worker) {}
+    task_cursor(task_queue& queue, int worker) : queue_(&queue), worker_(worker) {}
+    task_cursor(index_t first, index_t end) : next_(first), end_(end) {}
 
     bool has_next() {
-        if (next_ == end_ && !queue_.take(worker_, next_, end_)) end_ = next_;
+        if (next_ == end_ && (queue_ == nullptr || !queue_->take(worker_, next_, end_))) end_ = next_;
         return next_ < end_;
     }
-
     index_t next() const { return next_; }
     index_t take() { return next_++; }
 
 private:
-    task_queue& queue_;
-    int worker_;
+    task_queue* queue_ = nullptr;
+    int worker_ = 0;
     index_t next_ = 0;
     index_t end_ = 0;
 };
 
-/// Calls work(context, cursor) on each worker. The first exception ends the queue and reaches the caller.
-POOLX_DETAIL_BOOKKEEPING inline void run_workers(const cpu& executor, int workers, index_t tasks,
-                                                 void (*work)(const void*, task_cursor), const void* context) {
-    task_queue queue(tasks, workers);
-    if (workers == 1) return work(context, {queue, 0});
+struct job {
+    void (*work)(const void* context, task_cursor);
+    const void* context;
+    index_t tasks;
+    /// What the workers will read of the caller's memory. They ask for all its lines at once.
+    const std::byte* shared;
+    const std::byte* shared_end;
+};
+
+/// Calls the job's work on each worker. The first exception ends the queue and reaches the caller.
+[[gnu::noinline]] inline void run_workers(const cpu& executor, const job& what, double bytes) {
+    const int workers = workers_for(executor, what.tasks, bytes);
+    if (workers == 1) return what.work(what.context, {0, what.tasks});
+    // In a short job, fetching a task's data from another core's cache takes longer than waiting for that core.
+    constexpr double least_stolen_share = 2048 * 1024;
+    const bool steals = bytes > least_stolen_share * workers;
+    task_queue queue(what.tasks, steals ? workers : 0);
+    const auto work = [what, workers, shared_queue = steals ? &queue : nullptr](int number) {
+        for (const std::byte* line = what.shared; line < what.shared_end; line += cache_line) __builtin_prefetch(line);
+        what.work(what.context, shared_queue != nullptr ? task_cursor(*shared_queue, number)
+                                                        : task_cursor(first_of_share(what.tasks, workers, number),
+                                                                      first_of_share(what.tasks, workers, number + 1)));
+    };
 #ifdef __cpp_exceptions
     std::exception_ptr failure;
     std::atomic<bool> failed{false};
-    const auto worker = [&](int number) noexcept {
+    const auto worker = [work, &queue, &failed, &failure](int number) noexcept {
         try {
-            work(context, {queue, number});
+            work(number);
         } catch (...) {
             queue.cancel();
             if (!failed.exchange(true)) failure = std::current_exception();
         }
     };
 #else
-    const auto worker = [&](int number) { work(context, {queue, number}); };
+    const auto& worker = work;
 #endif
     if (executor.parallel_for) {
         executor.parallel_for(workers, std::ref(worker));
@@ -118,21 +142,12 @@ POOLX_DETAIL_BOOKKEEPING inline void run_workers(const cpu& executor, int worker
 #ifdef _OPENMP
         // libgomp ends and recreates threads when a team shrinks and grows, so it always has one size.
 #pragma omp parallel num_threads(thread_limit(executor))
-        if (omp_get_thread_num() < workers) worker(omp_get_thread_num());
-#else
-        worker(0);
+        for (int number = omp_get_thread_num(); number < workers; number += omp_get_num_threads()) worker(number);
 #endif
     }
 #ifdef __cpp_exceptions
     if (failure) std::rethrow_exception(failure);
 #endif
-}
-
-template <class Work>
-void run_workers(const cpu& executor, int workers, index_t tasks, const Work& work) {
-    host::run_workers(
-        executor, workers, tasks,
-        [](const void* context, task_cursor mine) { (*static_cast<const Work*>(context))(mine); }, &work);
 }
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

@@ -7,18 +7,12 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 inline constexpr double kibibyte = 1024;
 
-/// In bytes.
-struct tile_cost {
-    /// What a tile moves or does that is worth as much, with a surcharge for each separate stretch of memory.
-    double work = 0;
-    /// What it holds at once.
-    double held = 0;
-};
-
+/// Costs are in bytes.
 struct tiling {
-    dims extents;
-    tile_cost each;
-    /// Of all tiles.
+    grid tiles;
+    /// What a tile holds at once.
+    double held = 0;
+    /// What all tiles move, or do that is worth as much, with a surcharge for each separate stretch of memory.
     double work = 0;
 };
 
@@ -29,68 +23,70 @@ public:
         : steps_(steps), root_(root), all_(all), parts_(parts) {}
 
     /// Cuts outer axes first, each as far as it is worth the overlap that this adds.
-    POOLX_DETAIL_BOOKKEEPING tiling choose() const {
-        tiling current = rate(all_.extents);
-        // Enough tasks for many cores, unless they would be too short to pay for themselves.
-        const double share = current.each.held * current.each.held / current.work / 8;
-        const double wanted = share < 64 * kibibyte ? 64 * kibibyte : share > 192 * kibibyte ? 192 * kibibyte : share;
-        current = cut(current, wanted, 1.06);
-        current = cut(current, 2 * wanted, 1.25);
-        current = cut(current, 2048 * kibibyte, 1.6);
-        return cut(current, 8192 * kibibyte, 4);
-    }
+    [[gnu::noinline]] tiling choose() const {
+        index_t bytes = 0;
+        for (std::size_t number = 0; number <= root_.number; ++number)
+            bytes += lesser(product(steps_[number].extents, 0, steps_[number].rank) * steps_[number].type.size, 1 << 20);
+        tiling current{grid(root_.rank, all_)};
+        if (bytes < 16 * 1024) return current;
 
-    POOLX_DETAIL_BOOKKEEPING tiling rate(const dims& extents) const {
-        region middle{all_.origin, extents};
-        double tiles = 1;
-        for (std::size_t axis = 0; axis < root_.rank; ++axis) {
-            if (extents[axis] == all_.extents[axis]) continue;
-            const index_t count = ceil_div(all_.extents[axis], extents[axis]);
-            middle.origin[axis] += (count - 1) / 2 * extents[axis];
-            tiles *= static_cast<double>(all_.extents[axis]) / static_cast<double>(extents[axis]);
-        }
-        find_parts(steps_, root_, middle, parts_);
-        tile_cost each;
-        for (std::size_t number = 0; number <= root_.number; ++number) {
-            if (is_needed(parts_[number])) add_cost(each, steps_[number], parts_[number].extents);
-        }
-        return {extents, each, each.work * tiles};
+        rate(current);
+        // Enough tasks for many cores, unless they would be too short to pay for themselves.
+        const double shortest = 64 * kibibyte * current.held / current.work;
+        const double share = current.held / 16 < shortest ? shortest : current.held / 16;
+        const double wanted = share > 192 * kibibyte ? 192 * kibibyte : share;
+        cut(current, wanted, 1.12);
+        cut(current, 2 * wanted, 1.25);
+        cut(current, 2048 * kibibyte, 1.6);
+        cut(current, 8192 * kibibyte, 4);
+        return current;
     }
 
 private:
-    POOLX_DETAIL_BOOKKEEPING void add_cost(tile_cost& cost, const step& s, const dims& part) const {
+    [[gnu::noinline]] void rate(tiling& t) const {
+        const region middle = t.tiles.typical();
+        find_parts(steps_.all(), root_, middle, parts_);
+        t.held = t.work = 0;
+        for (std::size_t number = 0; number <= root_.number; ++number) {
+            if (is_needed(parts_[number])) add_cost(t, steps_[number], parts_[number]);
+        }
+        t.work *= static_cast<double>(root_.size_of(all_)) / static_cast<double>(root_.size_of(middle));
+    }
+
+    void add_cost(tiling& t, const step& s, const region& part) const {
         const bool is_outside = s.in_memory() || &s == &root_;
         if (s.sort == step::kind::view && !is_outside) return;
         index_t elements = 1;
         index_t stretches = 1;
         bool contiguous = true;
         for (std::size_t axis = s.rank; axis-- > 0;) {
-            elements *= part[axis];
-            if (!contiguous) stretches *= part[axis];
-            contiguous = contiguous && part[axis] == s.extents[axis];
+            elements *= part.extents[axis];
+            if (!contiguous) stretches *= part.extents[axis];
+            contiguous = contiguous && part.extents[axis] == s.extents[axis];
         }
         const double bytes = static_cast<double>(elements) * static_cast<double>(s.type.size);
-        cost.held += s.absorbed && !is_outside ? 0 : bytes;
-        cost.work += bytes * (s.in_memory() ? 1 : 1 + s.effort) + static_cast<double>(stretches) * (is_outside ? 192 : 32);
+        t.held += s.absorbed && !is_outside ? 0 : bytes;
+        t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) + static_cast<double>(stretches) * (is_outside ? 192 : 32);
     }
 
-    POOLX_DETAIL_BOOKKEEPING tiling cut(tiling current, double wanted, double tolerance) const {
-        for (std::size_t axis = 0; axis < root_.rank && current.each.held > 1.5 * wanted; ++axis) {
-            const index_t extent = current.extents[axis];
+    /// Counts are powers of two, so that threads get equal shares.
+    [[gnu::noinline]] void cut(tiling& current, double wanted, double tolerance) const {
+        for (std::size_t axis = 0; axis < root_.rank && current.held > 1.5 * wanted; ++axis) {
+            const index_t extent = all_.extents[axis];
+            const index_t before = current.tiles.count(axis);
             index_t grain = root_.grain(axis);
             if (axis + 1 == root_.rank && grain == 1 && extent > 64) grain = 32;
-            auto most = static_cast<index_t>(static_cast<double>(extent) * wanted / current.each.held);
-            for (most = greater(most, 1); most < extent; most *= 2) {
-                dims extents = current.extents;
-                extents[axis] = even_pieces(all_.extents[axis], most, grain);
-                if (extents[axis] >= extent) break;
-                const tiling candidate = rate(extents);
-                if (candidate.work > tolerance * current.work || candidate.each.held > 0.9 * current.each.held) continue;
+            index_t count = before;
+            for (double held = current.held; held > 1.5 * wanted && count * grain < extent; held /= 2) count *= 2;
+            for (; count > before; count /= 2) {
+                tiling candidate = current;
+                candidate.tiles.cut(axis, count, grain);
+                rate(candidate);
+                if (candidate.work > tolerance * current.work || candidate.held > 0.9 * current.held) continue;
                 current = candidate;
                 break;
             }
         }
-        return current;
     }
 
     const graph& steps_;

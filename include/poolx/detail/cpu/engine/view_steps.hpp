@@ -7,7 +7,7 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 class tensor_step : public step {
 public:
-    POOLX_DETAIL_BOOKKEEPING tensor_step(const element_type& element, std::size_t axes, const dims& all, const void* first,
+    tensor_step(const element_type& element, std::size_t axes, const dims& all, const void* first,
                                          const dims& strides)
         : step("tensor", element, axes, all) {
         sort = kind::view;

@@ -96,13 +96,16 @@ struct extreme_algebra : lane_algebra<lane_t<T>, lane_t<T>, lane_t<T>> {
         } else if constexpr (Ranking::skip_nan) {
             return a == a ? host::extreme_or_first<greatest>(a, b) : b; // NOLINT(misc-redundant-expression)
         } else {
-            return host::extreme_or_nan<greatest>(a, b, b, b);
+            const vector later = host::in_register(b);
+            return host::extreme_or_nan<greatest>(a, later, later, later);
         }
     }
     POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b, const vector& c)
         requires(std::floating_point<state> && !Ranking::skip_nan)
     {
-        return host::extreme_or_nan<greatest>(a, b, c, host::extreme_or_first<greatest>(b, c));
+        const vector second = host::in_register(b);
+        const vector third = host::in_register(c);
+        return host::extreme_or_nan<greatest>(a, second, third, host::extreme_or_first<greatest>(second, third));
     }
 
     static state identity() {

@@ -2,11 +2,12 @@
 //
 // It runs a `fold`, which has
 //   vector, lanes
-//   read(at, tap, count)    the state of one tap, for the target at these offsets
+//   source, read(from, tap_number, beside, count)
 //   merge(a, b), merge(a, b, c)
-//   write(at, v, count)
+//   write(target, beside, v, count)
 #pragma once
 
+#include <poolx/detail/cpu/simd/shuffles.hpp>
 #include <poolx/detail/cpu/simd/traffic.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
@@ -31,8 +32,9 @@ POOLX_DETAIL_INLINE void for_each_group(const sweep& s, index_t cost, traffic& s
     }
 }
 
+/// Any number of taps. The loop over them is shared by `Slots` vectors.
 template <index_t Slots, class Fold, class Count>
-[[gnu::noinline]] void merge_groups(const sweep& s, const sweep_memory& memory, const Count count, traffic& shared) {
+[[gnu::noinline]] void merge_many(const sweep& s, const sweep_memory& memory, const Count count, traffic& shared) {
     const Fold fold(s, memory, shared);
     const tap* const first = s.taps;
     const tap* const end = first + s.tap_count;
@@ -42,45 +44,136 @@ template <index_t Slots, class Fold, class Count>
 
     host::for_each_group<Fold::has_beside>(s, Slots * (s.tap_count + 2), shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
         const auto beside = [&](index_t i) POOLX_DETAIL_INLINED { return at.beside + (i == 0 ? 0 : s.slots[i].beside); };
-        const auto read = [&](const tap& t, index_t i) POOLX_DETAIL_INLINED {
-            return fold.read(fold.source + at.source + t.offset + source_slots[i], t.number, beside(i), count);
+        const auto reader = [&, source = host::opaque(fold.source + at.source)](const tap& t) POOLX_DETAIL_INLINED {
+            return [&, from = host::opaque(source + t.offset)](index_t i) POOLX_DETAIL_INLINED {
+                return fold.read(from + source_slots[i], t.number, beside(i), count);
+            };
         };
-        typename Fold::vector v[Slots];
-        const tap* t = first;
-        if (t == end) {
+        typename Fold::vector v[Slots]{};
+        if (first != end) [[likely]] {
+            const auto a = reader(*first);
             POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < Slots; ++i) v[i] = typename Fold::vector{};
-        } else {
-            POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < Slots; ++i) v[i] = read(*t, i);
-            for (++t; end - t >= 2; t += 2) {
+            for (index_t i = 0; i < Slots; ++i) v[i] = a(i);
+            const tap* t = first + 1;
+            for (; t < end - 1; t += 2) {
+                const auto b = reader(t[0]);
+                const auto c = reader(t[1]);
                 POOLX_DETAIL_UNROLL
-                for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], read(t[0], i), read(t[1], i));
+                for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], b(i), c(i));
             }
             if (t != end) {
+                const auto b = reader(*t);
                 POOLX_DETAIL_UNROLL
-                for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], read(*t, i));
+                for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], b(i));
             }
         }
-        index_t targets[Slots];
-        index_t besides[Slots];
         POOLX_DETAIL_UNROLL
-        for (index_t i = 0; i < Slots; ++i) {
-            targets[i] = at.target + (i == 0 ? 0 : s.slots[i].target);
-            besides[i] = beside(i);
-        }
-        fold.write(targets, besides, v, count);
+        for (index_t i = 0; i < Slots; ++i) fold.write(fold.target + (at.target + (i == 0 ? 0 : s.slots[i].target)) * fold.target_size, beside(i), v[i], count);
     });
+}
+
+/// Whole vectors in three nested loops.
+struct vector_loops {
+    offsets first;
+    loop inner;
+    loop middle;
+    loop outer;
+    /// Where a turn's second vector lies, if the kernel makes pairs.
+    offsets second;
+};
+
+/// So few taps that their addresses stay in registers. It merges in the same order as `merge_many`. With very few, a
+/// turn makes two vectors. A sweep that takes every other source keeps every other lane of the two.
+template <index_t Taps, class Fold>
+[[gnu::noinline]] void merge_few(const sweep& s, const sweep_memory& memory, const vector_loops& loops, traffic& shared) {
+    constexpr bool pairs = Taps <= most_paired_taps;
+    const Fold fold(s, memory, shared);
+    tap taps[Taps];
+    POOLX_DETAIL_UNROLL
+    for (index_t t = 0; t < Taps; ++t) taps[t] = {s.taps[t].offset - s.taps[0].offset, s.taps[t].number};
+    const auto merged = [&](const auto* from, index_t beside) POOLX_DETAIL_INLINED {
+        const auto read = [&, first = host::opaque(from)](index_t t) POOLX_DETAIL_INLINED {
+            return fold.read(first + (t == 0 ? 0 : taps[t].offset), taps[t].number, beside, all_lanes{});
+        };
+        typename Fold::vector v = read(0);
+        POOLX_DETAIL_UNROLL
+        for (index_t t = 1; t + 1 < Taps; t += 2) v = fold.merge(v, read(t), read(t + 1));
+        if constexpr (Taps % 2 == 0) v = fold.merge(v, read(Taps - 1));
+        return v;
+    };
+    const offsets step{loops.inner.step.source, loops.inner.step.target * fold.target_size, loops.inner.step.beside};
+    const offsets second{loops.second.source, loops.second.target * fold.target_size, loops.second.beside};
+    const bool halves = s.row_step.source == 2;
+    prefetcher::cursor ahead(shared, loops.outer.count * loops.middle.count * loops.inner.count, (pairs ? 2 : 1) * (Taps + 2));
+    for (index_t turn = 0; turn < loops.outer.count; ++turn) {
+        offsets at = stepped(loops.first, turn, loops.outer.step);
+        for (index_t row = loops.middle.count; row > 0; --row, at = stepped(at, 1, loops.middle.step)) {
+            const auto* from = fold.source + s.taps[0].offset + at.source;
+            std::byte* to = fold.target + at.target * fold.target_size;
+            index_t beside = at.beside;
+            for (index_t left = loops.inner.count; left > 0; --left) {
+                ahead.advance();
+                typename Fold::vector v = merged(from, beside);
+                if constexpr (pairs) {
+                    const typename Fold::vector w = merged(from + second.source, beside + second.beside);
+                    if (halves) {
+                        v = host::every_other(v, w);
+                    } else {
+                        fold.write(to + second.target, beside + second.beside, w, all_lanes{});
+                    }
+                }
+                fold.write(to, beside, v, all_lanes{});
+                from += step.source;
+                to += step.target;
+                beside += step.beside;
+            }
+        }
+    }
+}
+
+using few_kernel = void(const sweep&, const sweep_memory&, const vector_loops&, traffic&);
+
+/// The rows' whole turns, and then their last ones, which start early. Short rows are walked across.
+[[gnu::noinline]] inline void merge_rows(few_kernel* kernel, const sweep& s, const sweep_memory& memory, index_t vectors,
+                                         index_t lanes, traffic& shared) {
+    const bool halves = s.row_step.source == 2;
+    const bool pairs = s.tap_count <= most_paired_taps && !halves;
+    const loop along{pairs ? vectors / 2 : vectors, stepped({}, pairs ? 2 * lanes : lanes, s.row_step)};
+    // A halved pair ends on its last lane, so as to read nothing beyond the row.
+    const offsets second = halves ? offsets{lanes - 1, 0, 0} : stepped({}, lanes, s.row_step);
+    if (along.count == 1) {
+        kernel(s, memory, {{}, s.rows, s.planes, once, second}, shared);
+    } else if (along.count > 3 || s.rows.count <= along.count || s.tap_count > 5 || shared.may_stream_to(memory.target)) {
+        if (along.count > 0) kernel(s, memory, {{}, along, s.rows, s.planes, second}, shared);
+    } else if (along.count > 0) {
+        kernel(s, memory, {{}, s.rows, along, s.planes, second}, shared);
+    }
+    const index_t left = s.length - along.count * (pairs ? 2 * lanes : lanes);
+    const offsets last = stepped({}, s.length - lanes, s.row_step);
+    if (left > lanes) {
+        kernel(s, memory, {last, s.rows, s.planes, once, stepped({}, lanes - left, s.row_step)}, shared);
+    } else if (left > 0 && pairs) {
+        const loop upper_rows{(s.rows.count + 1) / 2, s.rows.step};
+        kernel(s, memory, {last, upper_rows, s.planes, once, stepped({}, s.rows.count / 2, s.rows.step)}, shared);
+    } else if (left > 0) {
+        kernel(s, memory, {last, s.rows, s.planes, once, second}, shared);
+    }
 }
 
 template <class Fold>
 void merge_taps(const sweep& s, const sweep_memory& memory, traffic& shared) {
     if constexpr (Fold::lanes == 1) {
-        host::merge_groups<1, Fold>(s, memory, all_lanes{}, shared);
-    } else if (s.length < Fold::lanes) {
-        host::merge_groups<1, Fold>(s, memory, s.length, shared);
+        host::merge_many<1, Fold>(s, memory, all_lanes{}, shared);
     } else {
-        host::merge_groups<group_slots, Fold>(s, memory, all_lanes{}, shared);
+        static constexpr few_kernel* few[]{nullptr, merge_few<1, Fold>, merge_few<2, Fold>, merge_few<3, Fold>, merge_few<4, Fold>,
+                                           merge_few<5, Fold>, nullptr, nullptr, nullptr, merge_few<9, Fold>};
+        if (s.length < Fold::lanes) {
+            host::merge_many<1, Fold>(s, memory, s.length, shared);
+        } else if (s.tap_count < 10 && few[s.tap_count] != nullptr) {
+            host::merge_rows(few[s.tap_count], s, memory, s.length / Fold::lanes, Fold::lanes, shared);
+        } else {
+            host::merge_many<group_slots, Fold>(s, memory, all_lanes{}, shared);
+        }
     }
 }
 
@@ -107,12 +200,16 @@ public:
     static constexpr bool has_beside = traits.divides || traits.numbered;
 
     const element* source;
+    std::byte* target;
+    std::conditional_t<sizeof(state) == sizeof(output), std::integral_constant<index_t, sizeof(state)>, index_t> target_size{};
 
     POOLX_DETAIL_INLINE pooling_fold(const sweep& s, const sweep_memory& memory, traffic& shared)
-        : source(static_cast<const element*>(memory.source)), algebra_(memory.op), target_(memory.target),
+        : source(static_cast<const element*>(memory.source)), target(static_cast<std::byte*>(memory.target)), algebra_(memory.op),
           beside_(memory.beside), part_distance_(memory.part_distance), common_(s.divisor),
           divisor_(algebra_.divisor(s.divisor)), finishes_(s.finishes), has_counts_(s.has_counts),
-          streamed_(lanes > 1 && host::streams_target(s, memory.target, sizeof(state), shared)) {}
+          streamed_(lanes > 1 && host::streams_target(s, memory.target, sizeof(state), shared)) {
+        if constexpr (sizeof(state) != sizeof(output)) target_size = static_cast<index_t>(finishes_ ? sizeof(output) : sizeof(state));
+    }
 
     template <class Count>
     POOLX_DETAIL_INLINE vector read(const element* from, index_t number, index_t /*beside*/, Count count) const {
@@ -138,29 +235,22 @@ public:
         }
     }
 
-    template <std::size_t N, class Count>
-    POOLX_DETAIL_INLINE void write(const index_t (&targets)[N], const index_t (&besides)[N], const vector (&v)[N],
-                                   Count count) const {
+    template <class Count>
+    POOLX_DETAIL_INLINE void write(std::byte* to, index_t beside, const vector& v, Count count) const {
         if (traits.plain_output || !finishes_) {
-            POOLX_DETAIL_UNROLL
-            for (std::size_t i = 0; i < N; ++i)
-                algebra_.store(static_cast<state*>(target_) + targets[i], part_distance_, v[i], count, streamed_);
+            algebra_.store(reinterpret_cast<state*>(to), part_distance_, v, count, streamed_);
         } else if constexpr (!traits.plain_output) {
-            POOLX_DETAIL_UNROLL
-            for (std::size_t i = 0; i < N; ++i) {
-                auto divisor = divisor_;
-                if constexpr (traits.divides && lanes > 1) {
-                    if (has_counts_)
-                        divisor = algebra_.divisors(common_, static_cast<const typename Algebra::count*>(beside_) + besides[i], count);
-                }
-                algebra_.finish(static_cast<output*>(target_) + targets[i], beside_, besides[i], v[i], divisor, count, streamed_);
+            auto divisor = divisor_;
+            if constexpr (traits.divides && lanes > 1) {
+                if (has_counts_)
+                    divisor = algebra_.divisors(common_, static_cast<const typename Algebra::count*>(beside_) + beside, count);
             }
+            algebra_.finish(reinterpret_cast<output*>(to), beside_, beside, v, divisor, count, streamed_);
         }
     }
 
 private:
     Algebra algebra_;
-    void* target_;
     void* beside_;
     index_t part_distance_;
     index_t common_;

@@ -164,25 +164,26 @@ template <index_t Sources = 1>
     }
     const auto background = host::load_raw<std::uint8_t, picked_bytes>(v.background, all_lanes{});
     byte_vector picks[Sources];
-    const std::byte* sources[Sources][2];
+    index_t sources[Sources][2];
     POOLX_DETAIL_UNROLL
     for (index_t i = 0; i < Sources; ++i) {
         const pick_source& source = v.sources[lesser(i, v.source_count - 1)];
         picks[i] = host::load_raw<std::uint8_t, picked_bytes>(source.picks, all_lanes{});
-        sources[i][0] = from + source.offsets[0];
-        sources[i][1] = from + source.offsets[1];
+        sources[i][0] = source.offsets[0];
+        sources[i][1] = source.offsets[1];
     }
     to += v.offset;
     prefetcher::cursor ahead(shared, outer.count * inner.count, Sources + 1);
     for (index_t turn = 0; turn < outer.count; ++turn) {
-        offsets at = stepped({}, turn, outer.step);
-        for (index_t left = inner.count; left > 0; --left, at = stepped(at, 1, inner.step)) {
+        const std::byte* source = from + turn * outer.step.source;
+        std::byte* target = to + turn * outer.step.target;
+        for (index_t left = inner.count; left > 0; --left, source += inner.step.source, target += inner.step.target) {
             ahead.advance();
+            const std::byte* first = host::opaque(source);
             byte_vector made = background;
             POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < Sources; ++i)
-                made |= host::pick_bytes(sources[i][0] + at.source, sources[i][1] + at.source, picks[i]);
-            host::store_raw<std::uint8_t, picked_bytes>(to + at.target, made, all_lanes{});
+            for (index_t i = 0; i < Sources; ++i) made |= host::pick_bytes(first + sources[i][0], first + sources[i][1], picks[i]);
+            host::store_raw<std::uint8_t, picked_bytes>(target, made, all_lanes{});
         }
     }
 }

@@ -16,20 +16,21 @@ public:
     using vector = raw<lane>;
     static constexpr index_t lanes = lanes_of<lane>;
 
+    static constexpr index_t target_size = sizeof(T);
+
     const T* source;
+    std::byte* target;
 
     POOLX_DETAIL_INLINE selecting_fold(const sweep& s, const sweep_memory& memory, traffic& shared)
-        : source(static_cast<const T*>(memory.source)), companion_(static_cast<const Companion*>(memory.companion)),
-          target_(static_cast<T*>(memory.target)), streamed_(host::streams_target(s, target_, sizeof(T), shared)) {}
+        : source(static_cast<const T*>(memory.source)), target(static_cast<std::byte*>(memory.target)),
+          companion_(static_cast<const Companion*>(memory.companion)), streamed_(host::streams_target(s, target, sizeof(T), shared)) {}
 
     POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) { return a + b; }
     POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b, const vector& c) { return a + b + c; }
 
-    template <std::size_t N, class Count>
-    POOLX_DETAIL_INLINE void write(const index_t (&targets)[N], const index_t (& /*besides*/)[N], const vector (&v)[N],
-                                   Count count) const {
-        POOLX_DETAIL_UNROLL
-        for (std::size_t i = 0; i < N; ++i) host::store_lanes<lane>(target_ + targets[i], v[i], count, streamed_);
+    template <class Count>
+    POOLX_DETAIL_INLINE void write(std::byte* to, index_t /*beside*/, const vector& v, Count count) const {
+        host::store_lanes<lane>(reinterpret_cast<T*>(to), v, count, streamed_);
     }
 
 protected:
@@ -37,7 +38,6 @@ protected:
 
 private:
     const Companion* companion_;
-    T* target_;
     bool streamed_;
 };
 

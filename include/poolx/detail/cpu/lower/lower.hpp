@@ -31,6 +31,11 @@ inline step& noting_lanes(step& s, const reducer_kernels& kernels, const char* w
     return s;
 }
 
+inline pool_step& add_passes(graph& steps, std::initializer_list<step*> operands, const char* name, const element_type& result,
+                             const pool_request& request, const void* op = nullptr) {
+    return steps.add<pool_step>(operands, name, result, steps.plans.store, request, op);
+}
+
 template <class T>
 std::byte* make_zero(graph& steps) {
     std::byte* zero = steps.memory.elements(element_type_of<T>, 1);
@@ -148,9 +153,9 @@ pool_step& lower_op(graph& steps, const winner_op<Ranking, Tap, L>& op, typed<T>
     using algebras = winner_algebras<T, Ranking, Tap>;
     const bool fits = op.windows.tap_count() <= algebras::fastest::capacity;
     const reducer_kernels& kernels = fits ? kernels_of<typename algebras::fastest> : kernels_of<typename algebras::widest>;
-    auto& winners = steps.add<pool_step>({&x.s}, "winners", element_type_of<Tap>, kernels, nullptr, L::rank, op.windows.axes, direction::pooled);
+    pool_step& winners = add_passes(steps, {&x.s}, "winners", element_type_of<Tap>, {&kernels, L::rank, op.windows.axes});
     noting_lanes(winners, kernels, fits ? no_vectors : "its tap numbers are too large for lanes");
-    return winners.complete();
+    return winners;
 }
 
 template <class T, class L>
@@ -166,8 +171,8 @@ step& lower_op(graph& steps, const mode_op<T, L>& op, typed<T> x) {
         if (taps <= counted_modes<T, lane>.capacity) kernels = &counted_modes<T, lane>;
     }
 #endif
-    auto& modes = steps.add<pool_step>({&x.s}, "mode", x.s.type, *kernels, nullptr, L::rank, op.windows.axes, direction::pooled);
-    return noting_lanes(modes.complete(), *kernels, has_lanes<T> ? "its windows are long, and so are sorted" : no_vectors);
+    step& modes = add_passes(steps, {&x.s}, "mode", x.s.type, {kernels, L::rank, op.windows.axes});
+    return noting_lanes(modes, *kernels, has_lanes<T> ? "its windows are long, and so are sorted" : no_vectors);
 }
 
 /// Divides each window's value first, so that spreading only adds.
@@ -178,16 +183,15 @@ step& lower_op(graph& steps, const spread_op<T, L>& op, typed<T> dy) {
     static constexpr shares_sum_reducer<T> add{};
     step* shares = &dy.s;
     if (op.mean) {
-        auto& divided = steps.add<pool_step>({shares}, "shares", element_type_of<share>, kernels_of<typename algebras_for<share_reducer<T>>::widest>,
-                                             &divide, L::rank, op.windows.axes, direction::counted);
-        divided.plan.count_padding = op.count_padding;
-        shares = &divided.complete();
+        const reducer_kernels& kernels = kernels_of<typename algebras_for<share_reducer<T>>::widest>;
+        shares = &add_passes(steps, {shares}, "shares", element_type_of<share>,
+                             {&kernels, L::rank, op.windows.axes, direction::counted, op.count_padding}, &divide);
     } else {
         shares = &host::add_cast<share, T>(steps, dy.s);
     }
     const reducer_kernels& kernels = kernels_of<typename algebras_for<shares_sum_reducer<T>>::widest>;
-    auto& spread = steps.add<pool_step>({shares}, "spread", dy.s.type, kernels, &add, L::rank, op.windows.axes, direction::spread);
-    return noting_lanes(spread.complete(), kernels);
+    step& spread = add_passes(steps, {shares}, "spread", dy.s.type, {&kernels, L::rank, op.windows.axes, direction::spread}, &add);
+    return noting_lanes(spread, kernels);
 }
 
 /// Gathering costs a vector for each window that covers a position; scattering, an element for each window.
@@ -209,8 +213,8 @@ step& lower_op(graph& steps, const route_op<T, L, Overwrite>& op, typed<Tap> tap
 #ifdef POOLX_DETAIL_LANES
     if constexpr (float_lanes<T> && !Overwrite && sizeof(Tap) <= sizeof(sum)) {
         if (gathering_pays(L::rank, op.windows.axes, lanes_of<sum>)) {
-            return steps.add<pool_step>({&dy.s, &taps.s}, "gather", dy.s.type, selection_kernels<T, routing_fold<T, Tap>>, nullptr, L::rank,
-                                        op.windows.axes, direction::spread).complete();
+            return add_passes(steps, {&dy.s, &taps.s}, "gather", dy.s.type,
+                              {&selection_kernels<T, routing_fold<T, Tap>>, L::rank, op.windows.axes, direction::spread});
         }
     }
 #endif
@@ -244,8 +248,8 @@ template <class T, class L>
 step& lower_op(graph& steps, const ties_op<T, L>& op, typed<T> x, typed<T> maxima, typed<T> dy) {
 #ifdef POOLX_DETAIL_LANES
     if constexpr (float_lanes<T>) {
-        return steps.add<pool_step>({&dy.s, &maxima.s, &x.s}, "ties", x.s.type, selection_kernels<T, tying_fold<T>>, &op.tolerance, L::rank,
-                                    op.windows.axes, direction::spread).complete();
+        return add_passes(steps, {&dy.s, &maxima.s, &x.s}, "ties", x.s.type,
+                          {&selection_kernels<T, tying_fold<T>>, L::rank, op.windows.axes, direction::spread}, &op.tolerance);
     } else
 #endif
         return steps.add<element_step<ties_op<T, L>, T, T, T>>({&x.s, &maxima.s, &dy.s}, "ties", no_vectors, op);
@@ -263,7 +267,7 @@ step& lower_op(graph& steps, const surviving_tap_op<L>& op, typed<Tap> taps) {
 
 /// The steps refer to e, which must outlive them.
 template <class E>
-POOLX_DETAIL_BOOKKEEPING auto& lower(graph& steps, const E& e) {
+auto& lower(graph& steps, const E& e) {
     if constexpr (!node<E>) {
         return steps.add<tensor_step>({}, element_type_of<value_of<E>>, rank_of<E>, host::to_dims(e.shape(), 1), e.data(),
                                       host::to_dims(e.strides(), 0));

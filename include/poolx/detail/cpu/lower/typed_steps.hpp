@@ -24,7 +24,7 @@ class element_step final : public step {
 public:
     element_step(const char* what, const char* why, const Op& op)
         : step(what, element_type_of<value_of<Op>>, R, host::to_dims(op.shape(), 1)), op_(op) {
-        effort = 64;
+        effort = 256;
         why_one_at_a_time = why;
     }
 

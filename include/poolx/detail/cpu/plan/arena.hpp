@@ -22,16 +22,15 @@ public:
         return blocks;
     }
 
-    spare_blocks() = default;
-    spare_blocks(const spare_blocks&) = delete;
-    spare_blocks& operator=(const spare_blocks&) = delete;
-    ~spare_blocks() { free_all(); }
+    /// Gives back the blocks that the thread holds between calls.
+    void (*at_exit)() = nullptr;
 
     /// The smallest that is large enough.
     block* take(std::size_t bytes) {
         for (block** link = &smallest_; *link != nullptr; link = &(*link)->next) {
             if ((*link)->bytes >= bytes) return std::exchange(*link, (*link)->next);
         }
+        thread_local const releaser until_exit;
         free_all();
         void* memory = ::operator new(sizeof(block) + bytes, alignment);
         detail::ask_for_huge_pages(memory, bytes);
@@ -46,6 +45,14 @@ public:
 
 private:
     static constexpr std::align_val_t alignment{cache_line};
+
+    /// The list itself has no destructor, so that one that runs later may still call poolx.
+    struct releaser {
+        ~releaser() {
+            if (of_this_thread().at_exit != nullptr) of_this_thread().at_exit();
+            of_this_thread().free_all();
+        }
+    };
 
     void free_all() {
         while (smallest_ != nullptr) ::operator delete(std::exchange(smallest_, smallest_->next), alignment);
@@ -69,6 +76,14 @@ public:
         while (blocks_ != nullptr) spare_blocks::of_this_thread().give_back(std::exchange(blocks_, blocks_->next));
         next_ = local_;
         end_ = local_end_;
+    }
+
+    /// What has been taken of the memory that it started on.
+    const std::byte* local_begin() const { return local_; }
+    const std::byte* local_used() const { return blocks_ == nullptr ? next_ : local_end_; }
+
+    void leave_local() {
+        if (blocks_ == nullptr) add_block(least_block);
     }
 
     bool has_several_blocks() const { return blocks_ != nullptr && blocks_->next != nullptr; }
@@ -96,8 +111,11 @@ public:
         return static_cast<std::byte*>(first);
     }
 
-    [[gnu::noinline]] void expect(index_t bytes) {
-        if (bytes <= end_ - next_) return;
+private:
+    /// Pages that are never touched cost nothing.
+    static constexpr index_t least_block = index_t{1} << 20;
+
+    [[gnu::noinline]] void add_block(index_t bytes) {
         const index_t last = blocks_ == nullptr ? 0 : static_cast<index_t>(blocks_->bytes);
         const index_t size = greater(bytes, greater(lesser(2 * last, 8 * least_block), least_block));
         spare_blocks::block* fresh = spare_blocks::of_this_thread().take(static_cast<std::size_t>(size));
@@ -106,10 +124,6 @@ public:
         end_ = next_ + fresh->bytes;
     }
 
-    /// Pages that are never touched cost nothing.
-    static constexpr index_t least_block = index_t{1} << 20;
-
-private:
     struct living {
         const living* next;
         const element_type* type;
@@ -118,7 +132,7 @@ private:
     };
 
     void* take(index_t bytes, index_t alignment) {
-        if (bytes + alignment > end_ - next_) expect(bytes + alignment);
+        if (bytes + alignment > end_ - next_) add_block(bytes + alignment);
         std::byte* first = next_ + (-reinterpret_cast<std::uintptr_t>(next_) & static_cast<std::uintptr_t>(alignment - 1));
         next_ = first + bytes;
         return first;

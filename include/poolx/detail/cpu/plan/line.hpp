@@ -40,6 +40,11 @@ struct line {
 
     bool merges() const { return way != direction::counted && (windows.pools() || windows.before != 0); }
     bool even() const { return !windows.adaptive && chunks == 1; }
+    /// Its only window is the whole axis.
+    bool is_one_window() const {
+        return way == direction::pooled && even() && windows.output == 1 && windows.size == windows.input &&
+               windows.before == 0 && windows.dilation == 1 && windows.size > 1;
+    }
     index_t sources() const { return way == direction::pooled ? windows.input : windows.output; }
     index_t targets() const { return way == direction::spread ? windows.input : windows.output * chunks; }
 
@@ -61,9 +66,14 @@ struct line {
     }
 
     /// The sources that `count` targets read. There may be none.
-    POOLX_DETAIL_BOOKKEEPING progression reads(index_t first, index_t count) const {
+    progression reads(index_t first, index_t count) const {
         if (!merges()) return {first, count, 1};
-        index_t last = first + count - 1;
+        if (way != direction::pooled || !even()) return reads_unevenly(first, first + count - 1);
+        const index_t begin = greater(first * windows.stride - windows.before, 0);
+        return {begin, lesser((first + count - 1) * windows.stride - windows.before + windows.span(), windows.input) - begin, 1};
+    }
+
+    POOLX_DETAIL_BOOKKEEPING progression reads_unevenly(index_t first, index_t last) const {
         if (way == direction::spread) return windows.spanning(first, last);
         if (chunks > 1) {
             if (first / chunks == last / chunks) {

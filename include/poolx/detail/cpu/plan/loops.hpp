@@ -91,7 +91,7 @@ struct loop_nest {
 /// Counts through nested loops.
 class odometer {
 public:
-    odometer(const loop* loops, std::size_t depth) : loops_(loops), depth_(depth) {
+    odometer(const loop* loops, std::size_t depth, const offsets& first = {}) : at(first), loops_(loops), depth_(depth) {
         for (std::size_t level = 0; level < depth; ++level) turns_[level] = 0;
     }
 
@@ -105,7 +105,7 @@ public:
         return false;
     }
 
-    offsets at{};
+    offsets at;
 
 private:
     const loop* loops_;
@@ -113,39 +113,73 @@ private:
     index_t turns_[2 * most_axes + 4];
 };
 
-/// Cuts a box into cells of equal extents, but for the last along each axis.
+/// A box that is cut into cells, as evenly as each axis's grain allows.
 class grid {
 public:
-    POOLX_DETAIL_BOOKKEEPING grid(std::size_t rank, const region& all, const dims& cell)
-        : rank_(rank), all_(all), cell_(cell) {
-        for (std::size_t axis = 0; axis < rank; ++axis) {
-            counts_[axis] = all.extents[axis] <= cell[axis] ? 1 : ceil_div(all.extents[axis], cell[axis]);
-            size_ *= counts_[axis];
-        }
+    grid(std::size_t rank, const region& all) : rank_(rank), all_(all) {}
+
+    /// Into `count` pieces, or as many as there are grains.
+    void cut(std::size_t axis, index_t count, index_t grain) {
+        const index_t grains = ceil_div(all_.extents[axis], grain);
+        cuts_[axis] = {lesser(count, grains), grain, grains};
     }
 
-    index_t size() const { return size_; }
+    index_t count(std::size_t axis) const { return cuts_[axis].count; }
+
+    index_t size() const {
+        index_t cells = 1;
+        for (std::size_t axis = 0; axis < rank_; ++axis) cells *= cuts_[axis].count;
+        return cells;
+    }
 
     /// In row-major order.
-    POOLX_DETAIL_BOOKKEEPING region operator[](index_t number) const {
+    [[gnu::noinline]] region operator[](index_t number) const {
         region part = all_;
         for (std::size_t axis = rank_; axis-- > 0;) {
-            if (counts_[axis] == 1) continue;
-            const index_t outer = number < counts_[axis] ? 0 : number / counts_[axis];
-            const index_t skipped = (number - outer * counts_[axis]) * cell_[axis];
-            part.origin[axis] += skipped;
-            part.extents[axis] = lesser(cell_[axis], part.extents[axis] - skipped);
+            const index_t pieces = cuts_[axis].count;
+            if (pieces == 1) continue;
+            const index_t outer = number < pieces ? 0 : quotient(number, pieces);
+            const index_t piece = number - outer * pieces;
+            const index_t first = border(axis, piece);
+            part.origin[axis] += first;
+            part.extents[axis] = border(axis, piece + 1) - first;
             number = outer;
         }
         return part;
     }
 
+    /// A box near the middle that is as large as the largest cell.
+    region typical() const {
+        region part = all_;
+        for (std::size_t axis = 0; axis < rank_; ++axis) {
+            const cutting& c = cuts_[axis];
+            if (c.count == 1) continue;
+            part.extents[axis] = lesser(quotient(c.grains + c.count - 1, c.count) * c.grain, all_.extents[axis]);
+            part.origin[axis] += lesser(border(axis, (c.count - 1) / 2), all_.extents[axis] - part.extents[axis]);
+        }
+        return part;
+    }
+
 private:
+    struct cutting {
+        index_t count = 1;
+        index_t grain = 1;
+        index_t grains = 1;
+    };
+
+    static index_t quotient(index_t a, index_t b) {
+        return (b & (b - 1)) == 0 ? a >> __builtin_ctzll(static_cast<std::uint64_t>(b)) : a / b;
+    }
+
+    index_t border(std::size_t axis, index_t piece) const {
+        const cutting& c = cuts_[axis];
+        const index_t each = quotient(c.grains, c.count);
+        return lesser((piece * each + quotient(piece * (c.grains - each * c.count), c.count)) * c.grain, all_.extents[axis]);
+    }
+
     std::size_t rank_;
     region all_;
-    dims cell_;
-    dims counts_;
-    index_t size_ = 1;
+    cutting cuts_[most_axes];
 };
 
 /// The extent of equal pieces that are no longer than `most`, as a multiple of `grain`.

@@ -15,6 +15,18 @@ struct pass {
     std::uint8_t last_axis;
     method way;
     bool tiered;
+    /// In the cost model's units, for each element that it makes.
+    double cost;
+};
+
+/// A long window is cut along one axis. The axes behind that are merged whole, and those before it not at all.
+struct chunking {
+    std::size_t axis = 0;
+    index_t taps = 0;
+    /// 0 for no cut.
+    index_t count = 0;
+
+    friend bool operator==(const chunking&, const chunking&) = default;
 };
 
 /// A tier merges so many entries of the one below.
@@ -34,8 +46,6 @@ struct pool_plan {
     std::size_t turn_axis = most_axes;
     /// A bit for each axis that is one window together with the next, and so is read as part of that.
     unsigned flattened = 0;
-    /// In the cost model's units, for the whole operand.
-    double cost = 0;
 
     bool inner_first() const { return !traits.commutative || lines[0].way == direction::spread; }
 };
@@ -78,13 +88,8 @@ private:
     };
 
     POOLX_DETAIL_BOOKKEEPING void flatten_whole_axes() {
-        const auto whole = [](const line& l) {
-            const axis_geometry& g = l.windows;
-            return l.way == direction::pooled && l.even() && g.output == 1 && g.size == g.input && g.before == 0 &&
-                   g.dilation == 1 && g.size > 1;
-        };
         for (std::size_t axis = 0; axis + 1 < plan_.rank; ++axis) {
-            if (!whole(plan_.lines[axis]) || !whole(plan_.lines[axis + 1])) continue;
+            if (!plan_.lines[axis].is_one_window() || !plan_.lines[axis + 1].is_one_window()) continue;
             const index_t taps = plan_.lines[axis].windows.size * plan_.lines[axis + 1].windows.size;
             plan_.lines[axis].windows = axis_geometry::untouched(1);
             plan_.lines[axis + 1].windows = {taps, 1, taps, taps};
@@ -122,6 +127,14 @@ private:
                                    : static_cast<double>(static_cast<index_t>((length + lanes_ - 1) / lanes_));
     }
 
+    /// Whether the kernel can keep every other lane itself, at so many times the price of a vector.
+    bool halves(const stage& s) const {
+        const line& l = plan_.lines[s.axis];
+        return s.inner == 1 && l.way == direction::pooled && l.even() && l.windows.stride == 2 &&
+               l.windows.size <= most_paired_taps && plan_.traits.separable && lanes_ > 1;
+    }
+    static constexpr double halving = 1.6;
+
     /// Keeps a method if it is the cheapest so far. `made` and `read` are the vectors of its target and its source.
     POOLX_DETAIL_BOOKKEEPING void offer(stage& s, method way, double taps, double made, double read, double more) const {
         double cost = (taps + price::store) * made;
@@ -154,7 +167,9 @@ private:
         if (spreads && l.most_taps() == 1 && g.dilation == 1) {
             offer(s, method::clipped, 1, vectors(s.targets * s.inner), read, 0);
         } else {
-            const double inside = g.stride == 1 && regular > 0 ? vectors(regular * s.inner) : regular * each;
+            double inside = g.stride == 1 && regular > 0 ? vectors(regular * s.inner) : regular * each;
+            if (halves(s) && regular >= lanes_) inside = halving * vectors(regular);
+            if (halves(s) && regular == s.targets && 2 * s.targets == s.sources) inside = halving * regular / lanes_;
             offer(s, method::clipped, s.taps, inside + borders, read, instructions);
         }
         const double window_vectors = s.taps * s.inner / lanes_;
@@ -174,8 +189,9 @@ private:
         if (plan_.traits.has_identity && (spreads || regular < s.targets)) {
             const double padded = (positions + static_cast<double>(g.span() - 1)) * s.inner / lanes_;
             const bool follows_a_pass = &s != axes_ && !(spreads && g.stride > 1);
-            const bool packs = (!spreads && g.stride > 1) || s.targets * s.inner < lanes_;
-            offer(s, method::padded, static_cast<double>(g.size), packs ? padded : vectors(positions * s.inner), padded,
+            const bool packs = (!spreads && g.stride > 1 && !halves(s)) || s.targets * s.inner < lanes_;
+            const double made = packs ? padded : (halves(s) ? halving : 1) * vectors(s.targets * s.inner);
+            offer(s, method::padded, static_cast<double>(g.size), made, padded,
                   (follows_a_pass ? 0 : s.outer * price::shuffle * padded) + (packs ? shuffles : 0));
         }
     }
@@ -215,28 +231,36 @@ private:
     }
 
     /// An axis joins the pass before it where the extra loads cost less than storing in between.
+    POOLX_DETAIL_BOOKKEEPING bool joins(const stage& before, const stage& s) const {
+        const bool inwards = s.axis > before.axis;
+        const stage& outer = inwards ? before : s;
+        const stage& inner = inwards ? s : before;
+        if (outer.tiered || inner.tiered || outer.way != method::clipped || outer.inner < lanes_ ||
+            (outer.axis >= plan_.turn_axis) != (inner.axis >= plan_.turn_axis) ||
+            (!inwards && plan_.passes[plan_.pass_count - 1].last_axis != before.axis && axes_[0].inner < lanes_))
+            return false;
+        const double taps = pass_taps_ * s.taps;
+        const bool is_narrow = inner.inner < lanes_;
+        if (is_narrow && inner.way != method::shifted &&
+            !(inner.way == method::clipped && halves(inner) && taps <= most_paired_taps && inner.targets >= lanes_))
+            return false;
+        const double between = is_narrow && inwards ? 1 : s.sources / s.targets;
+        return taps <= least(between * (pass_taps_ + price::store) + s.taps, 64);
+    }
+
     POOLX_DETAIL_BOOKKEEPING void add_pass(std::size_t number) {
         const stage& s = axes_[number];
         const auto axis = static_cast<std::uint8_t>(s.axis);
-        plan_.cost += s.cost;
-        if (number > 0) {
+        const double made = s.outer * s.targets * s.inner;
+        if (number > 0 && joins(axes_[number - 1], s)) {
             pass& last = plan_.passes[plan_.pass_count - 1];
-            const bool inwards = axis > last.last_axis;
-            const method outer = inwards ? last.way : s.way;
-            const method inner = inwards ? s.way : last.way;
-            const double between = inner == method::shifted && inwards ? 1 : s.sources / s.targets;
-            if (outer == method::clipped && (inner == method::clipped || inner == method::shifted) && !last.tiered &&
-                !s.tiered && (axis >= plan_.turn_axis) == (last.last_axis >= plan_.turn_axis) &&
-                pass_taps_ * s.taps <= least(between * (pass_taps_ + price::store) + s.taps, 64) &&
-                (s.inner >= lanes_ || inner == method::shifted) && axes_[number - 1].inner >= (inwards ? lanes_ : 0) &&
-                (inwards || inner == method::shifted || axes_[number - 1].inner >= lanes_)) {
-                (inwards ? last.last_axis : last.first_axis) = axis;
-                last.way = inner;
-                pass_taps_ *= s.taps;
-                return;
-            }
+            if (axis > last.last_axis) last.way = s.way;
+            (axis > last.last_axis ? last.last_axis : last.first_axis) = axis;
+            pass_taps_ *= s.taps;
+            last.cost = s.cost / made * (pass_taps_ + price::store) / (s.taps + price::store);
+            return;
         }
-        plan_.passes[plan_.pass_count++] = {axis, axis, s.way, s.tiered};
+        plan_.passes[plan_.pass_count++] = {axis, axis, s.way, s.tiered, s.cost / made};
         pass_taps_ = s.taps;
     }
 
@@ -245,10 +269,10 @@ private:
         stage& inner = axes_[inner_first ? 0 : count_ - 1];
         const stage& outer = axes_[inner_first ? count_ - 1 : 0];
         choose_method(inner);
-        plan_.cost = inner.cost;
-        for (std::size_t i = 0; i < count_; ++i) plan_.cost *= &axes_[i] == &inner ? 1 : axes_[i].taps;
+        double cost = inner.cost / (inner.outer * inner.targets * inner.inner);
+        for (std::size_t i = 0; i < count_; ++i) cost *= &axes_[i] == &inner ? 1 : axes_[i].taps;
         plan_.passes[plan_.pass_count++] = {static_cast<std::uint8_t>(outer.axis),
-                                            static_cast<std::uint8_t>(inner.axis), inner.way, false};
+                                            static_cast<std::uint8_t>(inner.axis), inner.way, false, cost};
     }
 
     pool_plan& plan_;
@@ -257,6 +281,27 @@ private:
     std::size_t count_ = 0;
     double pass_taps_ = 1;
 };
+
+POOLX_DETAIL_BOOKKEEPING inline void make_plan(pool_plan& plan, const reducer_traits& traits, std::size_t rank,
+                                               const axis_geometry* windows, direction way, bool count_padding,
+                                               const chunking& chunks = {}) {
+    plan.rank = rank;
+    plan.traits = traits;
+    plan.count_padding = count_padding;
+    plan.finishes = chunks.count == 0;
+    bool is_empty = false;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+        plan.lines[axis] = line{axis < chunks.axis ? axis_geometry::untouched(windows[axis].input) : windows[axis], way};
+        is_empty = is_empty || windows[axis].input == 0;
+    }
+    if (line& cut = plan.lines[chunks.axis]; chunks.count > 1 && cut.is_one_window()) {
+        cut.windows = axis_geometry{cut.windows.input, chunks.count, chunks.taps, chunks.taps};
+    } else if (chunks.count > 1) {
+        cut.chunks = chunks.count;
+        cut.chunk_taps = chunks.taps;
+    }
+    if (!is_empty) pool_planner(plan).complete();
+}
 
 /// The box of the source that a box of targets reads, in the plan's own lines.
 inline region source_box(const pool_plan& plan, const region& part) {
@@ -270,8 +315,19 @@ inline region source_box(const pool_plan& plan, const region& part) {
     return read;
 }
 
+/// Later passes make their overlap again in each box, so small boxes cost more than their share.
+[[gnu::noinline]] inline double cost_of(const pool_plan& plan, const region& part) {
+    dims extents = plan.pass_count > 1 ? source_box(plan, part).extents : part.extents;
+    double cost = 0;
+    for (const pass* p = plan.passes; p != plan.passes + plan.pass_count; ++p) {
+        for (std::size_t axis = p->first_axis; axis <= p->last_axis; ++axis) extents[axis] = part.extents[axis];
+        cost += p->cost * static_cast<double>(product(extents, 0, plan.rank));
+    }
+    return cost;
+}
+
 /// What the passes of one strip leave for each other stays in the first-level cache.
-inline constexpr index_t strip_bytes = 16 * 1024;
+inline constexpr index_t strip_bytes = 24 * 1024;
 
 /// The extents of a tile's strips. An axis is cut no further than where its overlap would be merged too often.
 POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const region& tile) {

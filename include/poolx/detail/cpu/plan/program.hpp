@@ -47,7 +47,7 @@ struct strip_array {
 };
 
 /// Groups a sweep's vectors along its rows or across them, whichever repeats fewer.
-POOLX_DETAIL_BOOKKEEPING inline void form_groups(sweep& s, const offsets& row_step, index_t lanes) {
+POOLX_DETAIL_BOOKKEEPING inline void form_groups(sweep& s, index_t lanes) {
     s.group_length = s.length < lanes ? s.length : lanes;
     s.group_rows = 1;
     s.groups = s.planes.count * s.rows.count * (lanes == 1 ? s.length : 1);
@@ -58,7 +58,7 @@ POOLX_DETAIL_BOOKKEEPING inline void form_groups(sweep& s, const offsets& row_st
     s.groups = s.planes.count * lesser(along, across);
     if (8 * along <= 9 * across) {
         s.group_length = lesser(group_slots * lanes, s.length);
-        for (index_t i = 0; i < group_slots; ++i) s.slots[i] = stepped({}, lesser(i * lanes, s.length - lanes), row_step);
+        for (index_t i = 0; i < group_slots; ++i) s.slots[i] = stepped({}, lesser(i * lanes, s.length - lanes), s.row_step);
     } else {
         s.group_rows = lesser(group_slots, s.rows.count);
         for (index_t i = 0; i < group_slots; ++i) s.slots[i] = stepped({}, lesser(i, s.group_rows - 1), s.rows.step);
@@ -127,18 +127,22 @@ public:
         const reducer_traits& traits = plan_.traits;
         const bool lifts = from == buffer::source;
         const bool finishes = to == buffer::target && plan_.finishes;
-        if (tap_count == 1 && traits.separable && !traits.numbered && (!lifts || traits.plain_input) &&
+        nest.simplify();
+        const bool halves = traits.lanes > 1 && traits.separable && tap_count > 0 && tap_count <= most_paired_taps &&
+                            nest.at(0).step.source == 2 && nest.at(0).step.target == 1 && nest.at(0).count >= traits.lanes;
+        if (tap_count == 1 && !halves && traits.separable && !traits.numbered && (!lifts || traits.plain_input) &&
             (!finishes || traits.plain_output))
             return copy(from, to, {first.source + taps->offset, first.target, 0}, nest, false);
         for (std::size_t level = 0; level < nest.depth && tap_count == 0; ++level)
             nest.loops[level].step.source = nest.loops[level].step.target;
-        nest.simplify();
+        nest.join();
         const bool has_counts = finishes && counts_ != nullptr;
-        const offsets row_step{1, 1, has_counts || (finishes && beside_strides_ != nullptr) ? 1 : 0};
         sweep& s = *memory_.list<sweep>(1);
         s.taps = taps;
         s.tap_count = tap_count;
-        s.length = nest.remove_row(row_step);
+        s.row_step = offsets{halves ? 2 : 1, 1, has_counts || (finishes && beside_strides_ != nullptr) ? 1 : 0};
+        s.length = nest.remove_row(s.row_step);
+        if (s.length == 1) s.row_step.source = 1;
         s.rows = nest.remove(0);
         s.planes = nest.remove(0);
         if (s.rows.count < group_slots && s.planes.count > s.rows.count && s.length < 4 * group_slots * traits.lanes)
@@ -147,7 +151,7 @@ public:
         s.finishes = finishes;
         s.has_counts = has_counts;
         s.divisor = divisor;
-        form_groups(s, row_step, traits.lanes);
+        form_groups(s, traits.lanes);
         instruction& added = append(body_end_, from, to, first, nest);
         added.merge = &s;
         added.counts = has_counts ? counts_ : nullptr;

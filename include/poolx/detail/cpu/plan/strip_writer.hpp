@@ -207,7 +207,14 @@ private:
         region part = result.part;
         part.extents[axis] = positions(axis);
         const index_t row = product(part.extents, axis, rank_);
-        if (stride == 1 && row >= lanes_ && p.way == method::padded) return merge(p, everywhere, current_, result);
+        const index_t result_row = product(result.part.extents, axis, rank_);
+        const bool halves = stride == 2 && row == positions(axis) && g.size <= most_paired_taps;
+        if ((stride == 1 || halves) && result_row >= lanes_ && p.way == method::padded) {
+            everywhere.windows.stride = stride;
+            everywhere.windows.output = origin + result.part.extents[axis];
+            everywhere.windows.before = origin * stride - start;
+            return merge(p, everywhere, current_, result);
+        }
 
         const bool whole_windows = start >= 0 && start + positions(axis) + g.span() - 1 <= end;
         strip_array made{buffer::scratch, 0, part, current_.strides};
@@ -241,20 +248,18 @@ private:
         const index_t vectors = along.most_taps() * behind >= 64 * lanes_ ? group_slots : lanes_ % behind == 0 ? 1 : 2;
         const index_t row = vectors * lanes_ / behind;
         const auto left_of = [row](const segment& s) { return s.taps.count < row ? s.taps.count : row + s.taps.count % row; };
-        const segments all(along, result.part.origin[axis], result.part.extents[axis], {});
-
-        index_t width = 0;
-        bool ragged = false;
+        
+        // The same in every strip, like all that the order of a sum depends on.
+        const bool ragged = along.regular().count < along.targets();
+        const index_t width = ragged ? 2 * row - 1 : row + along.windows.size % row;
         segment s{};
-        for (segments pieces = all; pieces.next(s); width = greater(width, left_of(s)))
-            ragged = ragged || (width > 0 && left_of(s) != width);
         region part = result.part;
         part.extents[axis] *= width;
         strip_array left = dense(part);
         if (ragged) out_.fill_with_identity(left);
         const offsets step{current_.strides[axis], left.strides[axis], 0};
 
-        for (segments pieces = all; pieces.next(s);) {
+        for (segments pieces(along, result.part.origin[axis], result.part.extents[axis], {}); pieces.next(s);) {
             const offsets first{current_.offset + (s.taps.first - current_.part.origin[axis]) * step.source,
                                 left.offset + (s.target - result.part.origin[axis]) * width * step.target, 0};
             const auto merge_rows = [&](index_t source, index_t target, index_t length, index_t rows) {

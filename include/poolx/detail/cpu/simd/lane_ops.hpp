@@ -16,6 +16,15 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 template <class V>
 using lane_of = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
 
+/// Keeps a value that is used twice from being loaded twice.
+template <class V>
+POOLX_DETAIL_INLINE V in_register(V v) {
+#ifdef __SSE2__
+    asm("" : "+v"(v));
+#endif
+    return v;
+}
+
 /// All ones where either is NaN.
 template <class V>
 POOLX_DETAIL_INLINE auto unordered(const V& a, const V& b) {

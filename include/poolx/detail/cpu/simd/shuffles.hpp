@@ -26,6 +26,35 @@ POOLX_DETAIL_INLINE granules<Lane, Granules> load_granules(const std::byte* firs
     return v;
 }
 
+/// The even lanes of a, then the odd ones of b. A state of two parts has that done to each.
+template <class V>
+POOLX_DETAIL_INLINE V every_other(const V& a, const V& b) {
+    if constexpr (std::is_class_v<V>) {
+        return {host::every_other(a.values, b.values), host::every_other(a.numbers, b.numbers)};
+    } else {
+        constexpr int lanes = sizeof(V) / sizeof(a[0]);
+#if defined(__AVX2__) && !defined(POOLX_DETAIL_AVX512)
+        // Within granules first: GCC would cross them with each operand.
+        using bytes = raw<long long>;
+        bytes packed{};
+        if constexpr (lanes == 4) {
+            packed = __builtin_shufflevector(host::as<bytes>(a), host::as<bytes>(b), 0, 5, 2, 7);
+        } else if constexpr (lanes == 8) {
+            packed = host::as<bytes>(_mm256_shuffle_ps(host::as<__m256>(a), host::as<__m256>(b), 0xd8));
+        } else if constexpr (lanes == 16) {
+            packed = _mm256_packus_epi32(host::as<bytes>(host::as<raw<std::uint32_t>>(a) & 0xffff), host::as<bytes>(host::as<raw<std::uint32_t>>(b) >> 16));
+        } else {
+            packed = _mm256_packus_epi16(host::as<bytes>(host::as<raw<std::uint16_t>>(a) & 0xff), host::as<bytes>(host::as<raw<std::uint16_t>>(b) >> 8));
+        }
+        return host::as<V>(_mm256_permute4x64_epi64(packed, 0xd8));
+#else
+        return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
+            return __builtin_shufflevector(a, b, (2 * I + (2 * I >= lanes ? 1 : 0))...);
+        }(std::make_integer_sequence<int, lanes>{});
+#endif
+    }
+}
+
 /// Interleaves the lower or the upper halves of each granule of a and b.
 template <bool Upper, class V>
 POOLX_DETAIL_INLINE V zipped(const V& a, const V& b) {
@@ -35,6 +64,11 @@ POOLX_DETAIL_INLINE V zipped(const V& a, const V& b) {
         return __builtin_shufflevector(a, b, (I / each * each + I % each / 2 + (Upper ? each / 2 : 0) + I % 2 * lanes)...);
     }(std::make_integer_sequence<int, lanes>{});
 }
+
+#else
+
+template <class V>
+V every_other(const V& a, const V& b);
 
 #endif
 

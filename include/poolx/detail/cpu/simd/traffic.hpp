@@ -3,41 +3,43 @@
 
 #include <poolx/detail/cpu/simd/vectors.hpp>
 
+#include <limits>
+#include <utility>
+
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 /// Fetches the next tile's input during all passes over this one. Kernels report their work, and the
 /// pace is set so that the fetching ends with a tile that takes as much work as the last.
 class prefetcher {
-    /// Memory delivers several streams faster than one.
-    static constexpr index_t streams = 4;
-    static constexpr index_t most_pieces = 1024;
-
 public:
-    static constexpr index_t piece = 1024;
+    /// The bytes that are asked for at once.
+    static constexpr index_t burst = 4 * cache_line;
 
-    prefetcher() {} // NOLINT(modernize-use-equals-default): the pieces need no clearing
+    prefetcher() {} // NOLINT(modernize-use-equals-default): the queue needs no clearing
 
     /// Empties the queue. False if the last tile's kernels reported no work, and so would fetch nothing.
     bool start_queue() {
-        count_ = 0;
+        next_ = end_ = queue_;
         return work_ > 0;
     }
 
-    /// Queues at least one `piece` of memory.
-    POOLX_DETAIL_BOOKKEEPING void add(const void* first, index_t bytes) {
-        for (index_t offset = 0; offset < bytes && count_ < most_pieces; offset += piece)
-            pieces_[count_++] = static_cast<const std::byte*>(first) + lesser(offset, bytes - piece);
+    /// Memory delivers several streams faster than one, so a long stretch is queued as interleaved parts.
+    [[gnu::noinline]] void add(const std::byte* first, index_t bytes) {
+        const index_t bursts = lesser(bytes / burst, queue_ + most_bursts - end_);
+        const index_t each = bursts >= 64 ? bursts / streams : 0;
+        for (index_t i = 0; i < each; ++i) {
+            for (index_t s = 0; s < streams; ++s) *end_++ = first + (s * each + i) * burst;
+        }
+        for (index_t i = streams * each; i < bursts; ++i) *end_++ = first + i * burst;
     }
 
-    /// Starts on what was queued.
     void start_tile() {
         const index_t last_work = std::exchange(work_, 0);
-        per_stream_ = count_ / streams;
-        position_ = 0;
-        pace_ = last_work == 0 ? 0 : static_cast<float>(count_ * piece * fraction) / static_cast<float>(last_work);
+        credit_ = 0;
+        pace_ = end_ == next_ ? 0 : static_cast<float>((end_ - next_) * unit) / static_cast<float>(last_work);
     }
 
-    /// A kernel's handle. It takes two registers.
+    /// A kernel's handle. Its rare path needs few registers, or the compiler would spill the kernel's own.
     class cursor {
     public:
         /// The kernel will take `steps` steps of about `cost` loads each.
@@ -46,13 +48,22 @@ public:
               credit_(owner.credit_) {
             owner.work_ += steps * cost;
         }
-
         cursor(const cursor&) = delete;
         cursor& operator=(const cursor&) = delete;
         POOLX_DETAIL_INLINE ~cursor() { owner_.credit_ = credit_; }
 
         POOLX_DETAIL_INLINE void advance() {
-            for (credit_ -= per_step_; credit_ < 0; credit_ += streams * burst * fraction) owner_.fetch();
+            if ((credit_ -= per_step_) >= 0) [[likely]]
+                return;
+            do {
+                if (owner_.next_ == owner_.end_) {
+                    credit_ = std::numeric_limits<index_t>::max();
+                    return;
+                }
+                const std::byte* first = *owner_.next_++;
+                POOLX_DETAIL_UNROLL
+                for (index_t j = 0; j < burst; j += cache_line) __builtin_prefetch(first + j, 0, 2);
+            } while ((credit_ += unit) < 0);
         }
 
     private:
@@ -62,32 +73,18 @@ public:
     };
 
 private:
-    /// The pace counts such fractions of a byte.
-    static constexpr index_t fraction = 16;
-    /// The bytes of each stream that are asked for at once.
-    static constexpr index_t burst = 2 * cache_line;
+    static constexpr index_t streams = 4;
+    static constexpr index_t most_bursts = 2048;
+    /// The credit for one burst.
+    static constexpr index_t unit = 4096;
 
-    POOLX_DETAIL_INLINE void fetch() {
-        const auto number = static_cast<index_t>(position_ / piece);
-        const std::size_t offset = position_ % piece;
-        if (number >= per_stream_) return;
-        position_ += burst;
-        POOLX_DETAIL_UNROLL
-        for (index_t s = 0; s < streams; ++s) {
-            const std::byte* first = pieces_[s * per_stream_ + number] + offset;
-            POOLX_DETAIL_UNROLL
-            for (index_t j = 0; j < burst; j += cache_line) __builtin_prefetch(first + j, 0, 2);
-        }
-    }
-
-    index_t count_ = 0;
-    index_t per_stream_ = 0;
-    std::size_t position_ = 0;
+    const std::byte** next_ = queue_;
+    const std::byte** end_ = queue_;
     index_t work_ = 0;
     index_t credit_ = 0;
-    /// The bytes to fetch for each unit of work.
+    /// The credit that a unit of work uses up.
     float pace_ = 0;
-    const std::byte* pieces_[most_pieces];
+    const std::byte* queue_[most_bursts];
 };
 
 #if defined(POOLX_DETAIL_LANES) && defined(__SSE2__)

@@ -34,6 +34,15 @@ constexpr index_t lane_count(index_t count) {
     return count;
 }
 
+/// Hides how a pointer came about, so that the compiler adds offsets to it rather than working each address out anew.
+template <class T>
+POOLX_DETAIL_INLINE const T* opaque(const T* pointer) {
+#ifndef __CUDACC__
+    asm("" : "+r"(pointer));
+#endif
+    return pointer;
+}
+
 /// Copies at most `Most` bytes, a power of two, by two moves that may overlap.
 template <std::size_t Most>
 POOLX_DETAIL_INLINE void move_short(void* to, const void* from, index_t bytes) {
@@ -318,7 +327,7 @@ POOLX_DETAIL_INLINE void store_lanes(T* to, const raw<Lane>& v, Count count = {}
         host::store_raw<lane, n>(to, host::encode<stored>(v), count);
     } else if constexpr (sizeof(lane) == sizeof(Lane) && std::integral<lane> == std::integral<Lane>) {
 #ifdef __SSE2__
-        if (std::same_as<Count, all_lanes> && streamed) return host::store_past_cache(to, host::as<raw<float>>(v));
+        if (std::same_as<Count, all_lanes> && streamed) [[unlikely]] return host::store_past_cache(to, host::as<raw<float>>(v));
 #endif
         host::store_raw<Lane, n>(to, v, count);
     } else if constexpr (sizeof(lane) <= sizeof(Lane)) {

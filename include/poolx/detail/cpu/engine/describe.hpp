@@ -1,0 +1,73 @@
+// Says in words how a graph would run.
+#pragma once
+
+#include <poolx/detail/cpu/engine/run.hpp>
+#include <poolx/detail/cpu/plan/pool_plan.hpp>
+
+#include <string>
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+using detail::append;
+
+template <class... Parts>
+void say(std::string& text, const Parts&... parts) {
+    message line;
+    (append(line, parts), ...);
+    text += line.text();
+}
+
+struct listed_extents {
+    std::size_t rank;
+    const dims& extents;
+};
+
+inline void append(message& out, const listed_extents& list) {
+    for (std::size_t axis = 0; axis < list.rank; ++axis)
+        out.print(axis == 0 ? "(%lld" : ", %lld", static_cast<long long>(list.extents[axis]));
+    out.print("%s", ")");
+}
+
+inline void describe(std::string& text, const pool_plan& plan, const region& tile) {
+    constexpr const char* methods[]{"clipped", "shifted", "padded", "folded"};
+    say(text, "     strips of ", listed_extents{plan.rank, strip_extents(plan, tile)}, ", lanes: ", plan.traits.lanes, "\n");
+    for (const pass* p = plan.passes; p != plan.passes + plan.pass_count; ++p) {
+        if (p->first_axis == p->last_axis) {
+            say(text, "     pass over axis ", p->last_axis);
+        } else {
+            say(text, "     pass over axes ", p->first_axis, " to ", p->last_axis);
+        }
+        say(text, ": ", methods[static_cast<std::size_t>(p->way)], p->tiered ? ", in tiers" : "",
+            p->first_axis >= plan.turn_axis ? ", turned\n" : "\n");
+    }
+}
+
+inline void describe(std::string& text, const step& s, const region& part, bool is_root) {
+    say(text, "  ", s.number, ": ", s.in_memory() && s.stored ? "stored " : "", s.name, " ", listed_extents{s.rank, s.extents});
+    if (s.in_memory()) return say(text, "\n");
+    for (std::size_t i = 0; i < s.arity; ++i) say(text, i == 0 ? " of " : ", ", s.operands[i]->number);
+    if (s.absorbed && !is_root) say(text, ", strip by strip with the next map");
+    if (s.uses > 1 && !is_root) say(text, ", made once for ", s.uses, " uses");
+    say(text, "\n");
+    if (s.passes != nullptr) describe(text, *s.passes, part);
+    if (s.why_one_at_a_time != nullptr) say(text, "     one element at a time: ", s.why_one_at_a_time, "\n");
+}
+
+inline std::string describe(const graph& steps, const step& root, const cpu& executor) {
+    if (product(root.extents, 0, root.rank) == 0) return "The result is empty.\n";
+    std::string text;
+    std::byte somewhere{};
+    for_each_stage(steps, root, {{}, root.extents}, executor, [&](const step& s, const region& /*all*/, const tiling& plan, region* parts) {
+        const index_t tiles = plan.tiles.size();
+        say(text, &s == &root ? "The result: " : "Stored: ", tiles, " x tile ", listed_extents{s.rank, plan.tiles.typical().extents},
+            ", threads: ", workers_for(executor, tiles, plan.work), "\n");
+        find_parts(steps.all(), s, plan.tiles.typical(), parts);
+        for (std::size_t number = 0; number <= s.number; ++number) {
+            if (is_needed(parts[number])) describe(text, steps[number], parts[number], number == s.number);
+        }
+        return cells{&somewhere, {}};
+    });
+    return text;
+}
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
