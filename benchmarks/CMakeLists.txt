@@ -26,4 +26,14 @@ if(POOLX_BASELINE)
     target_compile_definitions(poolx_bench PRIVATE POOLX_BENCH_BASELINE)
 endif()
 
-add_custom_target(poolx_benchmarks DEPENDS poolx_bench)
+add_executable(poolx_sweep sweep.cpp)
+target_link_libraries(poolx_sweep PRIVATE poolx_developer)
+
+add_custom_target(poolx_benchmarks DEPENDS poolx_bench poolx_sweep)
+
+find_package(benchmark CONFIG QUIET)
+if(benchmark_FOUND)
+    add_executable(poolx_kernels kernels.cpp)
+    target_link_libraries(poolx_kernels PRIVATE poolx_developer benchmark::benchmark_main)
+    add_dependencies(poolx_benchmarks poolx_kernels)
+endif()

@@ -4,7 +4,7 @@ import math
 import statistics
 from dataclasses import dataclass
 
-FRAMEWORKS = ("oneDNN", "PyTorch", "ORT", "TF")
+FRAMEWORKS = ("oneDNN", "PyTorch", "ORT", "TF", "XNNPACK")
 LEAD_CAP = 10
 
 
@@ -16,6 +16,7 @@ class Result:
     poolx: float
     floor: float
     peers: dict[str, float]
+    baseline: float | None = None
 
     @property
     def lead(self) -> float:
@@ -31,7 +32,7 @@ def figure(value: float | None) -> str:
 
 
 def table(results: list[Result]) -> str:
-    lines = [["Row", "poolx", "Floor", *FRAMEWORKS, "Imaging", "Over floor", "Lead"], ["---"] + ["--:"] * 9]
+    lines = [["Row", "poolx", "Floor", *FRAMEWORKS, "Imaging", "Over floor", "Lead"], ["---"] + ["--:"] * 10]
     for r in results:
         imaging = [(time, name) for name, time in r.peers.items() if name not in FRAMEWORKS]
         best = f"{figure(min(imaging)[0])} {min(imaging)[1]}" if imaging else "-"
@@ -47,6 +48,12 @@ def summary(results: list[Result]) -> str:
         least = min(contested, key=lambda r: r.lead)
         lines.append(f"Geometric mean of the leads, each capped at {LEAD_CAP}: {mean:.2f}")
         lines.append(f"Least lead: {least.lead:.2f} ({least.label})")
+        lost = sum(r.lead < 0.95 for r in contested)
+        lines.append(f"Rows with a lead under 0.95: {lost} of {len(contested)}")
+    if gains := {r.label: r.baseline / r.poolx for r in results if r.baseline}:
+        lines.append(f"Geometric mean of the baseline's time over poolx's: {statistics.geometric_mean(gains.values()):.2f}")
+        slower = [f"{label} {1 / gain:.2f}" for label, gain in gains.items() if gain < 1 / 1.1]
+        lines.append(f"Over 10% slower than the baseline: {', '.join(slower) or 'none'}")
     if large := [r for r in results if r.mebibytes > 64 and not r.overlaps]:
         worst = max(large, key=lambda r: r.over_floor)
         lines.append(f"Most over the floor, above 64 MiB without overlap: {worst.over_floor:.2f} ({worst.label})")

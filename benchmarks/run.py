@@ -22,6 +22,7 @@ PEERS = {
     "PyTorch": ("torch", "peer_torch", "routes"),
     "ORT": ("onnxruntime", "peer_onnxruntime", "routes"),
     "TF": ("tensorflow", "peer_tensorflow", "routes"),
+    "XNNPACK": ("ai_edge_litert", "peer_xnnpack", "routes"),
     "OpenCV": ("cv2", "peer_imaging", "opencv"),
     "SciPy": ("scipy", "peer_imaging", "scipy"),
     "tinybrain": ("tinybrain", "peer_imaging", "tinybrain"),
@@ -29,12 +30,13 @@ PEERS = {
 HELD_TO_AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "OPENCV_CPU_DISABLE": "AVX512-SKX"}
 
 
-def build(avx2: bool) -> Path:
+def build(avx2: bool, baseline: str) -> Path:
     folder = HERE.parent / "build" / ("bench-avx2" if avx2 else "bench")
     options = [
         "-DBUILD_TESTING=OFF",
         "-DPOOLX_BUILD_BENCHMARKS=ON",
         f"-DPOOLX_ARCH={'x86-64-v3' if avx2 else 'native'}",
+        f"-DPOOLX_BASELINE={baseline}",
     ]
     libraries = f"-DPOOLX_CONDA_PREFIX={folder.parent / 'conda'}"
     subprocess.run(["cmake", "-S", HERE.parent, "-B", folder, libraries, *options], check=True, stdout=sys.stderr)
@@ -65,12 +67,12 @@ def peer_time(name: str, routes: Callable[[Row], Routes], row: Row) -> float:
 def time_row(program: Path, path: Path, row: Row, peers: dict[str, Callable[[Row], Routes]]) -> Result:
     environment = os.environ | {"OMP_PROC_BIND": "true"}
     output = subprocess.run([program, path, f"^{row.label}$"], check=True, stdout=subprocess.PIPE, env=environment)
-    _, mebibytes, overlaps, poolx, floor, onednn = output.stdout.decode().splitlines()[1].split("\t")
+    _, mebibytes, overlaps, poolx, floor, onednn, baseline = output.stdout.decode().splitlines()[1].split("\t")
     times = {"oneDNN": math.inf if onednn == "-" else float(onednn)}
     times |= {name: peer_time(name, routes, row) for name, routes in peers.items()}
     time.sleep(0.3)  # until the peers' threads have stopped spinning
     times = {name: value for name, value in times.items() if value < math.inf}
-    return Result(row.label, int(mebibytes), overlaps == "yes", float(poolx), float(floor), times)
+    return Result(row.label, int(mebibytes), overlaps == "yes", float(poolx), float(floor), times, None if baseline == "-" else float(baseline))
 
 
 def main() -> None:
@@ -79,6 +81,8 @@ def main() -> None:
     parser.add_argument("--table", type=Path, default=HERE / "workloads.tsv")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--avx2", action="store_true", help="hold poolx, and the peers that allow it, to AVX2")
+    parser.add_argument("--baseline", default="", metavar="COMMIT", help="time an earlier poolx too")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="the Python peers; oneDNN always runs")
     parser.add_argument("--chart", type=Path, help="write the leads to this SVG file")
     arguments = parser.parse_args()
     rows = [row for row in read_rows(arguments.table) if re.search(arguments.filter, row.label)]
@@ -89,9 +93,10 @@ def main() -> None:
         {"OMP_NUM_THREADS": str(arguments.threads), "TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "1"}
     )
     os.environ.update(HELD_TO_AVX2 if arguments.avx2 else {})
-    program = build(arguments.avx2)
+    program = build(arguments.avx2, arguments.baseline)
     peers = {}
-    for name, (package, module, function) in PEERS.items():
+    for name in arguments.peers:
+        package, module, function = PEERS[name]
         if importlib.util.find_spec(package):
             peers[name] = getattr(importlib.import_module(module), function)
         else:

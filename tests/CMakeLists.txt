@@ -20,6 +20,10 @@ catch_discover_tests(poolx_library_tests DISCOVERY_MODE PRE_TEST)
 # The files share most of their kernels, so they build several times faster as one. Their local names must differ.
 set_target_properties(poolx_library_tests PROPERTIES UNITY_BUILD ${POOLX_UNITY_TESTS} UNITY_BUILD_BATCH_SIZE 0)
 
+add_executable(poolx_plan_tests plan/programs.cpp)
+target_link_libraries(poolx_plan_tests PRIVATE poolx_developer Catch2::Catch2WithMain)
+catch_discover_tests(poolx_plan_tests DISCOVERY_MODE PRE_TEST)
+
 add_executable(poolx_memory_tests memory/scratch.cpp)
 target_link_libraries(poolx_memory_tests PRIVATE poolx_test_support Threads::Threads)
 catch_discover_tests(poolx_memory_tests DISCOVERY_MODE PRE_TEST)

@@ -118,3 +118,20 @@ TEST_CASE("bad_alloc reaches the caller, whichever allocation fails") {
     }
     CHECK(failures > 0);
 }
+
+TEST_CASE("a repeated assign allocates nothing") {
+    const auto x = filled<float, px::nchw>({2, 16, 150, 150}, 3);
+    const std::vector<float> b(16, 1);
+    const px::window<2> w{.size = 3, .stride = 2, .padding = px::same};
+    const auto forward = px::avg_pool(px::max_pool(px::relu(px::bias_add(x, b)), w), {.size = 5, .stride = 1});
+    const auto backward = px::bias_add_grad(px::max_pool_grad(x, px::max_pool(x, w), w));
+    auto y = px::eval(forward, {.threads = 3});
+    auto db = px::eval(backward, {.threads = 3});
+    const std::size_t before = allocations;
+    for (int call = 0; call < 5; ++call) {
+        px::assign(y, forward, {.threads = 3});
+        px::assign(db, backward, {.threads = 3});
+    }
+    CHECK(allocations == before);
+    CHECK((y(1, 15, 70, 70) == 4 && db(15) == 3 * 2 * 75 * 75));
+}

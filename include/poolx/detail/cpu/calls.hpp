@@ -42,7 +42,7 @@ struct tap {
 /// The vectors that a kernel makes side by side, so that their merges do not wait for each other.
 inline constexpr index_t group_slots = 4;
 
-/// Up to so many taps, a sweep's row may take every other source.
+/// From two taps up to so many, a sweep's row may take every other source.
 inline constexpr index_t most_paired_taps = 4;
 
 /// Rows of targets that all merge the same taps. Distances count elements.

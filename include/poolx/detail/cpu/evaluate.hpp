@@ -51,7 +51,7 @@ void evaluate_with_winners(const tensor_view<T, L>& y, const tensor_view<Tap, L>
         host::check_executor(executor);
         if (y.size() == 0) return;
         host::graph steps;
-        host::pool_step& root = host::lower(steps, e);
+        auto& root = static_cast<host::pool_step&>(host::lower(steps, e));
         root.second_result = host::cells_of(y);
         root.second_size = sizeof(T);
         host::run_graph(steps, root, {{}, root.extents}, host::cells_of(winners), executor);

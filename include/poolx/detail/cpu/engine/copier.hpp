@@ -47,6 +47,12 @@ public:
         } while (turns.next());
     }
 
+    /// Whether it writes whole cache lines, as streaming needs.
+    bool writes_lines() const {
+        const index_t bytes = kernel_ != nullptr ? 0 : row_bytes_ > 0 ? row_bytes_ : pick_rows();
+        return bytes >= 16 * cache_line || (bytes > 0 && bytes % cache_line == 0);
+    }
+
 private:
     POOLX_DETAIL_BOOKKEEPING void choose_kernel(const copy_terms& terms, arena& memory) {
         const index_t size = type_->size;
@@ -102,15 +108,15 @@ private:
             if (unit.depth == nest_.depth) return false;
             loop l = nest_.loops[unit.depth];
             if (background == nullptr ? l.step.target != extent : l.step.target < extent) return false;
-            if (l.count * l.step.target > most_bytes) {
+            if (l.count * l.step.target > most_bytes || (l.count * l.step.target % picked_bytes == 0 && picked_bytes % l.step.target == 0)) {
                 const auto suffices = [&](index_t count) {
                     return extent + (count - 1) * l.step.target >= picked_bytes &&
                            highest - lowest + (count - 1) * greater(l.step.source, -l.step.source) >= pick_reach;
                 };
-                l.count = 1;
-                while ((l.count + 1) * l.step.target <= most_bytes && (l.count * l.step.target % picked_bytes != 0 || !suffices(l.count)))
+                const index_t all = std::exchange(l.count, 1);
+                while (l.count < all && (l.count + 1) * l.step.target <= most_bytes && (l.count * l.step.target % picked_bytes != 0 || !suffices(l.count)))
                     ++l.count;
-                if (!suffices(l.count)) return false;
+                if (l.count < all && !suffices(l.count)) return false;
             }
             extent += (l.count - 1) * l.step.target;
             (l.step.source < 0 ? lowest : highest) += (l.count - 1) * l.step.source;
@@ -183,17 +189,25 @@ private:
         const bool one_piece = t.pieces.count == 1;
         const loop& near = one_piece ? t.around[0] : t.pieces;
         const loop& far = t.around[one_piece ? 1 : 0];
-        const bool swaps = near.count < 8 && far.count > near.count;
+        const bool streamed = pick_rows() > 0 && shared.takes_streamed(to, pick_rows() | far.step.target);
+        const bool swaps = near.count < 8 && far.count > near.count && !streamed;
         for (const picked_vector* v = t.vectors; v != t.vectors + t.vector_count; ++v) {
-            pick_vectors(*v, from, to, swaps ? far : near, swaps ? near : far, shared);
+            pick_vectors(*v, from, to, swaps ? far : near, swaps ? near : far, streamed, shared);
             if (t.last_piece.target != 0)
-                pick_vectors(*v, from + t.last_piece.source, to + t.last_piece.target, t.around[0], t.around[1], shared);
+                pick_vectors(*v, from + t.last_piece.source, to + t.last_piece.target, t.around[0], t.around[1], false, shared);
         }
+    }
+
+    /// The bytes that picks write one after another.
+    index_t pick_rows() const {
+        const pick_table& t = *table_;
+        return t.vector_count == 1 && t.last_piece.target == 0 && t.pieces.step.target == picked_bytes ? t.pieces.count * picked_bytes : 0;
     }
 
     pick_table* table_ = nullptr;
 #else
     static bool plan_picks(const std::byte* /*background*/, arena& /*memory*/) { return false; }
+    static index_t pick_rows() { return 0; }
     static void pick(const std::byte* /*from*/, std::byte* /*to*/, traffic& /*shared*/) {}
 #endif
 

@@ -103,7 +103,7 @@ protected:
             std::memcpy(&named, operands[0]->from(numbers, {}, position).first, static_cast<std::size_t>(operands[0]->type.size));
             if constexpr (std::endian::native == std::endian::big) named >>= 64 - 8 * operands[0]->type.size;
             dims cell;
-            const bool found = windows_.locate(detail::plus(part.origin, position), named, cell);
+            const bool found = locate(detail::plus(part.origin, position), named, cell);
             use(position, cell, found);
         } while (detail::advance(position, part.extents, rank));
     }
@@ -118,6 +118,21 @@ protected:
     any_geometry windows_;
 
 private:
+    /// As geometry::locate, but only the axes that pool cost anything.
+    bool locate(const dims& window, std::uint64_t tap_number, dims& cell) const {
+        cell = window;
+        for (std::size_t axis = rank; axis-- > 0;) {
+            const axis_geometry& g = windows_[axis];
+            if (!g.pools()) continue;
+            const auto size = static_cast<std::uint64_t>(g.size);
+            const std::uint64_t outer = tap_number < size ? 0 : tap_number / size;
+            cell[axis] = g.start(window[axis]) + static_cast<index_t>(tap_number - outer * size) * g.dilation;
+            if (cell[axis] < 0 || cell[axis] >= g.input) return false;
+            tap_number = outer;
+        }
+        return tap_number == 0;
+    }
+
     follow_kernel* kernel_;
 };
 
@@ -140,7 +155,7 @@ public:
         const cells values = worker.read(*operands[1], read);
         if (numbers.first == nullptr) return worker.copy(*this, part, {zero_, {}}, target, mine.zeros);
         const region padded = windows_.padded_region(read);
-        if (!is_modest(padded, size_of(part) + size_of(read))) {
+        if (!is_modest(padded, size_of(part) + size_of(read)) || size_of(read) < size_of(part) / 256) {
             worker.copy(*this, part, {zero_, {}}, target, mine.zeros);
             return for_each_tap(read, numbers, [&](const dims& window, const dims& cell, bool found) {
                 if (found && detail::contains(part, {cell, filled<most_axes>(1)}))
@@ -210,7 +225,8 @@ public:
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
         const cells numbers = worker.read(*operands[0], part);
         const region padded = windows_.padded_region(part);
-        if (!is_modest(padded, lesser(size_of(windows_.input_region(part)), 16 * detail::volume(extents)))) {
+        // No box is held here, so the padding only has to keep the offsets in range.
+        if (!is_modest(padded, index_t{1} << 40) || windows_.tap_count() > 8 * detail::volume(extents) + 256) {
             return for_each_tap(part, numbers, [&](const dims& window, const dims& cell, bool /*found*/) {
                 follow_one(worker, nullptr, from(target, {}, window).first, detail::dot(cell, strides_));
             });

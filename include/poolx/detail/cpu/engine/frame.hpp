@@ -79,10 +79,14 @@ public:
 
     POOLX_DETAIL_BOOKKEEPING void copy(const element_type& type, loop_nest& nest, const cells& from, std::byte* to,
                                        copier*& copies) {
+        prepare(type, nest, from, copies).run(from.first, to, shared);
+    }
+
+    POOLX_DETAIL_BOOKKEEPING const copier& prepare(const element_type& type, loop_nest& nest, const cells& from, copier*& copies) {
         if (copies == nullptr) copies = new (memory.list<copier>(1)) copier;
         nest.simplify();
         copies->prepare(type, nest.loops, nest.depth, {from.solid}, memory);
-        copies->run(from.first, to, shared);
+        return *copies;
     }
 
     /// What a step keeps between this worker's tiles.

@@ -79,7 +79,7 @@ public:
     class lease {
     public:
         lease() : store(of_this_thread()) {
-            if (store.leases_++ == 0 && store.plans_.has_several_blocks()) store.forget_plans();
+            if (store.leases_++ == 0 && store.plans_.has_grown()) store.forget_plans();
         }
         lease(const lease&) = delete;
         lease& operator=(const lease&) = delete;
@@ -92,7 +92,7 @@ public:
     class replay {
     public:
         explicit replay(plan_store& store) : store_(store) {
-            if (store.replays_++ == 0 && store.programs.has_several_blocks()) store.forget_programs();
+            if (store.replays_++ == 0 && store.programs.has_grown()) store.forget_programs();
         }
         replay(const replay&) = delete;
         replay& operator=(const replay&) = delete;

@@ -77,12 +77,13 @@ struct stage {
     }
     const grid& tiles = plan.tiles;
     const index_t size = root.size_of(all);
+    const bool streams_by_itself = root.passes != nullptr && root.operands[0]->in_memory() && reads_in_streams(*root.passes);
     const stage& made = steps.memory.make<stage>(stage{steps.all(),
                     root,
                     all,
                     target,
                     tiles,
-                    plan.held * static_cast<double>(tiles.size()) > cached_bytes,
+                    plan.held * static_cast<double>(tiles.size()) > cached_bytes && !streams_by_itself,
                     root.type.assign == nullptr && size * root.type.size >= least_streamed_bytes &&
                         contiguous_length(root.rank, all.extents, target.strides) == size});
     const auto work = [](const void* context, task_cursor tasks) { static_cast<const stage*>(context)->work(tasks); };

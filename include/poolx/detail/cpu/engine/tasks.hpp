@@ -26,7 +26,7 @@ inline int thread_limit(const cpu& executor) {
 
 /// How many workers are worth waking for work that is like moving so many bytes.
 inline int workers_for(const cpu& executor, index_t tasks, double bytes) {
-    constexpr double least_shared = 320 * 1024;
+    constexpr double least_shared = 224 * 1024;
     constexpr double least_share = 64 * 1024;
     if (tasks < 2 || bytes < least_shared) return 1;
     const double useful =

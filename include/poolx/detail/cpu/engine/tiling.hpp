@@ -34,11 +34,11 @@ public:
         // Enough tasks for many cores, unless they would be too short to pay for themselves.
         const double shortest = 64 * kibibyte * current.held / current.work;
         const double share = current.held / 16 < shortest ? shortest : current.held / 16;
-        const double wanted = share > 192 * kibibyte ? 192 * kibibyte : share;
+        const double wanted = share > 320 * kibibyte ? 320 * kibibyte : share;
         cut(current, wanted, 1.12);
         cut(current, 2 * wanted, 1.25);
-        cut(current, 2048 * kibibyte, 1.6);
-        cut(current, 8192 * kibibyte, 4);
+        cut(current, 1024 * kibibyte, 1.6);
+        cut(current, 2048 * kibibyte, 4);
         return current;
     }
 
@@ -66,7 +66,7 @@ private:
         }
         const double bytes = static_cast<double>(elements) * static_cast<double>(s.type.size);
         t.held += s.absorbed && !is_outside ? 0 : bytes;
-        t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) + static_cast<double>(stretches) * (is_outside ? 192 : 32);
+        t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) + static_cast<double>(stretches) * (is_outside ? 768 : 32);
     }
 
     /// Counts are powers of two, so that threads get equal shares.

@@ -165,10 +165,9 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
                                            .plain_output = std::same_as<Output, State> && !Mean,
                                            .divides = Mean};
 
-    /// A power of two has an exact reciprocal.
     struct quotient {
-        vector by;
-        bool multiplies;
+        vector count;
+        vector reciprocal;
     };
 
     explicit float_sum_algebra(const void* /*op*/) {}
@@ -177,23 +176,17 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
     static State identity() { return 0; }
 
     POOLX_DETAIL_INLINE static quotient divisor(index_t n) {
-        const bool exact = (n & (n - 1)) == 0;
-        return {host::splat(exact ? 1 / static_cast<State>(n) : static_cast<State>(n)), exact};
+        return {host::splat(static_cast<State>(n)), host::splat(1 / static_cast<State>(n))};
     }
     template <class Count>
     POOLX_DETAIL_INLINE static quotient divisors(index_t n, const count* counts, Count used) {
-        return {host::load_real_lanes<State>(counts, used) * static_cast<State>(n), false};
+        const vector all = host::load_real_lanes<State>(counts, used) * static_cast<State>(n);
+        return {all, 1 / all};
     }
     template <class Count>
     POOLX_DETAIL_INLINE static void finish(Output* to, void* /*beside*/, index_t /*offset*/, vector sum, const quotient& q,
                                            Count n, bool streamed) {
-        if constexpr (Mean) {
-            if (q.multiplies) {
-                sum *= q.by;
-            } else {
-                sum /= q.by;
-            }
-        }
+        if constexpr (Mean) sum = host::quotient(sum, q.count, q.reciprocal);
         host::store_lanes<State>(to, sum, n, streamed);
     }
     static double total(State sum) { return sum; }

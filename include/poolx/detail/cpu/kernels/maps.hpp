@@ -35,15 +35,28 @@ template <class F, class T, class... From>
     for (; j < count; ++j) target[j] = function(*sources.at(j)...);
 }
 
+/// Marks a composition of functions on vectors.
+struct chained {};
+
 /// Whether a functor can map vectors of `From` to vectors of T.
 template <class F, class T, class... From>
 inline constexpr bool is_lane_function =
-    float_lanes<T> && std::derived_from<F, lanewise> && (std::same_as<T, From> && ...);
+    std::derived_from<F, chained> || (float_lanes<T> && std::derived_from<F, lanewise> && (std::same_as<T, From> && ...));
 template <class T, class From>
 inline constexpr bool is_lane_function<cast_fn<T>, T, From> =
     float_lanes<T> && float_lanes<From> && std::same_as<accumulator_t<T>, accumulator_t<From>>;
 
+template <class F, class T, class... From>
+using function_lanes = std::conditional_t<is_lane_function<F, T, From...>, accumulator_t<T>, void>;
+
 #ifdef POOLX_DETAIL_LANES
+
+/// Rounds lanes to T's precision, and hides their origin so that a product and a sum stay two roundings.
+template <class T, class Lane>
+POOLX_DETAIL_INLINE batch<Lane> rounded_to(const batch<Lane>& v) {
+    if constexpr (short_float<T>) return host::to_batch<Lane>(host::decode<T>(host::encode<T>(host::to_raw(v))));
+    return host::to_batch<Lane>(host::in_register(host::to_raw(v)));
+}
 
 template <class F, class... V>
 POOLX_DETAIL_INLINE auto apply_to_lanes(const F& function, const V&... v) {
@@ -109,6 +122,13 @@ template <class F, class T, class... From>
         }
     }
 }
+
+#else
+
+template <class T, class V>
+V rounded_to(const V& v);
+template <class F, class V, class... More>
+V apply_to_lanes(const F& function, const V& first, const More&... more);
 
 #endif
 

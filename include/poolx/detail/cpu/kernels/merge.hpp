@@ -83,8 +83,9 @@ struct vector_loops {
 };
 
 /// So few taps that their addresses stay in registers. It merges in the same order as `merge_many`. With very few, a
-/// turn makes two vectors. A sweep that takes every other source keeps every other lane of the two.
-template <index_t Taps, class Fold>
+/// turn makes two vectors. With `Halves` it keeps every other lane of the two, of which the second ends on the
+/// last lane that is kept, so as to read nothing beyond the row.
+template <class Fold, index_t Taps, bool Halves = false>
 [[gnu::noinline]] void merge_few(const sweep& s, const sweep_memory& memory, const vector_loops& loops, traffic& shared) {
     constexpr bool pairs = Taps <= most_paired_taps;
     const Fold fold(s, memory, shared);
@@ -103,7 +104,6 @@ template <index_t Taps, class Fold>
     };
     const offsets step{loops.inner.step.source, loops.inner.step.target * fold.target_size, loops.inner.step.beside};
     const offsets second{loops.second.source, loops.second.target * fold.target_size, loops.second.beside};
-    const bool halves = s.row_step.source == 2;
     prefetcher::cursor ahead(shared, loops.outer.count * loops.middle.count * loops.inner.count, (pairs ? 2 : 1) * (Taps + 2));
     for (index_t turn = 0; turn < loops.outer.count; ++turn) {
         offsets at = stepped(loops.first, turn, loops.outer.step);
@@ -113,16 +113,16 @@ template <index_t Taps, class Fold>
             index_t beside = at.beside;
             for (index_t left = loops.inner.count; left > 0; --left) {
                 ahead.advance();
-                typename Fold::vector v = merged(from, beside);
-                if constexpr (pairs) {
+                const typename Fold::vector v = merged(from, beside);
+                if constexpr (Halves) {
+                    fold.write(to, beside, host::every_other(v, merged(from + Fold::lanes - 1, beside)), all_lanes{});
+                } else if constexpr (pairs) {
                     const typename Fold::vector w = merged(from + second.source, beside + second.beside);
-                    if (halves) {
-                        v = host::every_other(v, w);
-                    } else {
-                        fold.write(to + second.target, beside + second.beside, w, all_lanes{});
-                    }
+                    fold.write(to, beside, v, all_lanes{});
+                    fold.write(to + second.target, beside + second.beside, w, all_lanes{});
+                } else {
+                    fold.write(to, beside, v, all_lanes{});
                 }
-                fold.write(to, beside, v, all_lanes{});
                 from += step.source;
                 to += step.target;
                 beside += step.beside;
@@ -136,11 +136,9 @@ using few_kernel = void(const sweep&, const sweep_memory&, const vector_loops&, 
 /// The rows' whole turns, and then their last ones, which start early. Short rows are walked across.
 [[gnu::noinline]] inline void merge_rows(few_kernel* kernel, const sweep& s, const sweep_memory& memory, index_t vectors,
                                          index_t lanes, traffic& shared) {
-    const bool halves = s.row_step.source == 2;
-    const bool pairs = s.tap_count <= most_paired_taps && !halves;
+    const bool pairs = s.tap_count <= most_paired_taps && s.row_step.source == 1;
     const loop along{pairs ? vectors / 2 : vectors, stepped({}, pairs ? 2 * lanes : lanes, s.row_step)};
-    // A halved pair ends on its last lane, so as to read nothing beyond the row.
-    const offsets second = halves ? offsets{lanes - 1, 0, 0} : stepped({}, lanes, s.row_step);
+    const offsets second = stepped({}, lanes, s.row_step);
     if (along.count == 1) {
         kernel(s, memory, {{}, s.rows, s.planes, once, second}, shared);
     } else if (along.count > 3 || s.rows.count <= along.count || s.tap_count > 5 || shared.may_stream_to(memory.target)) {
@@ -165,8 +163,12 @@ void merge_taps(const sweep& s, const sweep_memory& memory, traffic& shared) {
     if constexpr (Fold::lanes == 1) {
         host::merge_many<1, Fold>(s, memory, all_lanes{}, shared);
     } else {
-        static constexpr few_kernel* few[]{nullptr, merge_few<1, Fold>, merge_few<2, Fold>, merge_few<3, Fold>, merge_few<4, Fold>,
-                                           merge_few<5, Fold>, nullptr, nullptr, nullptr, merge_few<9, Fold>};
+        static constexpr few_kernel* few[]{nullptr, merge_few<Fold, 1>, merge_few<Fold, 2>, merge_few<Fold, 3>, merge_few<Fold, 4>,
+                                           merge_few<Fold, 5>, nullptr, nullptr, nullptr, merge_few<Fold, 9>};
+        if constexpr (Fold::separable) {
+            static constexpr few_kernel* halving[]{merge_few<Fold, 2, true>, merge_few<Fold, 3, true>, merge_few<Fold, 4, true>};
+            if (s.row_step.source == 2) return host::merge_rows(halving[s.tap_count - 2], s, memory, s.length / Fold::lanes, Fold::lanes, shared);
+        }
         if (s.length < Fold::lanes) {
             host::merge_many<1, Fold>(s, memory, s.length, shared);
         } else if (s.tap_count < 10 && few[s.tap_count] != nullptr) {
@@ -197,6 +199,7 @@ public:
     using vector = typename Algebra::vector;
     using element = std::conditional_t<Lifts, typename Algebra::input, state>;
     static constexpr index_t lanes = traits.lanes;
+    static constexpr bool separable = true;
     static constexpr bool has_beside = traits.divides || traits.numbered;
 
     const element* source;
@@ -242,7 +245,7 @@ public:
         } else if constexpr (!traits.plain_output) {
             auto divisor = divisor_;
             if constexpr (traits.divides && lanes > 1) {
-                if (has_counts_)
+                if (has_counts_) [[unlikely]]
                     divisor = algebra_.divisors(common_, static_cast<const typename Algebra::count*>(beside_) + beside, count);
             }
             algebra_.finish(reinterpret_cast<output*>(to), beside_, beside, v, divisor, count, streamed_);

@@ -155,12 +155,12 @@ struct picked_vector {
 inline constexpr index_t most_pick_sources = 8;
 
 /// Makes one vector in each turn of two loops.
-template <index_t Sources = 1>
+template <index_t Sources = 1, class Bytes = byte_vector>
 [[gnu::noinline]] void pick_vectors(const picked_vector& v, const std::byte* from, std::byte* to, const loop inner,
-                                    const loop outer, traffic& shared) {
+                                    const loop outer, [[maybe_unused]] bool streamed, traffic& shared) {
     if constexpr (Sources < most_pick_sources) {
         constexpr index_t more = Sources < 4 ? Sources + 1 : most_pick_sources;
-        if (v.source_count > Sources) return host::pick_vectors<more>(v, from, to, inner, outer, shared);
+        if (v.source_count > Sources) return host::pick_vectors<more>(v, from, to, inner, outer, streamed, shared);
     }
     const auto background = host::load_raw<std::uint8_t, picked_bytes>(v.background, all_lanes{});
     byte_vector picks[Sources];
@@ -180,10 +180,14 @@ template <index_t Sources = 1>
         for (index_t left = inner.count; left > 0; --left, source += inner.step.source, target += inner.step.target) {
             ahead.advance();
             const std::byte* first = host::opaque(source);
-            byte_vector made = background;
+            Bytes made = background;
             POOLX_DETAIL_UNROLL
             for (index_t i = 0; i < Sources; ++i) made |= host::pick_bytes(first + sources[i][0], first + sources[i][1], picks[i]);
-            host::store_raw<std::uint8_t, picked_bytes>(target, made, all_lanes{});
+            if constexpr (picked_bytes == vector_bytes) {
+                host::store_lanes<std::uint8_t>(reinterpret_cast<std::uint8_t*>(target), made, all_lanes{}, streamed);
+            } else {
+                host::store_raw<std::uint8_t, picked_bytes>(target, made, all_lanes{});
+            }
         }
     }
 }

@@ -16,6 +16,7 @@ public:
     using vector = raw<lane>;
     static constexpr index_t lanes = lanes_of<lane>;
 
+    static constexpr bool separable = false;
     static constexpr index_t target_size = sizeof(T);
 
     const T* source;

@@ -5,8 +5,8 @@
 #include <poolx/detail/cpu/engine/map_step.hpp>
 #include <poolx/detail/cpu/engine/view_steps.hpp>
 #include <poolx/detail/cpu/kernels/follow.hpp>
-#include <poolx/detail/cpu/kernels/maps.hpp>
 #include <poolx/detail/cpu/kernels/tables.hpp>
+#include <poolx/detail/cpu/lower/chains.hpp>
 #include <poolx/detail/cpu/lower/typed_steps.hpp>
 #include <poolx/detail/ops/transposed_ops.hpp>
 
@@ -82,20 +82,21 @@ step& add_pool(graph& steps, const char* name, const Reducer& reducer, bool coun
 
 template <class F, class T, class L, class... From>
 step& lower_op(graph& steps, const map_op<F, T, L>& op, typed<From>... x) {
-    if constexpr (requires { requires std::derived_from<F, lanewise>; F::name; }) {
-        return host::add_map<T>(steps, F::name, op.function, x...);
-    } else {
-        return host::add_map<T>(steps, "map", op.function, x...);
-    }
+    return host::add_map<T>(steps, "map", op.function, x...);
+}
+
+/// A bias that is computed is computed once.
+template <class L>
+step& add_per_channel(graph& steps, step& bias, const shape<L::rank>& extents) {
+    bias.stored = bias.sort != step::kind::view;
+    return steps.add<renaming_step>({&bias}, "per channel", bias.type, L::rank, host::to_dims(extents, 1),
+                                    filled<most_axes>(L::channel_axis), dims{});
 }
 
 template <class T, class L>
-step& lower_op(graph& steps, const bias_op<T, L>& /*op*/, typed<T> x, typed<T> bias) {
+step& lower_op(graph& steps, const bias_op<T, L>& op, typed<T> x, typed<T> bias) {
     static constexpr plus_fn function{};
-    const dims follows = filled<most_axes>(L::channel_axis);
-    bias.s.stored = bias.s.sort != step::kind::view;
-    step& repeated = steps.add<renaming_step>({&bias.s}, "per channel", x.s.type, L::rank, x.s.extents, follows, dims{});
-    return host::add_map<T>(steps, "bias", function, x, typed<T>{repeated});
+    return host::add_map<T>(steps, "bias", function, x, typed<T>{host::add_per_channel<L>(steps, bias.s, op.extents)});
 }
 
 template <class T, class L>
@@ -204,7 +205,7 @@ inline bool gathering_pays(std::size_t rank, const axis_geometry* windows, index
         if (windows[axis].adaptive) return false;
         taps *= windows[axis].size;
     }
-    return taps <= 2 * lesser(inner, lanes);
+    return inner >= lanes && taps <= 2 * lanes;
 }
 
 template <class T, class L, bool Overwrite, class Tap>
@@ -265,14 +266,43 @@ step& lower_op(graph& steps, const surviving_tap_op<L>& op, typed<Tap> taps) {
     return steps.add<element_step<surviving_tap_op<L>, Tap>>({&taps.s}, "surviving taps", "it has no kernel", op);
 }
 
+template <class E>
+step& lower(graph& steps, const E& e);
+
+/// Lowers the nodes that a chain loads, in its order.
+template <class T, class E>
+void lower_sources(graph& steps, const chain_source<T>& /*link*/, const E& e, step**& next) {
+    *next++ = &host::lower(steps, e);
+}
+
+template <class F, class T, class... Link, class E>
+void lower_sources(graph& steps, const chain_link<F, T, Link...>& link, const E& e, step**& next) {
+    detail::for_each_operand(e, [&](auto i) { host::lower_sources(steps, detail::get<i()>(link.links), detail::get<i()>(e.operands), next); });
+    if constexpr (is_bias<typename E::op_type>) next[-1] = &host::add_per_channel<layout_of<E>>(steps, *next[-1], e.shape());
+}
+
+template <class Chain, class... From>
+step& add_chain(graph& steps, const Chain& chain, step* const* operands, sources<From...> /*types*/) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) -> step& {
+        return host::add_map<value_of<Chain>>(steps, "chain of maps", chain, typed<From>{*operands[I]}...);
+    }(std::index_sequence_for<From...>{});
+}
+
 /// The steps refer to e, which must outlive them.
 template <class E>
-auto& lower(graph& steps, const E& e) {
+step& lower(graph& steps, const E& e) {
     if constexpr (!node<E>) {
         return steps.add<tensor_step>({}, element_type_of<value_of<E>>, rank_of<E>, host::to_dims(e.shape(), 1), e.data(),
                                       host::to_dims(e.strides(), 0));
+    } else if constexpr (lane_node<E>) {
+        using chain_type = decltype(host::chain_of(e));
+        const chain_type& chain = steps.memory.make<chain_type>(host::chain_of(e));
+        step* operands[chain_type::inputs::count];
+        step** next = operands;
+        host::lower_sources(steps, chain, e, next);
+        return host::add_chain(steps, chain, operands, typename chain_type::inputs{});
     } else {
-        return [&]<std::size_t... I>(std::index_sequence<I...>) -> auto& {
+        return [&]<std::size_t... I>(std::index_sequence<I...>) -> step& {
             // Braces fix the order in which the operands are numbered.
             [[maybe_unused]] step* const operands[]{&host::lower(steps, detail::get<I>(e.operands))..., nullptr};
             return host::lower_op(steps, e.op, typed<value_of<decltype(detail::get<I>(e.operands))>>{*operands[I]}...);

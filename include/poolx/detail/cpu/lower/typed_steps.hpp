@@ -73,7 +73,8 @@ private:
     const Op& op_;
 };
 
-/// Space-to-depth or its inverse, as one copy of whole blocks. A box that cuts some is cropped from scratch.
+/// Space-to-depth or its inverse, as one copy of whole blocks. A box that cuts some is cropped from scratch,
+/// and one that could not be streamed directly is streamed from there.
 template <class L>
 class block_step final : public step {
     static constexpr std::size_t R = L::rank;
@@ -101,11 +102,28 @@ public:
             rounded.origin[channel] = part.origin[channel];
             rounded.extents[channel] = part.extents[channel];
         }
-        const bool in_place = rounded == part && !worker.shared.may_stream_to(target.first);
         const cells source = worker.read(*operands[0], read);
-        const cells made = in_place ? target : worker.dense(*this, rounded, mine.cropped.space);
-        const dims& space = to_depth_ ? source.strides : made.strides;
-        const dims& depth = to_depth_ ? made.strides : source.strides;
+        const dims& space_extents = (to_depth_ ? read : rounded).extents;
+        if (rounded == part) {
+            const copier& direct = prepare(worker, space_extents, source, target, mine.direct);
+            if (direct.writes_lines() || !worker.shared.may_stream_to(target.first)) return direct.run(source.first, target.first, worker.shared);
+        }
+        const cells made = worker.dense(*this, rounded, mine.cropped.space);
+        prepare(worker, space_extents, source, made, mine.to_scratch).run(source.first, made.first, worker.shared);
+        worker.copy(*this, part, from(made, rounded.origin, part.origin), target, mine.cropped.copies);
+    }
+
+private:
+    struct tools {
+        copier* direct = nullptr;
+        copier* to_scratch = nullptr;
+        staging cropped;
+    };
+
+    POOLX_DETAIL_BOOKKEEPING const copier& prepare(frame& worker, const dims& space_extents, const cells& source,
+                                                   const cells& target, copier*& copies) const {
+        const dims& space = to_depth_ ? source.strides : target.strides;
+        const dims& depth = to_depth_ ? target.strides : source.strides;
         const shape<R> cell_numbers = detail::dense_strides(blocks_.block);
         loop_nest nest;
         const auto add = [&](index_t count, index_t space_step, index_t depth_step) {
@@ -114,18 +132,10 @@ public:
         for (std::size_t axis = R; axis-- > 0;) {
             const index_t size = blocks_.block[axis];
             add(size, space[axis], cell_numbers[axis] * blocks_.cell_step() * depth[channel]);
-            add((to_depth_ ? read : rounded).extents[axis] / size, space[axis] * size,
-                depth[axis] * (axis == channel ? blocks_.channel_step() : 1));
+            add(space_extents[axis] / size, space[axis] * size, depth[axis] * (axis == channel ? blocks_.channel_step() : 1));
         }
-        worker.copy(type, nest, source, made.first, mine.moves);
-        if (!in_place) worker.copy(*this, part, from(made, rounded.origin, part.origin), target, mine.cropped.copies);
+        return worker.prepare(type, nest, source, copies);
     }
-
-private:
-    struct tools {
-        copier* moves = nullptr;
-        staging cropped;
-    };
 
     POOLX_DETAIL_BOOKKEEPING region across(const region& part, bool to_space) const {
         return host::to_region(to_space ? blocks_.space_region(host::to_box<R>(part)) : blocks_.depth_region(host::to_box<R>(part)));

@@ -86,7 +86,8 @@ public:
         if (blocks_ == nullptr) add_block(least_block);
     }
 
-    bool has_several_blocks() const { return blocks_ != nullptr && blocks_->next != nullptr; }
+    /// Blocks double, so it then holds some megabytes.
+    bool has_grown() const { return blocks_ != nullptr && blocks_->next != nullptr && blocks_->bytes >= 4 * least_block; }
 
     /// Uninitialised.
     template <class T>

@@ -32,6 +32,8 @@ struct chunking {
 /// A tier merges so many entries of the one below.
 inline constexpr index_t tier_base = 4;
 
+inline constexpr index_t folded_streams = 9;
+
 struct pool_plan {
     std::size_t rank;
     line lines[most_axes];
@@ -46,6 +48,21 @@ struct pool_plan {
     std::size_t turn_axis = most_axes;
     /// A bit for each axis that is one window together with the next, and so is read as part of that.
     unsigned flattened = 0;
+
+    /// The sources behind one position of an axis.
+    index_t behind(std::size_t axis) const {
+        index_t all = 1;
+        while (++axis < rank) all *= lines[axis].sources();
+        return all;
+    }
+
+    /// The taps in a row of a folded window: enough for a few vectors, or with wide taps a few long rows.
+    index_t folded_row(std::size_t axis) const {
+        const index_t taps = lines[axis].most_taps();
+        const index_t width = behind(axis);
+        if (width >= traits.lanes) return taps / folded_streams;
+        return (taps * width >= 64 * traits.lanes ? group_slots : traits.lanes % width == 0 ? 1 : 2) * traits.lanes / width;
+    }
 
     bool inner_first() const { return !traits.commutative || lines[0].way == direction::spread; }
 };
@@ -131,7 +148,7 @@ private:
     bool halves(const stage& s) const {
         const line& l = plan_.lines[s.axis];
         return s.inner == 1 && l.way == direction::pooled && l.even() && l.windows.stride == 2 &&
-               l.windows.size <= most_paired_taps && plan_.traits.separable && lanes_ > 1;
+               l.windows.size > 1 && l.windows.size <= most_paired_taps && plan_.traits.separable && lanes_ > 1;
     }
     static constexpr double halving = 1.6;
 
@@ -158,7 +175,15 @@ private:
         const axis_geometry& g = l.windows;
         const double each = vectors(s.inner);
         const double read = vectors(s.sources * s.inner);
-        if (s.inner >= lanes_) return offer(s, method::clipped, s.taps, s.targets * each, read, 0);
+        const bool may_fold = l.way == direction::pooled && plan_.traits.commutative && plan_.traits.has_identity && g.dilation == 1;
+        if (s.inner >= lanes_) {
+            offer(s, method::clipped, s.taps, s.targets * each, read, 0);
+            // Beyond the cache, many long rows at once are more streams than the processor follows.
+            if (may_fold && !s.tiered && s.taps >= 2 * folded_streams && s.inner >= 4 * group_slots * lanes_ &&
+                s.outer * s.sources * s.inner > 512 * 1024)
+                s.way = method::folded;
+            return;
+        }
 
         const auto regular = static_cast<double>(l.regular().count);
         const double borders = (s.targets - regular) * each;
@@ -166,6 +191,9 @@ private:
         const bool spreads = l.way == direction::spread;
         if (spreads && l.most_taps() == 1 && g.dilation == 1) {
             offer(s, method::clipped, 1, vectors(s.targets * s.inner), read, 0);
+        } else if (spreads && g.dilation == 1 && s.targets >= 8 * s.sources) {
+            const double copies = s.outer * price::shuffle * vectors(s.targets * s.inner);
+            offer(s, method::clipped, s.taps, 2 * s.sources * each, read, copies + 4 * s.taps * price::instruction);
         } else {
             double inside = g.stride == 1 && regular > 0 ? vectors(regular * s.inner) : regular * each;
             if (halves(s) && regular >= lanes_) inside = halving * vectors(regular);
@@ -173,7 +201,7 @@ private:
             offer(s, method::clipped, s.taps, inside + borders, read, instructions);
         }
         const double window_vectors = s.taps * s.inner / lanes_;
-        if (!spreads && plan_.traits.commutative && plan_.traits.has_identity && g.dilation == 1 && window_vectors >= 2) {
+        if (may_fold && lanes_ > 1 && l.most_taps() >= plan_.folded_row(s.axis)) {
             const double per_window = window_vectors + 2 * price::store + 1.5 * (price::shuffle + 2);
             offer(s, method::folded, 0, 0, 0, s.outer * s.targets * per_window + (l.even() ? instructions : 0));
         }
@@ -245,7 +273,7 @@ private:
             !(inner.way == method::clipped && halves(inner) && taps <= most_paired_taps && inner.targets >= lanes_))
             return false;
         const double between = is_narrow && inwards ? 1 : s.sources / s.targets;
-        return taps <= least(between * (pass_taps_ + price::store) + s.taps, 64);
+        return taps <= least(between * (pass_taps_ + price::store) + s.taps, 9);
     }
 
     POOLX_DETAIL_BOOKKEEPING void add_pass(std::size_t number) {
@@ -315,13 +343,29 @@ inline region source_box(const pool_plan& plan, const region& part) {
     return read;
 }
 
+/// Whether it reads its source once, in several long streams, which the processor prefetches better than we can.
+inline bool reads_in_streams(const pool_plan& plan) {
+    if (plan.pass_count == 0 || plan.inner_first()) return false;
+    if (plan.passes[0].way == method::folded) return plan.behind(plan.passes[0].last_axis) >= plan.traits.lanes;
+    index_t streams = 1;
+    for (std::size_t axis = 0; axis < plan.rank; ++axis) {
+        const line& l = plan.lines[axis];
+        if (l.most_taps() > l.windows.stride && l.targets() > 1) return false;
+        if (plan.behind(axis) * plan.traits.state_bytes >= 8192 && axis <= plan.passes[0].last_axis) streams *= l.most_taps();
+    }
+    return streams >= 4 && (plan.pass_count == 1 || plan.lines[plan.passes[1].last_axis].targets() == 1);
+}
+
 /// Later passes make their overlap again in each box, so small boxes cost more than their share.
 [[gnu::noinline]] inline double cost_of(const pool_plan& plan, const region& part) {
     dims extents = plan.pass_count > 1 ? source_box(plan, part).extents : part.extents;
     double cost = 0;
     for (const pass* p = plan.passes; p != plan.passes + plan.pass_count; ++p) {
         for (std::size_t axis = p->first_axis; axis <= p->last_axis; ++axis) extents[axis] = part.extents[axis];
-        cost += p->cost * static_cast<double>(product(extents, 0, plan.rank));
+        const index_t rows = p->first_axis >= plan.turn_axis ? product(extents, 0, plan.turn_axis) : plan.traits.lanes;
+        // A turned pass whose lanes are not filled is far slower.
+        const double waste = rows >= plan.traits.lanes ? 1 : price::partial_vector * static_cast<double>(plan.traits.lanes) / static_cast<double>(rows);
+        cost += waste * p->cost * static_cast<double>(product(extents, 0, plan.rank));
     }
     return cost;
 }
@@ -348,7 +392,8 @@ POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const 
     const pass& last = plan.passes[plan.pass_count - 1];
     const index_t arrays = last.way == method::folded ? 1 : lesser(static_cast<index_t>(plan.pass_count), 2);
     const index_t room = strip_bytes / (plan.traits.state_bytes * plan.traits.state_parts * arrays) + 1;
-    if (first.way == method::folded) held[first.last_axis] = extents[first.last_axis] * 4 * plan.traits.lanes;
+    if (first.way == method::folded) held[first.last_axis] = extents[first.last_axis] * plan.folded_row(first.last_axis);
+    const bool folds_wide = last.way == method::folded && plan.behind(last.last_axis) >= plan.traits.lanes;
     if (first.way == method::shifted) {
         for (std::size_t axis = first.first_axis; axis < first.last_axis; ++axis) held[axis] = extents[axis];
     }
@@ -360,12 +405,12 @@ POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const 
         const index_t overlap = l.even() ? lesser(l.windows.span() - l.windows.stride, l.windows.input) : 0;
         index_t least = is_free(axis) || overlap <= 0 ? 1 : 6 * overlap / (l.way == direction::spread ? 1 : l.windows.stride);
         index_t grain = lesser(l.period(), 16);
-        const std::size_t lane_axes = last.way == method::folded ? last.last_axis + 1U : plan.turn_axis;
+        const std::size_t lane_axes = last.way == method::folded && !folds_wide ? last.last_axis + 1U : plan.turn_axis;
         if (lane_axes <= plan.rank && axis < lane_axes) {
             grain = ceil_div(plan.traits.lanes, product(extents, axis + 1, lane_axes));
         } else if (axis + 1 == plan.rank) {
             grain *= group_slots * plan.traits.lanes;
-            least = greater(least, 256);
+            least = greater(least, folds_wide ? 4096 : 256);
         }
         const double share = static_cast<double>(room) / static_cast<double>(all);
         const auto fitting = static_cast<index_t>(share * static_cast<double>(extents[axis]));

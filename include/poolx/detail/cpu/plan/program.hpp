@@ -128,11 +128,23 @@ public:
         const bool lifts = from == buffer::source;
         const bool finishes = to == buffer::target && plan_.finishes;
         nest.simplify();
-        const bool halves = traits.lanes > 1 && traits.separable && tap_count > 0 && tap_count <= most_paired_taps &&
+        const bool halves = traits.lanes > 1 && traits.separable && tap_count > 1 && tap_count <= most_paired_taps &&
                             nest.at(0).step.source == 2 && nest.at(0).step.target == 1 && nest.at(0).count >= traits.lanes;
-        if (tap_count == 1 && !halves && traits.separable && !traits.numbered && (!lifts || traits.plain_input) &&
+        if (tap_count == 1 && traits.separable && !traits.numbered && (!lifts || traits.plain_input) &&
             (!finishes || traits.plain_output))
             return copy(from, to, {first.source + taps->offset, first.target, 0}, nest, false);
+        // Narrow targets that have the very same taps are merged once, and copied.
+        const std::size_t level_of_repeats = nest.at(0).step.source == 1 && nest.at(0).count < traits.lanes ? 1 : 0;
+        if (const loop repeats = nest.at(level_of_repeats); repeats.step.source == 0 && repeats.count > 3 && traits.separable &&
+                                                            !traits.numbered && (!finishes || traits.plain_output)) {
+            nest.remove(level_of_repeats);
+            loop_nest copies;
+            copies.add(repeats.count - 1, repeats.step);
+            for (std::size_t level = 0; level < nest.depth; ++level)
+                copies.add(nest.loops[level].count, {nest.loops[level].step.target, nest.loops[level].step.target, 0});
+            sweep_over(from, to, first, nest, taps, tap_count);
+            return copy(to, to, {first.target, first.target + repeats.step.target, 0}, copies, false);
+        }
         for (std::size_t level = 0; level < nest.depth && tap_count == 0; ++level)
             nest.loops[level].step.source = nest.loops[level].step.target;
         nest.join();
@@ -179,10 +191,12 @@ private:
             const std::size_t axis = divided_axes_ - 1;
             const line& l = plan_.lines[axis];
             const bool padded = order_->lines[axis] != nullptr && order_->lines[axis] != &l;
-            if (!padded && (inner >= 2 * plan_.traits.lanes || inner * part.extents[axis] > 1024)) break;
             const progression regular = l.regular();
-            uniform = uniform && part.origin[axis] >= regular.first &&
-                      part.origin[axis] + part.extents[axis] <= regular.first + regular.count;
+            const index_t inside = lesser(part.origin[axis] + part.extents[axis], regular.first + regular.count) -
+                                   greater(part.origin[axis], regular.first);
+            const index_t borders = part.extents[axis] - greater(inside, 0);
+            if (!padded && (inner >= 2 * plan_.traits.lanes || inner * part.extents[axis] > 1024 + 32 * borders)) break;
+            uniform = uniform && borders == 0;
             common *= l.windows.size;
             inner *= part.extents[axis];
             --divided_axes_;

@@ -172,7 +172,7 @@ private:
         all.origin[axis] = 0;
         all.extents[axis] = positions(axis) + g.span() - 1;
         padded = dense(all);
-        if (l.period() > 1 || product(all.extents, axis + 1, rank_) > 1) {
+        if (l.period() > 1 || product(all.extents, axis + 1, rank_) > 1 || all.extents[axis] < lanes_ * (all.extents[axis] - part.extents[axis])) {
             out_.fill_with_identity(padded);
         } else {
             strip_array border = padded;
@@ -208,7 +208,7 @@ private:
         part.extents[axis] = positions(axis);
         const index_t row = product(part.extents, axis, rank_);
         const index_t result_row = product(result.part.extents, axis, rank_);
-        const bool halves = stride == 2 && row == positions(axis) && g.size <= most_paired_taps;
+        const bool halves = stride == 2 && row == positions(axis) && g.size > 1 && g.size <= most_paired_taps;
         if ((stride == 1 || halves) && result_row >= lanes_ && p.way == method::padded) {
             everywhere.windows.stride = stride;
             everywhere.windows.output = origin + result.part.extents[axis];
@@ -243,10 +243,7 @@ private:
     /// Cuts each window into rows of a vector or more and merges those. Then turns what is left, and merges that.
     POOLX_DETAIL_BOOKKEEPING void fold(std::size_t axis, const strip_array& result) {
         const line& along = plan_.lines[axis];
-        index_t behind = 1;
-        for (std::size_t later = axis + 1; later < rank_; ++later) behind *= plan_.lines[later].sources();
-        const index_t vectors = along.most_taps() * behind >= 64 * lanes_ ? group_slots : lanes_ % behind == 0 ? 1 : 2;
-        const index_t row = vectors * lanes_ / behind;
+        const index_t row = plan_.folded_row(axis);
         const auto left_of = [row](const segment& s) { return s.taps.count < row ? s.taps.count : row + s.taps.count % row; };
         
         // The same in every strip, like all that the order of a sum depends on.
@@ -287,7 +284,7 @@ private:
         order.more_taps = {0, width, step.target};
         left.part = result.part;
         left.strides[axis] *= width;
-        if (windows < 4) return out_.merge(left, result, order);
+        if (windows < 4 || inner >= lanes_) return out_.merge(left, result, order);
 
         const strip_array turned = dense(result.part, axis + 1);
         out_.take_scratch((width - 1) * inner * windows);

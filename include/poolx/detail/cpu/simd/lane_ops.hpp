@@ -16,11 +16,13 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 template <class V>
 using lane_of = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
 
-/// Keeps a value that is used twice from being loaded twice.
+/// Hides where a value came from. One that is used twice is then loaded once.
 template <class V>
 POOLX_DETAIL_INLINE V in_register(V v) {
 #ifdef __SSE2__
     asm("" : "+v"(v));
+#else
+    asm("" : "+w"(v));
 #endif
     return v;
 }
@@ -83,6 +85,20 @@ POOLX_DETAIL_INLINE auto beats(const V& a, const V& b) {
     } else {
         return ~(high <= low) & (must_be_number == must_be_number); // NOLINT(misc-redundant-expression)
     }
+}
+
+/// a / b, given the rounded reciprocal of b. One correction makes the product the rounded quotient.
+template <class V>
+POOLX_DETAIL_INLINE V quotient(const V& a, const V& b, [[maybe_unused]] const V& reciprocal) {
+#if defined(__AVX2__) && defined(__FMA__)
+    if constexpr (std::same_as<lane_of<V>, float>) {
+        const V estimate = host::in_register(a * reciprocal);
+        // An infinite a leaves NaN, which the maximum drops.
+        const V rest = POOLX_DETAIL_X86(max_ps)(POOLX_DETAIL_X86(fnmadd_ps)(estimate, b, a), host::splat(std::numeric_limits<float>::lowest()));
+        return POOLX_DETAIL_X86(fmadd_ps)(rest, reciprocal, estimate);
+    }
+#endif
+    return a / b;
 }
 
 /// The upper halves of the products.

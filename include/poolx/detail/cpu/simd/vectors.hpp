@@ -135,6 +135,21 @@ POOLX_DETAIL_INLINE raw<T> to_raw(const batch<T>& v) {
     return host::as<raw<T>>(v.data);
 }
 
+/// Up to 8 bytes, by two loads that may overlap. Every target with lanes is little-endian.
+POOLX_DETAIL_INLINE std::uint64_t load_word(const std::byte* from, index_t bytes) {
+    const auto in_two = [&]<class Piece>(Piece low) POOLX_DETAIL_INLINED {
+        const index_t second = bytes - static_cast<index_t>(sizeof low);
+        Piece high{};
+        std::memcpy(&low, from, sizeof low);
+        std::memcpy(&high, from + second, sizeof high);
+        return low | std::uint64_t{high} << 8 * second;
+    };
+    std::uint64_t whole = 0;
+    if (bytes < 8) return bytes >= 4 ? in_two(std::uint32_t{}) : bytes >= 2 ? in_two(std::uint16_t{}) : std::uint64_t(*from);
+    std::memcpy(&whole, from, sizeof whole);
+    return whole;
+}
+
 /// Touches only the first `count` elements; the other lanes are zero.
 template <class T, index_t N, class Count>
 POOLX_DETAIL_INLINE raw<T, N> load_raw(const void* from, Count count) {
@@ -163,9 +178,14 @@ POOLX_DETAIL_INLINE raw<T, N> load_raw(const void* from, Count count) {
         }
 #endif
         if (count == N) return host::load_raw<T, N>(from, all_lanes{});
-        raw<T, N> pieces{};
-        host::move_short<sizeof v>(&pieces, from, bytes);
-        v = pieces;
+        // In registers: a vector load would have to wait for the pieces to leave the store buffer.
+        constexpr index_t words = (sizeof v + 7) / 8;
+        raw<std::uint64_t, words> pieces{};
+        POOLX_DETAIL_UNROLL
+        for (index_t word = 0; word < words; ++word) {
+            if (8 * word < bytes) pieces[word] = host::load_word(static_cast<const std::byte*>(from) + 8 * word, bytes - 8 * word);
+        }
+        std::memcpy(&v, &pieces, sizeof v);
     }
     return v;
 }
