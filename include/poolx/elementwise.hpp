@@ -1,17 +1,21 @@
-// Element-wise expressions. Nothing is promoted or broadcast.
+// Element-wise expressions. Nothing is promoted, or broadcast unasked.
 #pragma once
 
-#include <poolx/detail/ops/maps.hpp>
+#include <poolx/detail/ops/broadcast_ops.hpp>
 
 namespace poolx {
 namespace detail {
 
 template <class T, class Scalar>
-T scalar_as(const Scalar& scalar) {
+constexpr void require_scalar() {
     static_assert(!(std::integral<T> && floating<Scalar>),
                   "poolx: a floating scalar with an integer tensor would be truncated; convert the tensor with cast");
     static_assert(std::is_constructible_v<T, const Scalar&> || short_float<Scalar>,
                   "poolx: the scalar does not convert to the tensor's value type");
+}
+
+template <class T, class Scalar>
+T scalar_as(const Scalar& scalar) {
     if constexpr (complex_number<T> && std::is_arithmetic_v<Scalar>) {
         return T(static_cast<typename T::value_type>(scalar));
     } else {
@@ -19,16 +23,28 @@ T scalar_as(const Scalar& scalar) {
     }
 }
 
+template <class F, std::size_t Side, class X, class Scalar>
+auto map_with_scalar(X&& x, const Scalar& scalar) {
+    using T = value_of<X>;
+    detail::require_scalar<T, Scalar>();
+    using held = std::conditional_t<std::is_convertible_v<Scalar, scalar_t<T>>, scalar_t<T>, T>;
+    return detail::make_map(F::name, with_scalar<F, T, Side>{{}, detail::scalar_as<held>(scalar)}, std::forward<X>(x));
+}
+
+/// One of the two is an operand. The other may be a scalar, or values for each channel.
 template <class F, class A, class B>
-auto arithmetic(A&& a, B&& b) {
+auto binary(A&& a, B&& b) {
     using T = value_of<std::conditional_t<operand<A>, A, B>>;
-    static_assert(F::template takes<T>, "poolx: the value type lacks this arithmetic operator");
+    static_assert(F::template takes<T>, "poolx: the value type lacks this arithmetic operator, or comparison");
     if constexpr (!F::template takes<T>) {
-        return detail::stand_in(std::get<operand<A> ? 0 : 1>(std::pair<const A&, const B&>(a, b)));
+        return detail::stand_in(detail::first_operand(a, b));
+    } else if constexpr (per_channel_operand<A> || per_channel_operand<B>) {
+        const auto& model = detail::first_operand(a, b);
+        return detail::binary<F>(detail::shaped_like(std::forward<A>(a), model), detail::shaped_like(std::forward<B>(b), model));
     } else if constexpr (!operand<A>) {
-        return detail::make_map(F::name, with_scalar<F, T, 0>{{}, scalar_as<T>(a)}, std::forward<B>(b));
+        return detail::map_with_scalar<F, 0>(std::forward<B>(b), a);
     } else if constexpr (!operand<B>) {
-        return detail::make_map(F::name, with_scalar<F, T, 1>{{}, scalar_as<T>(b)}, std::forward<A>(a));
+        return detail::map_with_scalar<F, 1>(std::forward<A>(a), b);
     } else if constexpr (require_same_type<A, B>()) {
         return detail::make_map(F::name, F{}, std::forward<A>(a), std::forward<B>(b));
     } else {
@@ -39,10 +55,11 @@ auto arithmetic(A&& a, B&& b) {
 } // namespace detail
 
 /// Calls a pure f on single elements. The result has the type that f returns.
-template <class F, detail::operand... X>
-    requires(sizeof...(X) > 0)
+template <class F, class... X>
+    requires((detail::operand<X> || ...) && ((detail::operand<X> || detail::per_channel_operand<X>) && ...))
 auto map(F f, X&&... x) {
-    return detail::make_map("map", std::move(f), std::forward<X>(x)...);
+    const auto& model = detail::first_operand(x...);
+    return detail::make_map("map", std::move(f), detail::shaped_like(std::forward<X>(x), model)...);
 }
 
 /// max(x, 0), keeping NaN.
@@ -66,25 +83,25 @@ auto operator-(X&& x) {
 template <class A, class B>
     requires(detail::operand<A> || detail::operand<B>)
 auto operator+(A&& a, B&& b) {
-    return detail::arithmetic<detail::plus_fn>(std::forward<A>(a), std::forward<B>(b));
+    return detail::binary<detail::plus_fn>(std::forward<A>(a), std::forward<B>(b));
 }
 
 template <class A, class B>
     requires(detail::operand<A> || detail::operand<B>)
 auto operator-(A&& a, B&& b) {
-    return detail::arithmetic<detail::minus_fn>(std::forward<A>(a), std::forward<B>(b));
+    return detail::binary<detail::minus_fn>(std::forward<A>(a), std::forward<B>(b));
 }
 
 template <class A, class B>
     requires(detail::operand<A> || detail::operand<B>)
 auto operator*(A&& a, B&& b) {
-    return detail::arithmetic<detail::times_fn>(std::forward<A>(a), std::forward<B>(b));
+    return detail::binary<detail::times_fn>(std::forward<A>(a), std::forward<B>(b));
 }
 
 template <class A, class B>
     requires(detail::operand<A> || detail::operand<B>)
 auto operator/(A&& a, B&& b) {
-    return detail::arithmetic<detail::over_fn>(std::forward<A>(a), std::forward<B>(b));
+    return detail::binary<detail::over_fn>(std::forward<A>(a), std::forward<B>(b));
 }
 
 } // namespace poolx

@@ -17,6 +17,27 @@ auto bins_for(const char* op, const X& x, const per_axis_for<X>& extents) {
     return detail::make_adaptive_geometry<layout_of<X>>(op, x.shape(), extents);
 }
 
+/// Windows over groups of adjacent channels.
+template <class X>
+auto channel_groups(const char* op, const X& x, index_t size) {
+    using L = layout_of<X>;
+    static_assert(has_channels<L>, "poolx: pooling over channels needs a layout with a channel axis");
+    const shape<L::rank> extents = x.shape();
+    const index_t channels = extents[L::channel_axis];
+    if (size < 1) detail::fail(op, "axis C: a group has ", size, " channels but must have at least 1");
+    if (channels % size != 0) detail::fail(op, "axis C: a group of ", size, " does not divide the ", channels, " channels");
+    geometry<L::rank> windows;
+    for (std::size_t axis = 0; axis < L::rank; ++axis) windows.axes[axis] = axis_geometry::untouched(extents[axis]);
+    if (channels > 0) windows.axes[L::channel_axis] = axis_geometry{channels, channels / size, size, size};
+    return windows;
+}
+
+template <class X>
+index_t channel_count(const X& x) {
+    if constexpr (has_channels<layout_of<X>>) return x.shape()[layout_of<X>::channel_axis];
+    return 0;
+}
+
 /// Casts only where the types differ.
 template <class U, class X>
 auto as(X&& x) {
@@ -49,6 +70,28 @@ template <detail::operand X>
 auto adaptive_max_pool(X&& x, const detail::per_axis_for<X>& extents) {
     return detail::make_extreme<detail::max_ranking>(detail::bins_for("adaptive_max_pool", x, extents),
                                                      std::forward<X>(x));
+}
+
+/// Over groups of `size` adjacent channels, which divides their number.
+template <detail::operand X>
+auto channel_max_pool(X&& x, index_t size) {
+    return detail::make_extreme<detail::max_ranking>(detail::channel_groups("channel_max_pool", x, size), std::forward<X>(x));
+}
+
+template <detail::operand X>
+auto channel_avg_pool(X&& x, index_t size) {
+    return detail::make_mean(detail::channel_groups("channel_avg_pool", x, size), std::forward<X>(x));
+}
+
+/// Over all channels.
+template <detail::operand X>
+auto channel_max_pool(X&& x) {
+    return poolx::channel_max_pool(std::forward<X>(x), detail::channel_count(x));
+}
+
+template <detail::operand X>
+auto channel_avg_pool(X&& x) {
+    return poolx::channel_avg_pool(std::forward<X>(x), detail::channel_count(x));
 }
 
 /// (sum of |x|^p)^(1/p), for a finite p > 0.

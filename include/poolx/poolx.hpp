@@ -3,10 +3,12 @@
 
 #include <poolx/autodiff.hpp>
 #include <poolx/bias.hpp>
+#include <poolx/broadcast.hpp>
 #include <poolx/check_gradient.hpp>
 #include <poolx/elementwise.hpp>
 #include <poolx/evaluate.hpp>
 #include <poolx/explain.hpp>
+#include <poolx/functions.hpp>
 #include <poolx/gradients.hpp>
 #include <poolx/importers.hpp>
 #include <poolx/pooling.hpp>

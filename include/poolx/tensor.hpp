@@ -50,6 +50,12 @@ public:
         elements_ = std::move(other.elements_);
         return *this;
     }
+    template <class E>
+        requires requires { typename E::op_type; }
+    tensor& operator=(const E& /*expression*/) {
+        static_assert(detail::never<E>, "poolx: = does not evaluate; write assign(y, e), or y = eval(e)");
+        return *this;
+    }
     ~tensor() = default;
 
     shape_type shape() const { return shape_; }

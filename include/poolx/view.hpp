@@ -55,6 +55,13 @@ public:
     POOLX_HOST_DEVICE constexpr tensor_view(const tensor_view<U, L, Space>& other)
         : data_(other.data()), shape_(other.shape()), strides_(other.strides()) {}
 
+    template <class E>
+        requires requires { typename E::op_type; }
+    tensor_view& operator=(const E& /*expression*/) {
+        static_assert(detail::never<E>, "poolx: = does not evaluate; write assign(y, e), or y = eval(e)");
+        return *this;
+    }
+
     POOLX_HOST_DEVICE constexpr T* data() const { return data_; }
     POOLX_HOST_DEVICE constexpr shape_type shape() const { return shape_; }
     POOLX_HOST_DEVICE constexpr shape_type strides() const { return strides_; }

@@ -2,12 +2,15 @@
 
 #include <poolx/detail/index_math.hpp>
 
+#include <span>
+#include <vector>
+
 namespace poolx {
 namespace detail {
 
 struct window_reader;
 
-/// One value for each spatial axis, spelled as one integer, a braced list or a std::array.
+/// One value for each spatial axis, spelled as one integer, a braced list, a std::array, a std::vector or a std::span.
 template <std::size_t S>
 class per_axis {
 public:
@@ -26,6 +29,16 @@ public:
         for (std::size_t axis = 0; axis < S; ++axis) values_[axis] = values[N == S ? axis : 0];
     }
 
+    template <std::integral I, std::size_t N>
+    per_axis(std::span<I, N> values) : given_(true) {
+        if (values.size() != 1 && values.size() != S)
+            detail::fail("window", "a list has ", values.size(), " values but must have 1, or one for each of the ", S, " spatial axes");
+        for (std::size_t axis = 0; axis < S; ++axis) values_[axis] = static_cast<index_t>(values[values.size() == S ? axis : 0]);
+    }
+
+    template <std::integral I, class Allocator>
+    per_axis(const std::vector<I, Allocator>& values) : per_axis(std::span(values)) {}
+
     /// 0 where no value was given.
     constexpr index_t operator[](std::size_t axis) const { return values_[axis]; }
 
@@ -39,10 +52,10 @@ private:
 
 enum class padding_mode : std::uint8_t { listed, same, same_lower };
 
-template <std::size_t Before, std::size_t After>
+template <class Before, class After>
 struct listed_padding {
-    shape<Before> before;
-    shape<After> after;
+    Before before;
+    After after;
 };
 
 template <std::size_t S>
@@ -50,7 +63,12 @@ class padding_rule {
 public:
     constexpr padding_rule() = default;
     constexpr padding_rule(padding_mode automatic) : mode_(automatic) {}
-    template <std::size_t Before, std::size_t After>
+    template <std::integral I>
+    constexpr padding_rule(I /*amount*/) {
+        static_assert(never<I>, "poolx: padding is valid, same, same_lower or pad(n); write .padding = pad(1)");
+    }
+
+    template <class Before, class After>
     constexpr padding_rule(const listed_padding<Before, After>& amounts)
         : before_(amounts.before), after_(amounts.after) {}
 
@@ -88,8 +106,17 @@ constexpr shape<N> amounts(const Integer (&values)[N]) {
     return result;
 }
 
-template <std::size_t Before, std::size_t After>
-constexpr listed_padding<Before, After> list_padding(const shape<Before>& before, const shape<After>& after) {
+template <std::integral I, std::size_t N>
+std::vector<index_t> amounts(std::span<I, N> values) {
+    return std::vector<index_t>(values.begin(), values.end());
+}
+template <std::integral I, class Allocator>
+std::vector<index_t> amounts(const std::vector<I, Allocator>& values) {
+    return detail::amounts(std::span(values));
+}
+
+template <class Before, class After>
+constexpr listed_padding<Before, After> list_padding(const Before& before, const After& after) {
     return {before, after};
 }
 

@@ -108,5 +108,17 @@ void misuse(arguments& a) {
     px::tensor<float, px::nhwc>({8, 8, 3});
 #elif defined(CASE_VECTOR_AS_DESTINATION)         // a destination must be a tensor or a view
     px::assign(a.bias, a.x);
+#elif defined(CASE_EXPRESSION_ASSIGNED_WITH_EQUALS) // write assign(y, e)
+    a.x = px::max_pool(a.x, a.w);
+#elif defined(CASE_COMPARED_WITH_EQUALS) // write equal(a, b)
+    (void)(a.x == px::relu(a.x));
+#elif defined(CASE_NUMBER_AS_PADDING) // write .padding = pad(1)
+    px::max_pool(a.x, {.size = 3, .padding = 1});
+#elif defined(CASE_SCALAR_CONDITION) // where's condition must be an expression
+    px::where(true, a.x, 0);
+#elif defined(CASE_FUNCTION_OF_INTEGERS) // needs a floating-point value type
+    px::exp(a.integers);
+#elif defined(CASE_CHANNELS_OF_A_TEMPORARY) // a view of a temporary tensor
+    px::channels(px::eval(a.x), 0, 1);
 #endif
 }

@@ -1,6 +1,8 @@
 // Carries a gradient from the root of an expression down to one variable.
 #pragma once
 
+#include <poolx/detail/ops/function_maps.hpp>
+#include <poolx/detail/sameness.hpp>
 #include <poolx/elementwise.hpp>
 #include <poolx/gradient_rule.hpp>
 
@@ -41,58 +43,12 @@ constexpr auto require_variable() {
     }
 }
 
-/// Compares the numbers that the library's own ops hold.
-template <class Op>
-bool same_op(const Op& a, const Op& b) {
-    if constexpr (requires { a.windows; }) {
-        if (a.windows != b.windows) return false;
-    }
-    if constexpr (requires { a.count_padding; }) {
-        if (a.count_padding != b.count_padding) return false;
-    }
-    if constexpr (requires { a.function.scalar != b.function.scalar; }) {
-        if (a.function.scalar != b.function.scalar && !detail::is_nan(a.function.scalar)) return false;
-    }
-    if constexpr (requires {
-                      requires std::derived_from<decltype(a.function), lanewise>;
-                      a.function.exponent;
-                  }) {
-        if (a.function.exponent != b.function.exponent || a.function.scale != b.function.scale) return false;
-    }
-    if constexpr (requires { a.reducer.rounding; }) {
-        if (a.reducer.rounding != b.reducer.rounding) return false;
-    }
-    if constexpr (requires { a.tolerance; }) {
-        if (a.tolerance != b.tolerance) return false;
-    }
-    if constexpr (requires { a.blocks; }) {
-        if (a.blocks.block != b.blocks.block || a.blocks.order != b.blocks.order) return false;
-    }
-    if constexpr (requires { a.offset; }) {
-        if (a.offset != b.offset) return false;
-    }
-    return a.shape() == b.shape();
-}
-
-template <class X>
-bool same_operand(const X& a, const X& b) {
-    if constexpr (node<X>) {
-        bool equal = detail::same_op(a.op, b.op);
-        detail::for_each_operand(a, [&](auto i) {
-            equal = equal && detail::same_operand(detail::get<i()>(a.operands), detail::get<i()>(b.operands));
-        });
-        return equal;
-    } else {
-        return a.data() == b.data() && a.shape() == b.shape() && a.strides() == b.strides();
-    }
-}
-
 /// Refuses a variable in e that has v's name but is not v.
 template <class V, class E>
 void check_name_is_unique(const V& v, const E& e) {
     constexpr int name = variable_traits<V>::name;
     if constexpr (variable_named<E, name>) {
-        if (!detail::same_operand(v, e)) {
+        if (detail::same_operand(v, e) == sameness::different) {
             detail::fail("grad", "variable<", name, "> names two tensors, of the shapes ", v.shape(), " and ",
                          e.shape(), "; give each its own number");
         }
@@ -101,10 +57,17 @@ void check_name_is_unique(const V& v, const E& e) {
     }
 }
 
+template <class F>
+const F& unwrapped(const vectorized_fn<F>& function) {
+    return function.generic;
+}
+
 /// What a node's rule is registered for: a map's functor, or else the op.
 template <class Op>
 const auto& rule_key(const Op& op) {
-    if constexpr (requires { op.function; }) {
+    if constexpr (requires { detail::unwrapped(op.function); }) {
+        return detail::unwrapped(op.function);
+    } else if constexpr (requires { op.function; }) {
         return op.function;
     } else {
         return op;

@@ -56,6 +56,16 @@ struct zeros_op : pointwise_op<T, L> {
     POOLX_HOST_DEVICE T at(const shape<L::rank>& /*position*/) const { return T{}; }
 };
 
+template <class T, class L, class Space>
+struct constant_op : pointwise_op<T, L> {
+    using memory_space = Space;
+
+    T value;
+
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE T at(const shape<L::rank>& /*position*/) const { return value; }
+};
+
 /// Passes its operand on; marks it as the variable that `Name` names.
 template <int Name, class T, class L>
 struct variable_op : pointwise_op<T, L> {
@@ -119,15 +129,31 @@ struct over_fn : lanewise {
     }
 };
 
+/// What holds a scalar that meets elements of type T, so that it is never narrowed out of its range.
+template <class T>
+using scalar_t = std::conditional_t<short_float<T>, float, std::conditional_t<integer<T>, int128, T>>;
+
 /// A binary functor with its operand number `Side` fixed to a scalar.
 template <class F, class T, std::size_t Side>
 struct with_scalar : lanewise {
-    T scalar;
+    scalar_t<T> scalar;
 
     POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE auto operator()(const T& x) const {
+        using result = decltype(F{}(x, x));
+        if constexpr (integer<T>) {
+            // A sum or a product wraps to the same value either way.
+            constexpr bool wraps = std::same_as<F, plus_fn> || std::same_as<F, minus_fn> || std::same_as<F, times_fn>;
+            if (wraps || static_cast<T>(scalar) == scalar) return apply<T>(x, static_cast<T>(scalar));
+            if (std::same_as<F, over_fn> && Side == 0 && x == 0) return result{};
+        }
+        return static_cast<result>(apply<scalar_t<T>>(x, scalar));
+    }
+
+private:
+    POOLX_DETAIL_ANY_SPACE
     template <class V>
-    POOLX_HOST_DEVICE V operator()(const V& x) const {
-        const auto fixed = detail::convert<V>(scalar);
+    POOLX_HOST_DEVICE static auto apply(const V& x, const V& fixed) {
         return Side == 0 ? F{}(fixed, x) : F{}(x, fixed);
     }
 };
@@ -185,6 +211,15 @@ struct cast_fn {
     }
 };
 
+template <std::size_t R>
+void check_operand_shape(const char* op, const shape<R>& given, const shape<R>& expected) {
+    if (given == expected) return;
+    bool repeats = true;
+    for (std::size_t axis = 0; axis < R; ++axis) repeats = repeats && (given[axis] == expected[axis] || lesser(given[axis], expected[axis]) == 1);
+    detail::fail(op, "an operand has the shape ", given, " but must have ", expected,
+                 repeats ? "; to repeat an axis of extent 1, use broadcast" : "");
+}
+
 template <class F, class First, class... Rest>
 auto make_map([[maybe_unused]] const char* op, F function, First&& first, Rest&&... rest) {
     constexpr bool callable = std::is_invocable_v<const F&, const value_of<First>&, const value_of<Rest>&...>;
@@ -192,7 +227,7 @@ auto make_map([[maybe_unused]] const char* op, F function, First&& first, Rest&&
     if constexpr (callable && (require_same_layout<First, Rest>() && ...)) {
         using result =
             std::remove_cvref_t<std::invoke_result_t<const F&, const value_of<First>&, const value_of<Rest>&...>>;
-        (detail::check_same_shape(op, "an operand", rest.shape(), first.shape()), ...);
+        (detail::check_operand_shape(op, rest.shape(), first.shape()), ...);
         return detail::make_node(map_op<F, result, layout_of<First>>{{first.shape()}, std::move(function)},
                                  std::forward<First>(first), std::forward<Rest>(rest)...);
     } else {

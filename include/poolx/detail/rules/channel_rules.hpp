@@ -43,10 +43,4 @@ struct gradient_rule<detail::variable_op<Name, T, L>> {
     static auto backward(const auto& /*op*/, const auto& dy, const auto& /*x*/) { return dy; }
 };
 
-template <class T, class L>
-struct gradient_rule<detail::slice_op<T, L>> {
-    static_assert(detail::never<T>, "poolx: slice has no gradient rule; slice the gradient instead");
-    static no_gradient backward(const auto&... /*arguments*/) { return {}; }
-};
-
 } // namespace poolx

@@ -13,7 +13,7 @@ public:
         sort = kind::map;
     }
 
-    POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
+    void fill(frame& worker, const region& part, const cells& target) const override {
         chain& c = worker.memo<chain>(*this);
         if (c.ops == nullptr) list_chain(c, worker.memory);
         for (stream* s = c.streams; s != c.streams + c.stream_count; ++s)
@@ -157,7 +157,7 @@ private:
         return w;
     }
 
-    POOLX_DETAIL_BOOKKEEPING void make_strip(frame& worker, chain& c, const walk& w, const strip& now) const {
+    void make_strip(frame& worker, chain& c, const walk& w, const strip& now) const {
         const index_t count = now.rows * now.length;
         const auto first_of = [&](const stream& s) {
             index_t offset = now.row * s.row_stride + now.first * s.stride;
@@ -182,15 +182,22 @@ private:
         worker.copy(type, nest, {made, {}, true}, first_of(target), target.staged.copies);
     }
 
-    POOLX_DETAIL_BOOKKEEPING static map_source stage(frame& worker, stream& s, std::byte* first, const walk& w, const strip& now) {
+    static map_source stage(frame& worker, stream& s, std::byte* first, const walk& w, const strip& now) {
         const bool repeats = s.stride == 0 && (w.strip_rows == 1 || s.row_stride == 0);
         const index_t count = repeats ? repeated_length : now.rows * now.length;
         std::byte* staged = s.staged.space.reserve(worker.memory, s.source->type, count);
         if (first != s.held || count > s.held_count) {
-            loop_nest nest;
-            nest.add(repeats ? count : now.length, {s.stride, 1, 0});
-            nest.add(repeats ? 1 : now.rows, {s.row_stride, now.length, 0});
-            worker.copy(s.source->type, nest, {first, {}, s.all.solid}, staged, s.staged.copies);
+            const element_type& element = s.source->type;
+            const loop row{repeats ? count : now.length, {s.stride, 1, 0}};
+            const loop rows{repeats ? 1 : now.rows, {s.row_stride, now.length, 0}};
+            if (s.stride == 0 && element.repeat != nullptr && row.count * element.size >= granule_bytes) {
+                element.repeat(first, staged, row, {rows.count, stepped({}, element.size, rows.step)}, worker.shared);
+            } else {
+                loop_nest nest;
+                nest.add(row.count, row.step);
+                nest.add(rows.count, rows.step);
+                worker.copy(element, nest, {first, {}, s.all.solid}, staged, s.staged.copies);
+            }
             s.held = first;
             s.held_count = count;
         }

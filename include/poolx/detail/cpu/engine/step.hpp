@@ -101,6 +101,15 @@ public:
     step_list all() const { return steps_; }
     step& operator[](std::size_t number) const { return *steps_[number]; }
 
+    /// A node that has been lowered.
+    struct origin {
+        const origin* next;
+        const void* type;
+        const void* node;
+        step& made;
+    };
+
+    const origin* origins = nullptr;
     plan_store::lease plans;
     /// Workers only read the steps, but the caller's thread may take more memory.
     mutable local_arena<4 * 1024> memory;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poolx/detail/cpu/engine/frame.hpp>
+#include <poolx/detail/ops/broadcast_ops.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
@@ -59,6 +60,34 @@ public:
 private:
     dims follows_;
     dims shift_;
+};
+
+/// Has its operand from `origin` on, and zeros around it.
+class embedding_step final : public step {
+public:
+    embedding_step(const element_type& element, std::size_t axes, const dims& all, const dims& origin, std::byte* zero)
+        : step("zeros around", element, axes, all), origin_(origin), zero_(zero) {}
+
+    POOLX_DETAIL_BOOKKEEPING region reads(std::size_t /*operand*/, const region& part) const override {
+        return embed_op<bool, plain<most_axes>>{{extents}, {origin_, operands[0]->extents}}.region<0>(part);
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
+        tools& mine = worker.memo<tools>(*this);
+        const region read = reads(0, part);
+        if (read.extents != part.extents) worker.copy(*this, part, {zero_, {}}, target, mine.zeros);
+        if (size_of(read) == 0) return;
+        worker.copy(*this, read, worker.read(*operands[0], read), from(target, part.origin, detail::plus(origin_, read.origin)), mine.copies);
+    }
+
+private:
+    struct tools {
+        copier* zeros = nullptr;
+        copier* copies = nullptr;
+    };
+
+    dims origin_;
+    std::byte* zero_;
 };
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

@@ -51,11 +51,12 @@ struct chain_source {
 
 /// A function of the results of further links. Each rounds to its own type T.
 template <class F, class T, class... Link>
-struct chain_link : chained {
+struct chain_link {
     using value_type = T;
+    using chain_lanes = function_lanes<F, T, value_of<Link>...>;
     using inputs = decltype((typename Link::inputs{} + ...));
 
-    F function;
+    copy_or_reference<F> function;
     pack<Link...> links;
 
     template <std::size_t First, class V>
@@ -99,14 +100,14 @@ auto chain_of(const expression<map_op<F, T, L>, X...>& e) {
             return host::link_of<lane, (wanted <= Room ? Room : J == 0 ? spare : 1)>(detail::get<J>(e.operands));
         };
         return chain_link<F, T, decltype(link(std::integral_constant<std::size_t, I>{}))...>{
-            {}, e.op.function, {{link(std::integral_constant<std::size_t, I>{})}...}};
+            e.op.function, {{link(std::integral_constant<std::size_t, I>{})}...}};
     }(std::index_sequence_for<X...>{});
 }
 
 template <std::size_t Room = most_chain_sources, class T, class L, class X, class Bias>
 auto chain_of(const expression<bias_op<T, L>, X, Bias>& e) {
     const auto first = host::link_of<function_lanes<plus_fn, T, T, T>, Room - 1>(detail::get<0>(e.operands));
-    return chain_link<plus_fn, T, std::remove_const_t<decltype(first)>, chain_source<T>>{{}, {}, {{first}, {}}};
+    return chain_link<plus_fn, T, std::remove_const_t<decltype(first)>, chain_source<T>>{{}, {{first}, {}}};
 }
 
 template <class Lane, std::size_t Room, class E>

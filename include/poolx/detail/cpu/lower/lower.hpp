@@ -8,7 +8,9 @@
 #include <poolx/detail/cpu/kernels/tables.hpp>
 #include <poolx/detail/cpu/lower/chains.hpp>
 #include <poolx/detail/cpu/lower/typed_steps.hpp>
+#include <poolx/detail/ops/broadcast_ops.hpp>
 #include <poolx/detail/ops/transposed_ops.hpp>
+#include <poolx/detail/sameness.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
@@ -85,10 +87,15 @@ step& lower_op(graph& steps, const map_op<F, T, L>& op, typed<From>... x) {
     return host::add_map<T>(steps, "map", op.function, x...);
 }
 
-/// A bias that is computed is computed once.
+/// For what many positions repeat.
+inline void make_once(step& s) {
+    if (s.sort != step::kind::view) s.stored = true;
+    if (s.sort == step::kind::view && s.arity > 0) make_once(*s.operands[0]);
+}
+
 template <class L>
 step& add_per_channel(graph& steps, step& bias, const shape<L::rank>& extents) {
-    bias.stored = bias.sort != step::kind::view;
+    make_once(bias);
     return steps.add<renaming_step>({&bias}, "per channel", bias.type, L::rank, host::to_dims(extents, 1),
                                     filled<most_axes>(L::channel_axis), dims{});
 }
@@ -102,6 +109,32 @@ step& lower_op(graph& steps, const bias_op<T, L>& op, typed<T> x, typed<T> bias)
 template <class T, class L>
 step& lower_op(graph& steps, const zeros_op<T, L, host_space>& op) {
     return steps.add<tensor_step>({}, element_type_of<T>, L::rank, host::to_dims(op.extents, 1), host::make_zero<T>(steps), dims{});
+}
+
+template <class T, class L>
+step& lower_op(graph& steps, const constant_op<T, L, host_space>& op) {
+    return steps.add<tensor_step>({}, element_type_of<T>, L::rank, host::to_dims(op.extents, 1), &op.value, dims{});
+}
+
+template <class T, class L>
+step& lower_op(graph& steps, const per_channel_op<T, L>& op, typed<T> values) {
+    return host::add_per_channel<L>(steps, values.s, op.extents);
+}
+
+template <class T, class L>
+step& lower_op(graph& steps, const broadcast_op<T, L>& op, typed<T> x) {
+    if (op.input == op.extents) return x.s;
+    dims follows = same_axes;
+    for (std::size_t axis = 0; axis < L::rank; ++axis) follows[axis] = op.input[axis] == 1 ? renaming_step::fixed : follows[axis];
+    make_once(x.s);
+    return steps.add<renaming_step>({&x.s}, "broadcast", x.s.type, L::rank, host::to_dims(op.extents, 1), follows, dims{});
+}
+
+template <class T, class L>
+step& lower_op(graph& steps, const embed_op<T, L>& op, typed<T> x) {
+    if (op.place.extents == op.extents) return x.s;
+    return steps.add<embedding_step>({&x.s}, x.s.type, L::rank, host::to_dims(op.extents, 1), host::to_dims(op.place.origin, 0),
+                                     host::make_zero<T>(steps));
 }
 
 template <int Name, class T, class L>
@@ -288,9 +321,8 @@ step& add_chain(graph& steps, const Chain& chain, step* const* operands, sources
     }(std::index_sequence_for<From...>{});
 }
 
-/// The steps refer to e, which must outlive them.
 template <class E>
-step& lower(graph& steps, const E& e) {
+step& lower_anew(graph& steps, const E& e) {
     if constexpr (!node<E>) {
         return steps.add<tensor_step>({}, element_type_of<value_of<E>>, rank_of<E>, host::to_dims(e.shape(), 1), e.data(),
                                       host::to_dims(e.strides(), 0));
@@ -308,6 +340,19 @@ step& lower(graph& steps, const E& e) {
             return host::lower_op(steps, e.op, typed<value_of<decltype(detail::get<I>(e.operands))>>{*operands[I]}...);
         }(std::make_index_sequence<E::arity>{});
     }
+}
+
+/// The steps refer to e, which must outlive them. Equal sub-expressions share one step.
+template <class E>
+step& lower(graph& steps, const E& e) {
+    // Its address stands for the type. It is not const, or the linker might fold those of two types.
+    static char type_of_e = 0;
+    for (const graph::origin* known = steps.origins; known != nullptr; known = known->next) {
+        if (known->type == &type_of_e && detail::same_operand(*static_cast<const E*>(known->node), e) == sameness::same) return known->made;
+    }
+    step& made = host::lower_anew(steps, e);
+    steps.origins = &steps.memory.make<graph::origin>(graph::origin{steps.origins, &type_of_e, &e, made});
+    return made;
 }
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

@@ -82,6 +82,8 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 #if defined(POOLX_DETAIL_AVX512)
 using arch = xsimd::avx512bw;
+#elif defined(__AVX2__) && defined(__FMA__) && defined(__F16C__)
+using arch = xsimd::fma3<xsimd::avx2>;
 #elif defined(__AVX2__)
 using arch = xsimd::avx2;
 #elif defined(__SSE4_1__)
@@ -239,6 +241,12 @@ POOLX_DETAIL_INLINE raw<To, N> convert_lanes(const raw<From, N>& v) {
         }
     }
 #endif
+#if defined(__AVX2__) && !defined(POOLX_DETAIL_AVX512)
+    if constexpr (integers && sizeof v == 32 && sizeof(From) == 4 && sizeof(To) == 1) {
+        const __m256i low_bytes = _mm256_shuffle_epi8(host::as<__m256i>(v), _mm256_set1_epi32(0x0c080400));
+        return host::as<result>(_mm_cvtsi128_si64(_mm_unpacklo_epi32(_mm256_castsi256_si128(low_bytes), _mm256_extracti128_si256(low_bytes, 1))));
+    }
+#endif
 #ifdef POOLX_DETAIL_AVX512
     if constexpr (integers && sizeof v == 64 && sizeof(To) < sizeof(From) && sizeof(From) <= 4) {
         const auto wide = host::as<__m512i>(v);
@@ -251,6 +259,8 @@ POOLX_DETAIL_INLINE raw<To, N> convert_lanes(const raw<From, N>& v) {
         using between =
             sized_integer<(sizeof(To) > sizeof(From) ? 2 * sizeof(From) : sizeof(From) / 2), std::is_signed_v<From>>;
         return host::convert_lanes<To, between, N>(__builtin_convertvector(v, raw<between, N>));
+    } else if constexpr (!integers && (sizeof(To) < 4 || sizeof(From) < 4)) {
+        return host::convert_lanes<To, std::int32_t, N>(host::convert_lanes<std::int32_t, From, N>(v));
     } else {
         return __builtin_convertvector(v, result);
     }

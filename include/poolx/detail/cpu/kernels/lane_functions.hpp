@@ -1,0 +1,205 @@
+// Functors on vectors. Most take them as they are; these need another formula, to be exact or fast.
+#pragma once
+
+#include <poolx/detail/cpu/simd/lane_ops.hpp>
+#include <poolx/detail/ops/family_maps.hpp>
+#include <poolx/detail/ops/function_maps.hpp>
+
+#include <limits>
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+
+#ifdef POOLX_DETAIL_LANES
+
+template <class F, class... V>
+POOLX_DETAIL_INLINE auto apply_to_lanes(const F& function, const V&... v) {
+    return function(v...);
+}
+
+/// Rounds lanes to T's precision, and hides their origin so that a product and a sum stay two roundings.
+template <class T, class Lane>
+POOLX_DETAIL_INLINE batch<Lane> rounded_to(const batch<Lane>& v) {
+    if constexpr (short_float<T>) return host::to_batch<Lane>(host::decode<T>(host::encode<T>(host::to_raw(v))));
+    return host::to_batch<Lane>(host::in_register(host::to_raw(v)));
+}
+
+template <class Lane, class Mask>
+POOLX_DETAIL_INLINE batch<Lane> one_where(const Mask& mask) {
+    return host::to_batch<Lane>(mask ? host::splat(Lane{1}) : raw<Lane>{});
+}
+
+/// On NEON, xsimd only estimates the quotients of floats.
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const over_fn& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+    return host::to_batch<Lane>(host::to_raw(a) / host::to_raw(b));
+}
+
+template <class F, class Lane>
+batch<Lane> lane_by_lane(const F& function, const batch<Lane>& v) {
+    raw<Lane> results = host::to_raw(v);
+    for (index_t lane = 0; lane < lanes_of<Lane>; ++lane) results[lane] = function(Lane{results[lane]});
+    return host::to_batch<Lane>(results);
+}
+
+#ifdef __aarch64__
+// xsimd only estimates square roots of floats here, and makes NaN of infinity.
+POOLX_DETAIL_INLINE batch<float> apply_to_lanes(const sqrt_fn& /*function*/, const batch<float>& v) { return vsqrtq_f32(v); }
+
+template <bool Odd>
+POOLX_DETAIL_INLINE batch<float> apply_to_lanes(const power_fn<Odd>& function, const batch<float>& v) {
+    return function.exponent == 0.5 ? host::lane_by_lane(function, v) : function(v);
+}
+#endif
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const relu_fn& /*function*/, const batch<Lane>& v) {
+    return host::to_batch<Lane>(host::extreme_or_first<true>(host::to_raw(v), raw<Lane>{}));
+}
+
+template <bool Greatest, class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const extreme_fn<Greatest>& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+    const raw<Lane> second = host::to_raw(b);
+    return host::to_batch<Lane>(host::extreme_or_nan<Greatest>(host::to_raw(a), second, second, second));
+}
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const less_fn& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+    return host::one_where<Lane>(host::to_raw(a) < host::to_raw(b));
+}
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const equal_fn& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+    return host::one_where<Lane>(host::to_raw(a) == host::to_raw(b));
+}
+
+template <bool Greatest, class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const second_wins_fn<Greatest>& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+    return host::one_where<Lane>(host::beats<Greatest, false>(host::to_raw(b), host::to_raw(a)));
+}
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const where_fn& /*function*/, const batch<Lane>& condition, const batch<Lane>& a,
+                                               const batch<Lane>& b) {
+    return host::to_batch<Lane>(host::to_raw(condition) > 0 ? host::to_raw(a) : host::to_raw(b));
+}
+
+/// An integer stays in its floating-point lane, which holds it exactly.
+template <class T, class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const cast_fn<T>& /*function*/, const batch<Lane>& v) {
+    const raw<Lane> x = host::to_raw(v);
+    if constexpr (std::same_as<T, bool>) {
+        return host::one_where<Lane>(x != 0);
+    } else if constexpr (integer<T>) {
+        using limits = std::numeric_limits<T>;
+        const raw<Lane> number = host::unordered(x, x) ? raw<Lane>{} : x;
+        const raw<Lane> inside = host::extreme_or_first<false>(host::extreme_or_first<true>(number, host::splat<Lane>(limits::lowest())),
+                                                               host::splat<Lane>(limits::max()));
+        return host::to_batch<Lane>(__builtin_convertvector(__builtin_convertvector(inside, raw<std::int32_t, lanes_of<Lane>>), raw<Lane>));
+    } else {
+        return v;
+    }
+}
+
+/// xsimd's exp is accurate up to this magnitude. Beyond it, it rounds to 0 and infinity too early.
+template <class Lane>
+inline constexpr Lane tame_exponent = sizeof(Lane) == 4 ? 80 : 700;
+
+/// Lanes that are not tame take the formula for single values. No lane depends on its neighbours.
+template <class F, class Lane, class Tame>
+POOLX_DETAIL_INLINE batch<Lane> where_tame(const F& function, const batch<Lane>& x, const Tame& formula) {
+    const auto tame = xsimd::abs(x) < batch<Lane>(tame_exponent<Lane>);
+    const batch<Lane> result = formula(xsimd::select(tame, x, batch<Lane>(0)));
+    if (xsimd::all(tame)) [[likely]]
+        return result;
+    return xsimd::select(tame, result, host::lane_by_lane(function, x));
+}
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> over_one_plus_exp(const batch<Lane>& numerator, const batch<Lane>& x) {
+    return host::apply_to_lanes(over_fn{}, numerator, 1 + host::rounded_to<Lane>(xsimd::exp(x)));
+}
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const exp_fn& function, const batch<Lane>& v) {
+    return host::where_tame(function, v, [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return xsimd::exp(x); });
+}
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const sigmoid_fn& function, const batch<Lane>& v) {
+    return host::where_tame(function, v, [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return host::over_one_plus_exp(batch<Lane>(1), -x); });
+}
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const silu_fn& function, const batch<Lane>& v) {
+    return host::where_tame(function, v, [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return host::over_one_plus_exp(x, -x); });
+}
+
+/// It is 1 in every precision from 20 on, and xsimd would cast a huge exponent to an integer.
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const tanh_fn& /*function*/, const batch<Lane>& v) {
+    const auto is_number = v == v; // NOLINT(misc-redundant-expression)
+    const batch<Lane> bounded = xsimd::clip(xsimd::select(is_number, v, batch<Lane>(0)), batch<Lane>(-20), batch<Lane>(20));
+    return xsimd::select(is_number, xsimd::tanh(bounded), v);
+}
+
+/// exp(p log x) multiplies the logarithm's error by its own size, so floats are raised as doubles.
+template <class Lane>
+[[gnu::noinline]] batch<Lane> raised(const pow_fn& function, const batch<Lane>& v) {
+    const auto ordinary = (v > batch<Lane>(0)) & (v < batch<Lane>(std::numeric_limits<Lane>::infinity()));
+    if constexpr (std::same_as<Lane, float>) {
+        if (std::abs(function.exponent) < 1e30) {
+            const raw<float> x = host::to_raw(xsimd::select(ordinary, v, batch<float>(1)));
+            raw<float, lanes_of<double>> halves[2];
+            std::memcpy(halves, &x, sizeof x);
+            for (auto& half : halves) {
+                const batch<double> power = function.exponent * xsimd::log(host::to_batch<double>(__builtin_convertvector(half, raw<double>)));
+                const batch<double> bounded = xsimd::clip(power, batch<double>(-200), batch<double>(200));
+                half = __builtin_convertvector(host::to_raw(xsimd::exp(bounded)), raw<float, lanes_of<double>>);
+            }
+            const batch<float> result = host::to_batch<float>(host::as<raw<float>>(halves));
+            return xsimd::all(ordinary) ? result : xsimd::select(ordinary, result, host::lane_by_lane(function, v));
+        }
+    }
+    return host::lane_by_lane(function, v);
+}
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const pow_fn& function, const batch<Lane>& v) {
+    if (function.exponent == 2) return v * v;
+    if (function.exponent == 3) return v * v * v;
+    return function.exponent == 1 ? v : host::raised(function, v);
+}
+
+template <class F, class Lane, class... More>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const vectorized_fn<F>& function, const batch<Lane>& first, const More&... more) {
+#ifdef POOLX_DETAIL_AVX512
+    // As for reducers: `if` and `?:` compile for these masks, and would take one branch for all lanes.
+    [[maybe_unused]] const auto must_compile = [&](const narrow_batch<Lane>& v) {
+        return function.generic(v, std::conditional_t<true, narrow_batch<Lane>, More>(v)...);
+    };
+#endif
+    const auto result = function.generic(first, more...);
+    if constexpr (requires { typename decltype(result)::batch_type; }) {
+        return xsimd::select(result, batch<Lane>(1), batch<Lane>(0));
+    } else {
+        return result;
+    }
+}
+
+template <class F, class T, std::size_t Side, class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const with_scalar<F, T, Side>& function, const batch<Lane>& v) {
+    const batch<Lane> scalar(static_cast<Lane>(function.scalar));
+    return Side == 0 ? host::apply_to_lanes(F{}, scalar, v) : host::apply_to_lanes(F{}, v, scalar);
+}
+
+#else
+
+// Only named, by templates that are never instantiated without vectors.
+template <class T, class V>
+V rounded_to(const V& v);
+template <class F, class V, class... More>
+V apply_to_lanes(const F& function, const V& first, const More&... more);
+
+#endif
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
