@@ -26,10 +26,12 @@ if(POOLX_BASELINE)
     target_compile_definitions(poolx_bench PRIVATE POOLX_BENCH_BASELINE)
 endif()
 
-add_executable(poolx_sweep sweep.cpp)
-target_link_libraries(poolx_sweep PRIVATE poolx_developer)
+foreach(name chains sweep)
+    add_executable(poolx_${name} ${name}.cpp)
+    target_link_libraries(poolx_${name} PRIVATE poolx_developer)
+endforeach()
 
-add_custom_target(poolx_benchmarks DEPENDS poolx_bench poolx_sweep)
+add_custom_target(poolx_benchmarks DEPENDS poolx_bench poolx_chains poolx_sweep)
 
 find_package(benchmark CONFIG QUIET)
 if(benchmark_FOUND)

@@ -85,7 +85,8 @@ struct channel_checker {
     }
 
     void expect(double found, double expected, double scale = 1) const {
-        if (std::abs(found - expected) <= (r.element_size() == 2 ? 8e-3 : 1e-5) * std::max(scale, std::abs(expected))) return;
+        if (std::abs(found - expected) <= (r.element_size() == 2 ? 8e-3 : 1e-5) * std::max(scale, std::abs(expected)))
+            return;
         throw std::runtime_error(r.label() + ": found " + std::to_string(found) + " but expected " +
                                  std::to_string(expected));
     }

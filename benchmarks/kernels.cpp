@@ -73,7 +73,8 @@ BENCHMARK_CAPTURE(merge, max_u8, (fastest<extreme_reducer<std::uint8_t, max_rank
 BENCHMARK_CAPTURE(merge, mean_f32, (fastest<mean_reducer<float>>))->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, mean_f16, (fastest<mean_reducer<px::half>>))->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, mean_u8, (fastest<mean_reducer<std::uint8_t>>), &byte_mean)->Apply(sweeps);
-BENCHMARK_CAPTURE(merge, winners_f32, (&kernels_of<winner_algebras<float, max_ranking, std::uint8_t>::fastest>))->Apply(sweeps);
+BENCHMARK_CAPTURE(merge, winners_f32, (&kernels_of<winner_algebras<float, max_ranking, std::uint8_t>::fastest>))
+    ->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, gather_f32, (&selection_kernels<float, routing_fold<float, std::uint8_t>>))->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, ties_f32, (&selection_kernels<float, tying_fold<float>>), &no_tolerance)->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, counted_mode_u32, (&counted_modes<std::uint32_t, std::uint32_t>))->Apply(sweeps);
@@ -108,7 +109,8 @@ BENCHMARK_CAPTURE(map, elements_i32, (map_strip<plus_fn, int, int, int>));
 void follow(benchmark::State& state, follow_kernel* kernel) {
     strips memory;
     const index_t tap_offsets[]{0, 1};
-    const follow_call call{memory.source.data(), memory.target.data(), memory.other.data(), tap_offsets, 2, {length, {2, 1, 1}}, once, 0};
+    const follow_call call{
+        memory.source.data(), memory.target.data(), memory.other.data(), tap_offsets, 2, {length, {2, 1, 1}}, once, 0};
     repeat(state, [&] { kernel(call, memory.shared); });
 }
 

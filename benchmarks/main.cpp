@@ -1,4 +1,5 @@
-// Times the rows of a table in poolx, at the memory floor, in oneDNN and in an earlier poolx. Prints milliseconds as a table.
+// Times the rows of a table in poolx, at the memory floor, in oneDNN and in an earlier poolx. Prints milliseconds as a
+// table.
 #include "contest.hpp"
 #include "turns.hpp"
 
@@ -20,7 +21,7 @@ void time_row(const bench::row& r, int turns) {
     bench::check_result(r, data);
 
     std::optional<std::size_t> onednn;
-    const std::vector<bench::work> routes = std::getenv("NODNN") ? std::vector<bench::work>{} : bench::onednn_routes(r, data); //TEMP
+    const std::vector<bench::work> routes = bench::onednn_routes(r, data);
     if (!routes.empty()) {
         const std::vector<double> trial = routes.size() > 1 ? bench::time_in_turns(routes, 3) : std::vector<double>{0};
         onednn = contestants.size();

@@ -30,18 +30,18 @@ PEERS = {
 HELD_TO_AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "OPENCV_CPU_DISABLE": "AVX512-SKX"}
 
 
-def build(avx2: bool, baseline: str) -> Path:
+def build(target: str, avx2: bool, baseline: str | None) -> Path:
     folder = HERE.parent / "build" / ("bench-avx2" if avx2 else "bench")
     options = [
         "-DBUILD_TESTING=OFF",
         "-DPOOLX_BUILD_BENCHMARKS=ON",
         f"-DPOOLX_ARCH={'x86-64-v3' if avx2 else 'native'}",
-        f"-DPOOLX_BASELINE={baseline}",
+        *([] if baseline is None else [f"-DPOOLX_BASELINE={baseline}"]),
     ]
     libraries = f"-DPOOLX_CONDA_PREFIX={folder.parent / 'conda'}"
     subprocess.run(["cmake", "-S", HERE.parent, "-B", folder, libraries, *options], check=True, stdout=sys.stderr)
-    subprocess.run(["cmake", "--build", folder, "-j2", "--target", "poolx_bench"], check=True, stdout=sys.stderr)
-    return folder / "benchmarks" / "poolx_bench"
+    subprocess.run(["cmake", "--build", folder, "-j2", "--target", target], check=True, stdout=sys.stderr)
+    return folder / "benchmarks" / target
 
 
 def milliseconds(run: Callable[[], object]) -> float:
@@ -93,7 +93,7 @@ def main() -> None:
         {"OMP_NUM_THREADS": str(arguments.threads), "TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "1"}
     )
     os.environ.update(HELD_TO_AVX2 if arguments.avx2 else {})
-    program = build(arguments.avx2, arguments.baseline)
+    program = build("poolx_bench", arguments.avx2, arguments.baseline)
     peers = {}
     for name in arguments.peers:
         package, module, function = PEERS[name]

@@ -75,7 +75,7 @@ bool follow(const std::string& label, const walk& w, index_t last, const Build& 
     double before = 0;
     for (call c = w.start; c.*w.number <= last; c.*w.number += c.*w.number < 34 ? 1 : c.*w.number / 8) {
         const auto x = varied<T, L>(std::same_as<L, px::nhwc> ? px::shape<4>{1, c.height, c.width, c.channels}
-                                                               : px::shape<4>{1, c.channels, c.height, c.width});
+                                                              : px::shape<4>{1, c.channels, c.height, c.width});
         const auto y = varied<T, L>(px::max_pool(x, window_of(c)).shape());
         // Doubling the channels or halving the results is no cliff, so times are for each element that is moved,
         // and a mode's for each tap too.
@@ -87,7 +87,8 @@ bool follow(const std::string& label, const walk& w, index_t last, const Build& 
         }
         before = time;
     }
-    std::printf("%s\t%.1f\t%lld\t%s\n", label.c_str(), worst, static_cast<long long>(worst_at), worst > limit ? "cliff" : "");
+    std::printf("%s\t%.1f\t%lld\t%s\n", label.c_str(), worst, static_cast<long long>(worst_at),
+                worst > limit ? "cliff" : "");
     std::fflush(stdout);
     return worst <= limit;
 }
@@ -110,7 +111,8 @@ bool follow_ops(const std::string& kind, const std::regex& filter) {
     each_walk("mode", [](const auto& x, const auto& /*y*/, const auto& w) { return px::mode_pool(x, w); });
     if constexpr (!std::integral<T>) {
         each_walk("max_grad", [](const auto& x, const auto& y, const auto& w) { return px::max_pool_grad(x, y, w); });
-        each_walk("avg_grad", [](const auto& x, const auto& y, const auto& w) { return px::avg_pool_grad(x.shape(), y, w); });
+        each_walk("avg_grad",
+                  [](const auto& x, const auto& y, const auto& w) { return px::avg_pool_grad(x.shape(), y, w); });
     }
     return smooth;
 }

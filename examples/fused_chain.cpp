@@ -1,4 +1,5 @@
-// Bias, ReLU and two pools in one pass over the input, with no tensor in between.
+// The stem of an image classifier with squeeze-and-excite: batch norm, SiLU, a max pool, and a gate for each channel.
+// The activations are never stored at full size.
 #include <poolx/poolx.hpp>
 
 #include <cmath>
@@ -8,21 +9,33 @@
 namespace px = poolx;
 
 int main() {
-    px::tensor<float, px::ndhwc> x({2, 16, 56, 56, 8});
-    for (px::index_t i = 0; i < x.size(); ++i) x.data()[i] = static_cast<float>(i * 37 % 101 - 70);
-    const std::vector<float> bias{0, 1, 2, 3, -4, -5, -6, -7};
+    constexpr px::index_t channels = 32;
+    px::tensor<float, px::nhwc> x({2, 112, 112, channels});
+    for (px::index_t i = 0; i < x.size(); ++i) x.data()[i] = static_cast<float>(i * 37 % 101 - 50) / 25;
+
+    // At inference, batch norm is a scale and a shift for each channel.
+    std::vector<float> scale;
+    std::vector<float> shift;
+    for (int c = 0; c < channels; ++c) {
+        scale.push_back(1 / std::sqrt(1 + static_cast<float>(c) / 8));
+        shift.push_back(static_cast<float>(c % 5 - 2) / 4);
+    }
 
     // These lines check the shapes and compute nothing.
-    const auto activated = px::relu(px::bias_add(x, bias));
+    const auto activated = px::silu(x * px::per_channel(scale) + px::per_channel(shift));
     const auto peaks = px::max_pool(activated, {.size = 3, .stride = 2, .padding = px::same});
-    const auto smoothed = px::avg_pool(peaks, {.size = 2});
+    std::cout << px::explain(peaks) << '\n';
 
-    const auto y = px::eval(smoothed);
-    std::cout << x.shape() << " -> " << peaks.shape() << " -> " << y.shape() << '\n';
+    // One pass over x. The gate needs all of a channel first, so the block's second half starts from a tensor.
+    auto y = px::eval(peaks);
+    const auto gate = px::eval(px::sigmoid(px::global_avg_pool(y)));
+    px::assign(y, y * px::broadcast(gate, y.shape()));
+    std::cout << x.shape() << " -> " << y.shape() << '\n';
 
     // An expression also gives single elements, so one result can be checked against its window.
-    float sum = 0;
-    for (int tap = 0; tap < 8; ++tap) sum += peaks(1, tap / 4, tap / 2 % 2, tap % 2, 5);
-    std::cout << "y(1, 0, 0, 0, 5) is " << y(1, 0, 0, 0, 5) << "; the mean of its window is " << sum / 8 << '\n';
-    return std::abs(y(1, 0, 0, 0, 5) - sum / 8) < 1e-4F ? 0 : 1;
+    float largest = -HUGE_VALF;
+    for (int tap = 0; tap < 9; ++tap) largest = std::max(largest, activated(1, 20 + tap / 3, 40 + tap % 3, 5));
+    const float expected = largest * gate(1, 0, 0, 5);
+    std::cout << "y(1, 10, 20, 5) is " << y(1, 10, 20, 5) << "; from its window, " << expected << '\n';
+    return std::abs(y(1, 10, 20, 5) - expected) < 1e-5F ? 0 : 1;
 }

@@ -19,20 +19,25 @@ int main() {
     const std::vector<float> hidden{0.5F, -1, 2, -0.25F};
     const auto target = px::eval(model(hidden));
 
-    // The expressions borrow b, so they are built once and see each update.
+    // The expression borrows b, so it is built once and sees each update.
     px::tensor<float, px::plain<1>> b({4});
+    px::tensor<float, px::plain<1>> db({4});
     const auto v = px::variable<0>(b);
-    const auto residual = model(v) - target;
-    const auto gradient = px::grad(model(v), v, residual * (2.0 / static_cast<double>(target.size())));
+    const auto prediction = model(v);
+    px::tensor<float, px::ndhwc> y(target.shape());
+    const auto count = static_cast<float>(y.size());
 
+    // The tape keeps the winners of the max pool, and each later step reuses its memory.
+    auto tape = px::forward(y, prediction);
     for (int step = 0; step <= 30; ++step) {
         if (step % 5 == 0) {
             float loss = 0;
-            for (const float r : px::eval(residual)) loss += r * r / static_cast<float>(target.size());
+            for (const float r : px::eval(y - target)) loss += r * r / count;
             std::cout << "step " << step << ": loss " << loss << '\n';
         }
-        const auto db = px::eval(gradient);
+        px::backward(tape, (y - target) * (2 / count), px::into(v, db));
         px::assign(b, b - db);
+        px::forward(tape, y, prediction);
     }
 
     std::cout << "b = " << b(0) << ' ' << b(1) << ' ' << b(2) << ' ' << b(3) << '\n';

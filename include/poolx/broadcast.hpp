@@ -18,7 +18,8 @@ auto broadcast(X&& x, const detail::shape_of<X>& extents) {
                          ", as only an extent of 1 is repeated");
         }
     }
-    return detail::make_node(detail::broadcast_op<detail::value_of<X>, detail::layout_of<X>>{{extents}, input}, std::forward<X>(x));
+    return detail::make_node(detail::broadcast_op<detail::value_of<X>, detail::layout_of<X>>{{extents}, input},
+                             std::forward<X>(x));
 }
 
 /// One value for each channel, spelled as a bias is, for an element-wise op whose other operands give the shape.
@@ -45,7 +46,8 @@ auto channels(X&& x, index_t first, index_t count) {
         static_assert(std::is_lvalue_reference_v<X> || !detail::owning<X>,
                       "poolx: a view of a temporary tensor would outlive it; give it a name");
         const index_t skipped = detail::volume(part.extents) == 0 ? 0 : first * x.strides()[L::channel_axis];
-        return tensor_view<std::remove_pointer_t<decltype(x.data())>, L, detail::space_of<X>>(x.data() + skipped, part.extents, x.strides());
+        return tensor_view<std::remove_pointer_t<decltype(x.data())>, L, detail::space_of<X>>(
+            x.data() + skipped, part.extents, x.strides());
     }
 }
 

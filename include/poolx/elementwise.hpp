@@ -40,7 +40,8 @@ auto binary(A&& a, B&& b) {
         return detail::stand_in(detail::first_operand(a, b));
     } else if constexpr (per_channel_operand<A> || per_channel_operand<B>) {
         const auto& model = detail::first_operand(a, b);
-        return detail::binary<F>(detail::shaped_like(std::forward<A>(a), model), detail::shaped_like(std::forward<B>(b), model));
+        return detail::binary<F>(detail::shaped_like(std::forward<A>(a), model),
+                                 detail::shaped_like(std::forward<B>(b), model));
     } else if constexpr (!operand<A>) {
         return detail::map_with_scalar<F, 0>(std::forward<B>(b), a);
     } else if constexpr (!operand<B>) {

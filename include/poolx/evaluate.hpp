@@ -82,8 +82,7 @@ void max_pool_with_winners(Y&& y, Winners&& winners, const X& x, const detail::w
         detail::make_winners<detail::max_ranking, detail::value_of<Winners>>(op, detail::geometry_for(op, x, w), x);
     detail::check_destination(op, "y", maxima, source);
     detail::check_destination(op, "winners", taps, source);
-    if (taps.size() > 0 && detail::share_memory(taps, maxima))
-        detail::fail(op, "winners overlaps y");
+    if (taps.size() > 0 && detail::share_memory(taps, maxima)) detail::fail(op, "winners overlaps y");
     detail::check_tiles_cover(op, source, detail::whole(source.shape()));
     using detail::evaluate_with_winners;
     evaluate_with_winners(maxima, taps, source, executor);

@@ -10,7 +10,8 @@ namespace poolx::inline POOLX_DETAIL_BUILD {
 /// at a time, and why. Computes nothing. The wording may change.
 template <detail::operand E>
 [[nodiscard]] std::string explain(const E& e, const cpu& executor = {}) {
-    static_assert(std::same_as<detail::space_of<E>, detail::host_space>, "poolx: explain is for expressions on the CPU");
+    static_assert(std::same_as<detail::space_of<E>, detail::host_space>,
+                  "poolx: explain is for expressions on the CPU");
     detail::host::check_executor(executor);
     const auto source = detail::hold(e);
     if constexpr (detail::host::has_few_axes<std::remove_const_t<decltype(source)>>) {

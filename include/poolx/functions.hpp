@@ -36,11 +36,13 @@ auto selected_type() {
 template <class T, class X, class Model>
 decltype(auto) alternative(X&& x, const Model& model) {
     if constexpr (has_elements<X>) {
-        static_assert(std::same_as<value_of<X>, T>, "poolx: the value types differ, and nothing is promoted; convert one with cast");
+        static_assert(std::same_as<value_of<X>, T>,
+                      "poolx: the value types differ, and nothing is promoted; convert one with cast");
         return detail::shaped_like(std::forward<X>(x), model);
     } else {
         detail::require_scalar<T, std::remove_cvref_t<X>>();
-        return detail::make_node(constant_op<T, layout_of<Model>, space_of<Model>>{{model.shape()}, detail::scalar_as<T>(x)});
+        return detail::make_node(
+            constant_op<T, layout_of<Model>, space_of<Model>>{{model.shape()}, detail::scalar_as<T>(x)});
     }
 }
 
@@ -137,11 +139,13 @@ auto where(Condition&& condition, A&& a, B&& b) {
         using T = typename decltype(detail::selected_type<A, B>())::type;
         static_assert(std::same_as<detail::value_of<Condition>, bool>,
                       "poolx: where's condition must hold bool; make it with equal, less or cast<bool>");
-        return detail::make_map("where", detail::where_fn{}, detail::shaped_like(std::forward<Condition>(condition), model),
-                                detail::alternative<T>(std::forward<A>(a), model), detail::alternative<T>(std::forward<B>(b), model));
+        return detail::make_map(
+            "where", detail::where_fn{}, detail::shaped_like(std::forward<Condition>(condition), model),
+            detail::alternative<T>(std::forward<A>(a), model), detail::alternative<T>(std::forward<B>(b), model));
     } else {
-        static_assert(detail::never<Condition>,
-                      "poolx: where's condition must be an expression, such as less(x, 0); to choose by one bool, use if");
+        static_assert(
+            detail::never<Condition>,
+            "poolx: where's condition must be an expression, such as less(x, 0); to choose by one bool, use if");
         return detail::stand_in(model);
     }
 }

@@ -25,7 +25,8 @@ auto channel_groups(const char* op, const X& x, index_t size) {
     const shape<L::rank> extents = x.shape();
     const index_t channels = extents[L::channel_axis];
     if (size < 1) detail::fail(op, "axis C: a group has ", size, " channels but must have at least 1");
-    if (channels % size != 0) detail::fail(op, "axis C: a group of ", size, " does not divide the ", channels, " channels");
+    if (channels % size != 0)
+        detail::fail(op, "axis C: a group of ", size, " does not divide the ", channels, " channels");
     geometry<L::rank> windows;
     for (std::size_t axis = 0; axis < L::rank; ++axis) windows.axes[axis] = axis_geometry::untouched(extents[axis]);
     if (channels > 0) windows.axes[L::channel_axis] = axis_geometry{channels, channels / size, size, size};
@@ -75,7 +76,8 @@ auto adaptive_max_pool(X&& x, const detail::per_axis_for<X>& extents) {
 /// Over groups of `size` adjacent channels, which divides their number.
 template <detail::operand X>
 auto channel_max_pool(X&& x, index_t size) {
-    return detail::make_extreme<detail::max_ranking>(detail::channel_groups("channel_max_pool", x, size), std::forward<X>(x));
+    return detail::make_extreme<detail::max_ranking>(detail::channel_groups("channel_max_pool", x, size),
+                                                     std::forward<X>(x));
 }
 
 template <detail::operand X>

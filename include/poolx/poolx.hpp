@@ -14,6 +14,7 @@
 #include <poolx/pooling.hpp>
 #include <poolx/pooling_family.hpp>
 #include <poolx/remap.hpp>
+#include <poolx/tape.hpp>
 #include <poolx/tiles.hpp>
 #include <poolx/version.hpp>
 #include <poolx/windows.hpp>

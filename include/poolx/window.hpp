@@ -32,8 +32,10 @@ public:
     template <std::integral I, std::size_t N>
     per_axis(std::span<I, N> values) : given_(true) {
         if (values.size() != 1 && values.size() != S)
-            detail::fail("window", "a list has ", values.size(), " values but must have 1, or one for each of the ", S, " spatial axes");
-        for (std::size_t axis = 0; axis < S; ++axis) values_[axis] = static_cast<index_t>(values[values.size() == S ? axis : 0]);
+            detail::fail("window", "a list has ", values.size(), " values but must have 1, or one for each of the ", S,
+                         " spatial axes");
+        for (std::size_t axis = 0; axis < S; ++axis)
+            values_[axis] = static_cast<index_t>(values[values.size() == S ? axis : 0]);
     }
 
     template <std::integral I, class Allocator>

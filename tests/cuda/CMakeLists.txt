@@ -3,7 +3,7 @@ find_package(CUDAToolkit REQUIRED)
 find_path(POOLX_THRUST_INCLUDE_DIR thrust/for_each.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl REQUIRED)
 
 # C++ by name, so that clang-tidy reads them.
-set(sources chains.cpp device_trial.cpp gradients.cpp interface.cpp pooling.cpp)
+set(sources chains.cpp device_trial.cpp functions.cpp gradients.cpp interface.cpp pooling.cpp)
 set_source_files_properties(${sources} PROPERTIES LANGUAGE CUDA)
 
 # The kernels on Thrust's host back end. nvcc builds these too: it rewrites host code, and has been seen to change

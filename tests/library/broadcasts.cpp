@@ -32,7 +32,8 @@ void check_broadcasts(const px::shape<4>& extents) {
             return p;
         };
         const auto gate = distinct<float, L>(squeezed(extents, 1), 3);
-        check_elements(x * px::broadcast(-gate, extents), [&](const px::shape<4>& p) { return x[p] * -gate[squeezed(p, 0)]; });
+        check_elements(x * px::broadcast(-gate, extents),
+                       [&](const px::shape<4>& p) { return x[p] * -gate[squeezed(p, 0)]; });
     }
 }
 
@@ -95,7 +96,8 @@ TEST_CASE("the rules of broadcasts, slices and channels") {
     check_to_second_order([&](const auto& v) { return x * px::per_channel(v); }, row<double>({1, 2, 3, 4}));
     check_to_second_order([](const auto& v) { return px::channel_max_pool(px::channels(v, 1, 2)); }, x);
     check_to_second_order([](const auto& v) { return px::channel_avg_pool(v, 2); }, x);
-    CHECK(px::check_gradient([](const auto& v) { return px::slice(px::placed(v, {1, 0, 2}, {4, 4, 9}), {{1, 1, 3}, {2, 2, 2}}); }, x));
+    CHECK(px::check_gradient(
+        [](const auto& v) { return px::slice(px::placed(v, {1, 0, 2}, {4, 4, 9}), {{1, 1, 3}, {2, 2, 2}}); }, x));
 
     const auto v = px::variable<0>(gate);
     const px::tensor<double, px::ncw> nothing({0, 4, 3});
@@ -106,7 +108,8 @@ TEST_CASE("a window takes lists whose length is known at run time") {
     const auto x = distinct<float, px::plain<2>>({6, 7});
     const std::vector<std::int64_t> sizes{2, 3};
     const std::vector<int> one{1};
-    CHECK(values(px::max_pool(x, {.size = sizes, .stride = std::span(one), .padding = px::pad(one, std::vector{0, 1})})) ==
+    CHECK(values(
+              px::max_pool(x, {.size = sizes, .stride = std::span(one), .padding = px::pad(one, std::vector{0, 1})})) ==
           values(px::max_pool(x, {.size = {2, 3}, .stride = 1, .padding = px::pad(1, {0, 1})})));
     CHECK_REFUSED("window: a list has 3 values but must have 1, or one for each of the 2 spatial axes",
                   px::max_pool(x, {.size = std::vector{2, 2, 2}}));
@@ -115,10 +118,13 @@ TEST_CASE("a window takes lists whose length is known at run time") {
 TEST_CASE("bad arguments of broadcasts and channels") {
     const px::tensor<float, px::nwc> x({1, 2, 4});
     const std::vector<float> three(3);
-    CHECK_REFUSED("operator*: an operand has the shape (1, 1, 4) but must have (1, 2, 4); to repeat an axis of extent 1, use broadcast",
+    CHECK_REFUSED("operator*: an operand has the shape (1, 1, 4) but must have (1, 2, 4); to repeat an axis of extent "
+                  "1, use broadcast",
                   x * px::global_max_pool(x));
-    CHECK_REFUSED("broadcast: axis 1: the shape (1, 2, 4) cannot become (3, 4, 4), as only an extent of 1 is repeated", px::broadcast(x, {3, 4, 4}));
-    CHECK_REFUSED("per_channel: axis C: there are 3 values but the other operand has 4 channels", x + px::per_channel(three));
+    CHECK_REFUSED("broadcast: axis 1: the shape (1, 2, 4) cannot become (3, 4, 4), as only an extent of 1 is repeated",
+                  px::broadcast(x, {3, 4, 4}));
+    CHECK_REFUSED("per_channel: axis C: there are 3 values but the other operand has 4 channels",
+                  x + px::per_channel(three));
     CHECK_REFUSED("channels: axis C: 3 channels from 2 on are not among the 4", px::channels(x, 2, 3));
     CHECK_REFUSED("channel_max_pool: axis C: a group of 3 does not divide the 4 channels", px::channel_max_pool(x, 3));
 }

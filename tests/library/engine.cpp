@@ -28,10 +28,13 @@ struct at_least {
 template <class L>
 void check_slices_have_the_same_bits() {
     std::mt19937 generator(1);
-    const auto between = [&](px::index_t low, px::index_t high) { return low + static_cast<px::index_t>(generator() % static_cast<unsigned>(high - low + 1)); };
+    const auto between = [&](px::index_t low, px::index_t high) {
+        return low + static_cast<px::index_t>(generator() % static_cast<unsigned>(high - low + 1));
+    };
     for (int trial = 0; trial < 60; ++trial) {
         const auto x = distinct<float, L>({between(1, 3), between(1, 40), between(1, 60), between(1, 70)});
-        const px::window<2> w{.size = {between(1, 7), between(1, 30)}, .stride = {between(1, 3), between(1, 4)}, .padding = px::same};
+        const px::window<2> w{
+            .size = {between(1, 7), between(1, 30)}, .stride = {between(1, 3), between(1, 4)}, .padding = px::same};
         const auto e = px::avg_pool(x, w);
         px::box<4> part;
         for (std::size_t axis = 0; axis < 4; ++axis) {
@@ -53,14 +56,16 @@ TEST_CASE("explain names the steps, and those that go one element at a time") {
     const bool has_vectors = std::string(px::instruction_set()) != "scalar";
     CHECK((pooled.find("one element at a time") == std::string::npos) == has_vectors);
     CHECK_THAT(px::explain(px::pool(x, {.size = 2}, scalar_sum{})), ContainsSubstring("one element at a time"));
-    CHECK_THAT(px::explain(px::bias_add_grad(px::tensor_view<const float, px::nwc>(x.data(), {1, 1024, 1}))), ContainsSubstring("channel sum"));
+    CHECK_THAT(px::explain(px::bias_add_grad(px::tensor_view<const float, px::nwc>(x.data(), {1, 1024, 1}))),
+               ContainsSubstring("channel sum"));
     CHECK_THAT(px::explain(px::view<px::nwc>(x.data(), {0, 4, 4})), ContainsSubstring("empty"));
     CHECK_THROWS_AS(px::explain(x, {.threads = -1}), px::error);
 }
 
 TEST_CASE("a layer of 1 MiB has a task for each of 16 cores") {
     const px::tensor<float, px::nhwc> x({1, 64, 64, 64});
-    CHECK_THAT(px::explain(px::max_pool(x, {.size = 3, .stride = 2, .padding = px::same}), {.threads = 16, .parallel_for = [](int, const auto&) {}}),
+    CHECK_THAT(px::explain(px::max_pool(x, {.size = 3, .stride = 2, .padding = px::same}),
+                           {.threads = 16, .parallel_for = [](int, const auto&) {}}),
                ContainsSubstring("threads: 16"));
 }
 
@@ -76,10 +81,13 @@ TEST_CASE("a functor may call poolx") {
     std::atomic<px::index_t> calls = 0;
     const auto times_count = [&](float value) {
         const px::index_t size = 2 + calls++ % 290;
-        const auto sums = px::eval(px::slice(px::sum_pool(ones, {.size = size, .stride = 1, .padding = px::same}), {{150, 0}, {1, 300}}), {.threads = 1});
+        const auto sums = px::eval(
+            px::slice(px::sum_pool(ones, {.size = size, .stride = 1, .padding = px::same}), {{150, 0}, {1, 300}}),
+            {.threads = 1});
         return value * sums(0, 150) / static_cast<float>(size * size);
     };
-    const auto e = px::sum_pool(px::map(times_count, px::avg_pool(x, {.size = 3, .stride = 1, .padding = px::same})), {.size = 2});
+    const auto e =
+        px::sum_pool(px::map(times_count, px::avg_pool(x, {.size = 3, .stride = 1, .padding = px::same})), {.size = 2});
     CHECK(values(e) == std::vector<float>(100, 8));
 }
 

@@ -11,12 +11,23 @@ namespace {
 template <class T>
 std::vector<T> samples() {
     using limits = std::numeric_limits<T>;
-    std::vector<T> all{T(0), -T(0), T(1), T(-1), limits::infinity(), -limits::infinity(), limits::quiet_NaN(), limits::max(), limits::lowest(), limits::denorm_min()};
+    std::vector<T> all{T(0),
+                       -T(0),
+                       T(1),
+                       T(-1),
+                       limits::infinity(),
+                       -limits::infinity(),
+                       limits::quiet_NaN(),
+                       limits::max(),
+                       limits::lowest(),
+                       limits::denorm_min()};
     std::mt19937_64 generator(3);
     for (int i = 0; i < 6000; ++i) {
         const long double unit = static_cast<long double>(generator() >> 11) * 0x1p-52L - 1;
         const int scale = static_cast<int>(generator() % (2 * limits::max_exponent)) - limits::max_exponent;
-        all.push_back(static_cast<T>(i % 3 == 0 ? std::ldexp(unit, scale) : i % 3 == 1 ? 4 * unit : 0.75L * limits::max_exponent * unit));
+        all.push_back(static_cast<T>(i % 3 == 0   ? std::ldexp(unit, scale)
+                                     : i % 3 == 1 ? 4 * unit
+                                                  : 0.75L * limits::max_exponent * unit));
     }
     return all;
 }
@@ -30,11 +41,15 @@ void check_function(const char* name, double most_ulps, const Function& function
     for (std::size_t i = 0; i < found.size(); ++i) {
         const long double truth = exact(static_cast<long double>(x.data()[i]));
         const auto value = static_cast<long double>(found[i]);
-        const long double ulp = std::max(std::ldexp(static_cast<long double>(limits::epsilon()), truth == 0 || !std::isfinite(truth) ? -9999 : std::ilogb(truth)),
+        const long double ulp = std::max(std::ldexp(static_cast<long double>(limits::epsilon()),
+                                                    truth == 0 || !std::isfinite(truth) ? -9999 : std::ilogb(truth)),
                                          static_cast<long double>(limits::denorm_min()));
-        const bool is_close = std::isnan(truth) ? std::isnan(value) : value == static_cast<long double>(static_cast<T>(truth)) || std::abs(value - truth) <= most_ulps * ulp;
+        const bool is_close = std::isnan(truth) ? std::isnan(value)
+                                                : value == static_cast<long double>(static_cast<T>(truth)) ||
+                                                      std::abs(value - truth) <= most_ulps * ulp;
         const bool is_steady = i < 3 || std::isnan(value) || value == static_cast<long double>(shifted[i - 3]);
-        if (!is_close || !is_steady) FAIL(name << " of " << static_cast<double>(x.data()[i]) << " is " << value << ", not " << truth);
+        if (!is_close || !is_steady)
+            FAIL(name << " of " << static_cast<double>(x.data()[i]) << " is " << value << ", not " << truth);
     }
     SUCCEED();
 }
@@ -46,12 +61,17 @@ void check_functions() {
     check_function<T>("exp", 4, [](const auto& x) { return px::exp(x); }, [](real x) { return std::exp(x); });
     check_function<T>("log", 4, [](const auto& x) { return px::log(x); }, [](real x) { return std::log(x); });
     check_function<T>("tanh", 4, [](const auto& x) { return px::tanh(x); }, [](real x) { return std::tanh(x); });
-    check_function<T>("sigmoid", 4, [](const auto& x) { return px::sigmoid(x); }, [](real x) { return 1 / (1 + std::exp(-x)); });
-    check_function<T>("silu", 4, [](const auto& x) { return px::silu(x); }, [](real x) { return x < -1e4L ? 0 : x / (1 + std::exp(-x)); });
+    check_function<T>(
+        "sigmoid", 4, [](const auto& x) { return px::sigmoid(x); }, [](real x) { return 1 / (1 + std::exp(-x)); });
+    check_function<T>(
+        "silu", 4, [](const auto& x) { return px::silu(x); },
+        [](real x) { return x < -1e4L ? 0 : x / (1 + std::exp(-x)); });
     check_function<T>("round", 0, [](const auto& x) { return px::round(x); }, [](real x) { return std::nearbyint(x); });
     check_function<T>("abs", 0, [](const auto& x) { return px::abs(x); }, [](real x) { return std::abs(x); });
-    for (const double p : {0.0, 1.0, 2.0, 3.0, -1.0, 0.5, 2.7, -7.3, 40.0})
-        check_function<T>("pow", 16, [&](const auto& x) { return px::pow(x, p); }, [&](real x) { return std::pow(x, static_cast<real>(p)); });
+    for (const double p : {0.0, 1.0, 2.0, 3.0, -1.0, 0.5, 2.7, -7.9, 8.0, 40.0})
+        check_function<T>(
+            "pow", 16, [&](const auto& x) { return px::pow(x, p); },
+            [&](real x) { return std::pow(x, static_cast<real>(p)); });
 }
 
 struct squared_gap {
@@ -122,7 +142,8 @@ TEST_CASE("a vectorized functor sees only its operands' values") {
     }
     const auto x = row<float>({1, 4, -2});
     CHECK(values(px::map(px::vectorized(squared_gap{}), x, -x) + 1) == std::vector<float>{5, 65, 17});
-    CHECK(values(px::map(px::vectorized([](auto a, auto b) { return a < b; }), x, -x)) == std::vector<bool>{false, false, true});
+    CHECK(values(px::map(px::vectorized([](auto a, auto b) { return a < b; }), x, -x)) ==
+          std::vector<bool>{false, false, true});
     const std::vector<float> owned{3};
     const auto scaled = px::vectorized([owned](const auto& v) { return v * owned[0]; });
     CHECK(values(px::relu(px::map(scaled, x))) == std::vector<float>{3, 12, 0});
@@ -136,8 +157,10 @@ TEST_CASE("the rules of the functions") {
     check_to_second_order([](const auto& v) { return px::tanh(v); }, x);
     check_to_second_order([](const auto& v) { return px::silu(v); }, x);
     check_to_second_order([](const auto& v) { return px::pow(v + 2, 2.7); }, x);
-    check_to_second_order([&](const auto& v) { return px::where(px::less(v, c), px::minimum(c, v), px::clamp(v, 0, 1)); }, x);
-    CHECK(px::check_gradient([&](const auto& v) { return px::round(v * 0.9) + px::map(px::vectorized(squared_gap{}), c, v); }, x));
+    check_to_second_order(
+        [&](const auto& v) { return px::where(px::less(v, c), px::minimum(c, v), px::clamp(v, 0, 1)); }, x);
+    CHECK(px::check_gradient(
+        [&](const auto& v) { return px::round(v * 0.9) + px::map(px::vectorized(squared_gap{}), c, v); }, x));
 }
 
 TEST_CASE("gradients at ties and corners") {

@@ -135,3 +135,38 @@ TEST_CASE("a repeated assign allocates nothing") {
     CHECK(allocations == before);
     CHECK((y(1, 15, 70, 70) == 4 && db(15) == 3 * 2 * 75 * 75));
 }
+
+TEST_CASE("a tape keeps only winners, and a training loop allocates nothing") {
+    const auto x = distinct<float, px::nhwc>({2, 256, 256, 16});
+    const std::vector<float> b(16, 0.5F);
+    const auto vx = px::variable<0>(x);
+    const auto vb = px::variable<1>(b);
+    const auto e = px::max_pool(px::max_pool(px::relu(px::bias_add(vx, vb)), {.size = 2}), {.size = 2});
+    px::tensor<float, px::nhwc> y(e.shape());
+    px::tensor<float, px::nhwc> dx(x.shape());
+    px::tensor<float, px::plain<1>> db({16});
+    auto tape = px::forward(y, e, {.threads = 2});
+    px::backward(tape, y, px::into(vx, dx), px::into(vb, db));
+
+    const auto winners = static_cast<std::size_t>(x.size() / 4 + x.size() / 16);
+    CHECK(peak_bytes([&] { tape = px::forward(y, e, {.threads = 2}); }) < winners + 4096);
+    const std::size_t before = allocations;
+    px::forward(tape, y, e);
+    px::backward(tape, y, px::into(vx, dx), px::into(vb, db));
+    CHECK(allocations == before);
+}
+
+TEST_CASE("the gradient of a global maximum needs little scratch") {
+    const auto x = distinct<float, px::plain<3>>({200, 200, 200});
+    const auto v = px::variable<0>(x);
+    const auto dy = filled<float, px::plain<3>>({1, 1, 1}, 2);
+    px::tensor<float, px::plain<3>> dx(x.shape());
+    // On a new thread, which has kept no memory from the tests before.
+    std::size_t peak = 0;
+    std::thread([&] {
+        peak = peak_bytes([&] { px::assign(dx, px::grad(px::global_max_pool(px::relu(v)), v, dy), {.threads = 4}); });
+    }).join();
+    CHECK(peak < 16 * mebibyte);
+    CHECK(dx.data()[std::max_element(x.begin(), x.end()) - x.begin()] == 2);
+    CHECK(std::count(dx.begin(), dx.end(), 0.0F) == x.size() - 1);
+}

@@ -48,77 +48,77 @@ void misuse(arguments& a) {
     px::assign(a.signal, a.x);
 #elif defined(CASE_MIXED_TYPES) // the value types differ, and nothing is promoted; convert one with cast
     a.x* a.doubles;
-#elif defined(CASE_DESTINATION_OF_ANOTHER_TYPE)   // convert one with cast
+#elif defined(CASE_DESTINATION_OF_ANOTHER_TYPE)     // convert one with cast
     px::assign(a.doubles, px::max_pool(a.x, a.w));
-#elif defined(CASE_BIAS_OF_ANOTHER_TYPE)          // convert one with cast
+#elif defined(CASE_BIAS_OF_ANOTHER_TYPE)            // convert one with cast
     px::bias_add(a.doubles, a.bias);
-#elif defined(CASE_FLOATING_SCALAR_WITH_INTEGERS) // a floating scalar with an integer tensor
+#elif defined(CASE_FLOATING_SCALAR_WITH_INTEGERS)   // a floating scalar with an integer tensor
     a.integers * 0.5;
-#elif defined(CASE_MIXED_SPACES)                  // the operands are in different memory spaces
+#elif defined(CASE_MIXED_SPACES)                    // the operands are in different memory spaces
     a.x + a.on_device;
-#elif defined(CASE_DESTINATION_IN_ANOTHER_SPACE)  // are in different memory spaces
+#elif defined(CASE_DESTINATION_IN_ANOTHER_SPACE)    // are in different memory spaces
     px::assign(a.on_device, a.x);
-#elif defined(CASE_CONST_TENSOR_AS_DESTINATION)   // the destination is const
+#elif defined(CASE_CONST_TENSOR_AS_DESTINATION)     // the destination is const
     px::assign(std::as_const(a.x), a.x);
-#elif defined(CASE_CONST_ELEMENTS_AS_DESTINATION) // the destination is const
+#elif defined(CASE_CONST_ELEMENTS_AS_DESTINATION)   // the destination is const
     px::assign(std::as_const(a.x).view(), a.x);
-#elif defined(CASE_TEMPORARY_TENSOR)              // a temporary tensor cannot be the operand of a lazy op
+#elif defined(CASE_TEMPORARY_TENSOR)                // a temporary tensor cannot be the operand of a lazy op
     px::max_pool(px::tensor<float, px::nhwc>(), a.w);
-#elif defined(CASE_TEMPORARY_VECTOR)              // a temporary vector cannot be the operand of a lazy op
+#elif defined(CASE_TEMPORARY_VECTOR)                // a temporary vector cannot be the operand of a lazy op
     px::bias_add(a.x, std::vector<float>(3));
-#elif defined(CASE_LIST_OF_THE_WRONG_LENGTH)      // give one value, or one for each spatial axis
+#elif defined(CASE_LIST_OF_THE_WRONG_LENGTH)        // give one value, or one for each spatial axis
     px::max_pool(a.x, {.size = {2, 2, 2}});
-#elif defined(CASE_WINDOW_OF_ANOTHER_RANK)        // window<
+#elif defined(CASE_WINDOW_OF_ANOTHER_RANK)          // window<
     px::max_pool(a.signal, a.w);
-#elif defined(CASE_TOO_FEW_INDICES)               // give one index for each axis
+#elif defined(CASE_TOO_FEW_INDICES)                 // give one index for each axis
     a.x(0, 0);
-#elif defined(CASE_BIAS_WITHOUT_CHANNELS)         // bias_add needs a layout with a channel axis
+#elif defined(CASE_BIAS_WITHOUT_CHANNELS)           // bias_add needs a layout with a channel axis
     px::bias_add(a.image, a.bias);
-#elif defined(CASE_BLOCKS_WITHOUT_CHANNELS)       // space_to_depth needs a layout with a channel axis
+#elif defined(CASE_BLOCKS_WITHOUT_CHANNELS)         // space_to_depth needs a layout with a channel axis
     px::space_to_depth(a.image, 2);
-#elif defined(CASE_LAYOUT_OF_ANOTHER_RANK)        // to_layout converts between channel layouts of the same rank
+#elif defined(CASE_LAYOUT_OF_ANOTHER_RANK)          // to_layout converts between channel layouts of the same rank
     px::to_layout<px::ncw>(a.x);
-#elif defined(CASE_MAX_WITHOUT_ORDER)             // need operator< on the value type
+#elif defined(CASE_MAX_WITHOUT_ORDER)               // need operator< on the value type
     px::eval(px::max_pool(a.complex, a.w));
-#elif defined(CASE_MEAN_WITHOUT_PLUS)             // a mean needs operator+ on the value type
+#elif defined(CASE_MEAN_WITHOUT_PLUS)               // a mean needs operator+ on the value type
     px::eval(px::avg_pool(a.opaque, a.w));
-#elif defined(CASE_SUM_OF_BOOL)                   // which must not be bool
+#elif defined(CASE_SUM_OF_BOOL)                     // which must not be bool
     px::sum_pool(a.mask, a.w);
-#elif defined(CASE_SIGNED_WINNERS)                // winners must have an unsigned integer type
+#elif defined(CASE_SIGNED_WINNERS)                  // winners must have an unsigned integer type
     px::max_pool_with_winners(a.x, a.integers, a.x, a.w);
-#elif defined(CASE_FUNCTOR_WITHOUT_A_RULE)        // has no gradient rule
+#elif defined(CASE_FUNCTOR_WITHOUT_A_RULE)          // has no gradient rule
     px::grad(px::map(no_rule{}, v), v, a.x);
-#elif defined(CASE_MODE_HAS_NO_RULE)              // mode_pool has no gradient rule
+#elif defined(CASE_MODE_HAS_NO_RULE)                // mode_pool has no gradient rule
     px::grad(px::mode_pool(v, a.w), v, a.x);
-#elif defined(CASE_GRAD_BY_A_TENSOR)              // must come from variable
+#elif defined(CASE_GRAD_BY_A_TENSOR)                // must come from variable
     px::grad(v, a.x, a.x);
-#elif defined(CASE_ONE_NAME_FOR_TWO_TYPES)        // one variable number names two tensors
+#elif defined(CASE_ONE_NAME_FOR_TWO_TYPES)          // one variable number names two tensors
     px::grad(px::bias_add(v, px::variable<0>(px::bias_add_grad(a.x))), v, a.x);
-#elif defined(CASE_LIFT_THAT_IS_NOT_CONST)        // lift(x) must be const
+#elif defined(CASE_LIFT_THAT_IS_NOT_CONST)          // lift(x) must be const
     px::pool(a.x, a.w, changing_lift{});
-#elif defined(CASE_FINISH_WITHOUT_A_COUNT)        // finish must be const and take a const state and a count
+#elif defined(CASE_FINISH_WITHOUT_A_COUNT)          // finish must be const and take a const state and a count
     px::pool(a.x, a.w, finish_without_count{});
-#elif defined(CASE_BIAS_IN_ANOTHER_CONTAINER)     // a bias must be an operand, a std::span
+#elif defined(CASE_BIAS_IN_ANOTHER_CONTAINER)       // a bias must be an operand, a std::span
     px::bias_add(a.x, a.text);
-#elif defined(CASE_BIAS_OF_BOOL)                  // which must not be bool
+#elif defined(CASE_BIAS_OF_BOOL)                    // which must not be bool
     px::bias_add(a.mask, px::view<px::plain<1>>(a.mask.data(), {1}));
-#elif defined(CASE_VIEW_OF_ANOTHER_RANK)          // give one extent for each axis
+#elif defined(CASE_VIEW_OF_ANOTHER_RANK)            // give one extent for each axis
     px::view<px::nhwc>(a.x.data(), {8, 8, 3});
-#elif defined(CASE_TENSOR_OF_ANOTHER_RANK)        // give one extent for each axis
+#elif defined(CASE_TENSOR_OF_ANOTHER_RANK)          // give one extent for each axis
     px::tensor<float, px::nhwc>({8, 8, 3});
-#elif defined(CASE_VECTOR_AS_DESTINATION)         // a destination must be a tensor or a view
+#elif defined(CASE_VECTOR_AS_DESTINATION)           // a destination must be a tensor or a view
     px::assign(a.bias, a.x);
 #elif defined(CASE_EXPRESSION_ASSIGNED_WITH_EQUALS) // write assign(y, e)
     a.x = px::max_pool(a.x, a.w);
-#elif defined(CASE_COMPARED_WITH_EQUALS) // write equal(a, b)
+#elif defined(CASE_COMPARED_WITH_EQUALS)            // write equal(a, b)
     (void)(a.x == px::relu(a.x));
-#elif defined(CASE_NUMBER_AS_PADDING) // write .padding = pad(1)
+#elif defined(CASE_NUMBER_AS_PADDING)               // write .padding = pad(1)
     px::max_pool(a.x, {.size = 3, .padding = 1});
-#elif defined(CASE_SCALAR_CONDITION) // where's condition must be an expression
+#elif defined(CASE_SCALAR_CONDITION)                // where's condition must be an expression
     px::where(true, a.x, 0);
-#elif defined(CASE_FUNCTION_OF_INTEGERS) // needs a floating-point value type
+#elif defined(CASE_FUNCTION_OF_INTEGERS)            // needs a floating-point value type
     px::exp(a.integers);
-#elif defined(CASE_CHANNELS_OF_A_TEMPORARY) // a view of a temporary tensor
+#elif defined(CASE_CHANNELS_OF_A_TEMPORARY)         // a view of a temporary tensor
     px::channels(px::eval(a.x), 0, 1);
 #endif
 }

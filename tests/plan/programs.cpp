@@ -53,7 +53,8 @@ private:
         if (const sweep* s = now.merge) loops.insert(loops.begin(), {{s->length, s->row_step}, s->rows, s->planes});
         odometer turns(loops.data(), loops.size(), now.first);
         do {
-            cell(now.to, turns.at.target) = now.merge != nullptr ? merged(now, turns.at) : cell(now.from, turns.at.source);
+            cell(now.to, turns.at.target) =
+                now.merge != nullptr ? merged(now, turns.at) : cell(now.from, turns.at.source);
         } while (turns.next());
     }
 
@@ -75,7 +76,9 @@ private:
 struct draw {
     std::mt19937_64 generator;
 
-    index_t between(index_t low, index_t high) { return low + static_cast<index_t>(generator() % static_cast<std::uint64_t>(high - low + 1)); }
+    index_t between(index_t low, index_t high) {
+        return low + static_cast<index_t>(generator() % static_cast<std::uint64_t>(high - low + 1));
+    }
     bool one_in(index_t n) { return between(1, n) == 1; }
 
     axis_geometry axis(index_t longest) {
@@ -101,7 +104,8 @@ std::vector<taken> sources_of(const axis_geometry& g, direction way, index_t tar
     for (index_t o = 0; o < g.output; ++o) {
         for (index_t j = 0; j < g.size && (way == direction::spread || o == target); ++j) {
             const index_t i = o * g.stride - g.before + j * g.dilation;
-            if (way == direction::spread ? i == target : i >= 0 && i < g.input) found.push_back({way == direction::spread ? o : i, j});
+            if (way == direction::spread ? i == target : i >= 0 && i < g.input)
+                found.push_back({way == direction::spread ? o : i, j});
         }
     }
     return found;
@@ -110,7 +114,8 @@ std::vector<taken> sources_of(const axis_geometry& g, direction way, index_t tar
 void check_box(const pool_plan& plan, const std::vector<axis_geometry>& windows, direction way, const region& part) {
     const std::size_t rank = windows.size();
     dims source_extents = filled<most_axes>(1);
-    for (std::size_t axis = 0; axis < rank; ++axis) source_extents[axis] = way == direction::spread ? windows[axis].output : windows[axis].input;
+    for (std::size_t axis = 0; axis < rank; ++axis)
+        source_extents[axis] = way == direction::spread ? windows[axis].output : windows[axis].input;
     const dims source_strides = dense_strides(source_extents);
     const dims target_strides = dense_strides(part.extents);
     const index_t first_source = dot(source_box(plan, part).origin, source_strides);
@@ -147,7 +152,8 @@ TEST_CASE("every target of a program gets exactly its taps") {
         draw random{std::mt19937_64(seed)};
         const auto rank = static_cast<std::size_t>(random.between(1, 4));
         std::vector<axis_geometry> windows;
-        for (std::size_t axis = 0; axis < rank; ++axis) windows.push_back(random.axis(rank == 1 ? 300 : rank == 2 ? 44 : rank == 3 ? 14 : 7));
+        for (std::size_t axis = 0; axis < rank; ++axis)
+            windows.push_back(random.axis(rank == 1 ? 300 : rank == 2 ? 44 : rank == 3 ? 14 : 7));
         const direction way = random.one_in(3) ? direction::spread : direction::pooled;
         reducer_traits traits{.lanes = index_t{1} << random.between(0, 6), .state_bytes = 4};
         traits.separable = !random.one_in(8);
@@ -160,7 +166,8 @@ TEST_CASE("every target of a program gets exactly its taps") {
 
         pool_plan plan;
         make_plan(plan, traits, rank, windows.data(), way, false);
-        for (const pass* p = plan.passes; p != plan.passes + plan.pass_count; ++p) seen.emplace(p->way, p->tiered, p->first_axis >= plan.turn_axis);
+        for (const pass* p = plan.passes; p != plan.passes + plan.pass_count; ++p)
+            seen.emplace(p->way, p->tiered, p->first_axis >= plan.turn_axis);
         region all{{}, filled<most_axes>(1)};
         region some = all;
         for (std::size_t axis = 0; axis < rank; ++axis) {

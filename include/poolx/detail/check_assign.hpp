@@ -50,8 +50,7 @@ void check_apart(const char* op, const Destination& destination, const E& e, boo
 }
 
 template <class Destination, class E>
-[[gnu::noinline]] void check_destination(const char* op, const char* name, const Destination& destination,
-                                                const E& e) {
+[[gnu::noinline]] void check_destination(const char* op, const char* name, const Destination& destination, const E& e) {
     detail::check_same_shape(op, name, destination.shape(), e.shape());
     if (destination.size() == 0) return;
     if (!detail::is_dense(destination) && detail::footprint_of(destination).meets_itself()) {

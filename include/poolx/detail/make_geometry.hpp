@@ -11,7 +11,8 @@ namespace poolx::detail {
 inline constexpr index_t longest_axis = index_t{1} << 60;
 
 inline bool has_ordinary_numbers(const axis_geometry& g) {
-    return (g.size | g.stride | g.dilation | g.before | g.after | g.input) >> 29 == 0 && g.size > 0 && g.stride > 0 && g.dilation > 0;
+    return (g.size | g.stride | g.dilation | g.before | g.after | g.input) >> 29 == 0 && g.size > 0 && g.stride > 0 &&
+           g.dilation > 0;
 }
 
 POOLX_DETAIL_BOOKKEEPING inline void check_window_numbers(const char* op, axis_name name, const axis_geometry& g) {
@@ -42,7 +43,8 @@ POOLX_DETAIL_BOOKKEEPING inline void check_no_window_is_empty(const char* op, ax
 }
 
 /// Completes `g`, which has the input extent and the user's numbers.
-[[gnu::noinline]] inline void resolve_axis(const char* op, axis_name name, axis_geometry& g, padding_mode mode, bool ceil_mode) {
+[[gnu::noinline]] inline void resolve_axis(const char* op, axis_name name, axis_geometry& g, padding_mode mode,
+                                           bool ceil_mode) {
     if (!has_ordinary_numbers(g)) check_window_numbers(op, name, g);
     if (g.input == 0) {
         g = axis_geometry::untouched(0);
@@ -70,11 +72,12 @@ POOLX_DETAIL_BOOKKEEPING inline void check_no_window_is_empty(const char* op, ax
 
 template <class L, class CompleteAxis>
 [[gnu::noinline]] geometry<L::rank> build_geometry(const char* op, const shape<L::rank>& input,
-                                                          const CompleteAxis& complete_axis) {
+                                                   const CompleteAxis& complete_axis) {
     detail::check_shape(op, input, 1);
     geometry<L::rank> result;
     for (std::size_t axis = 0; axis < L::rank; ++axis) result.axes[axis].input = result.axes[axis].output = input[axis];
-    for (std::size_t s = 0; s < L::spatial_rank; ++s) complete_axis(axis_name{s, L::spatial_rank}, result.axes[L::first_spatial_axis + s]);
+    for (std::size_t s = 0; s < L::spatial_rank; ++s)
+        complete_axis(axis_name{s, L::spatial_rank}, result.axes[L::first_spatial_axis + s]);
     detail::check_shape(op, result.sizes(), 1);
     detail::check_shape(op, result.output(), 1);
     return result;

@@ -7,6 +7,10 @@
 
 namespace poolx::detail {
 
+/// Its address stands for the type. It is not const, or the linker might fold those of two types.
+template <class T>
+inline char type_tag = 0;
+
 /// In order, so that the lesser of two is what holds for both.
 enum class sameness : std::uint8_t { different, unsure, same };
 
@@ -21,10 +25,14 @@ sameness same_state([[maybe_unused]] const State& a, [[maybe_unused]] const Stat
         return sameness::same;
     } else if constexpr (std::same_as<State, long double>) {
         return detail::same_if(a == b || (a != a && b != b)); // NOLINT(misc-redundant-expression)
-    } else if constexpr (requires { a.scalar; requires std::derived_from<State, lanewise>; }) {
+    } else if constexpr (requires {
+                             a.scalar;
+                             requires std::derived_from<State, lanewise>;
+                         }) {
         return detail::same_state(a.scalar, b.scalar);
     } else if constexpr (std::is_trivially_copy_constructible_v<State> && std::is_trivially_destructible_v<State>) {
-        if (std::memcmp(static_cast<const void*>(&a), static_cast<const void*>(&b), sizeof a) == 0) return sameness::same;
+        if (std::memcmp(static_cast<const void*>(&a), static_cast<const void*>(&b), sizeof a) == 0)
+            return sameness::same;
 #if __has_builtin(__builtin_clear_padding) && !defined(__CUDACC__)
         if constexpr (std::is_trivially_copyable_v<State>) {
             State first = a;
@@ -34,7 +42,8 @@ sameness same_state([[maybe_unused]] const State& a, [[maybe_unused]] const Stat
             return detail::same_if(std::memcmp(&first, &second, sizeof a) == 0);
         }
 #endif
-        const bool is_all_value = std::has_unique_object_representations_v<State> || (sizeof(State) == alignof(State) && sizeof(State) <= 8) ||
+        const bool is_all_value = std::has_unique_object_representations_v<State> ||
+                                  (sizeof(State) == alignof(State) && sizeof(State) <= 8) ||
                                   std::derived_from<State, lanewise>;
         return is_all_value ? sameness::different : sameness::unsure;
     } else if constexpr (requires { static_cast<bool>(a == b); }) {
@@ -57,7 +66,8 @@ sameness same_op(const Op& a, const Op& b) {
     if constexpr (requires { a.count_padding; }) equal = equal && a.count_padding == b.count_padding;
     if constexpr (requires { a.mean; }) equal = equal && a.mean == b.mean;
     if constexpr (requires { a.tolerance; }) equal = equal && a.tolerance == b.tolerance;
-    if constexpr (requires { a.blocks; }) equal = equal && a.blocks.block == b.blocks.block && a.blocks.order == b.blocks.order;
+    if constexpr (requires { a.blocks; })
+        equal = equal && a.blocks.block == b.blocks.block && a.blocks.order == b.blocks.order;
     if constexpr (requires { a.offset; }) equal = equal && a.offset == b.offset;
     if constexpr (requires { a.place; }) equal = equal && a.place == b.place;
     if (!equal) return sameness::different;
@@ -80,7 +90,8 @@ sameness same_operand(const X& a, const X& b) {
         sameness all = detail::same_op(a.op, b.op);
         detail::for_each_operand(a, [&](auto i) {
             if (all != sameness::different)
-                all = detail::both(all, detail::same_operand(detail::get<i()>(a.operands), detail::get<i()>(b.operands)));
+                all =
+                    detail::both(all, detail::same_operand(detail::get<i()>(a.operands), detail::get<i()>(b.operands)));
         });
         return all;
     } else {

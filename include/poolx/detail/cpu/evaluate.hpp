@@ -29,7 +29,8 @@ void evaluate_box(const tensor_view<T, L>& destination, const E& e, const shape<
     if constexpr (has_few_axes<E>) {
         graph steps;
         const step& root = host::lower(steps, e);
-        host::run_graph(steps, root, host::to_region(box<L::rank>{origin, destination.shape()}), host::cells_of(destination), executor);
+        host::run_graph(steps, root, host::to_region(box<L::rank>{origin, destination.shape()}),
+                        host::cells_of(destination), executor);
     } else {
         shape<L::rank> position;
         do {
@@ -46,12 +47,13 @@ void evaluate_into(const tensor_view<T, L>& destination, const E& e, const cpu& 
 }
 
 template <class T, class Tap, class L, class E>
-void evaluate_with_winners(const tensor_view<T, L>& y, const tensor_view<Tap, L>& winners, const E& e, const cpu& executor) {
+void evaluate_with_winners(const tensor_view<T, L>& y, const tensor_view<Tap, L>& winners, const E& e,
+                           const cpu& executor) {
     if constexpr (host::has_few_axes<E>) {
         host::check_executor(executor);
         if (y.size() == 0) return;
         host::graph steps;
-        auto& root = static_cast<host::pool_step&>(host::lower(steps, e));
+        host::step& root = host::lower(steps, e);
         root.second_result = host::cells_of(y);
         root.second_size = sizeof(T);
         host::run_graph(steps, root, {{}, root.extents}, host::cells_of(winners), executor);

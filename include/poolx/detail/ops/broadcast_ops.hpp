@@ -61,7 +61,8 @@ struct embed_op : enlarging_op<T, L> {
     template <std::size_t>
     box<L::rank> region(box<L::rank> part) const {
         for (std::size_t axis = 0; axis < L::rank; ++axis) {
-            const index_t end = lesser(part.origin[axis] + part.extents[axis] - place.origin[axis], place.extents[axis]);
+            const index_t end =
+                lesser(part.origin[axis] + part.extents[axis] - place.origin[axis], place.extents[axis]);
             part.origin[axis] = lesser(greater(part.origin[axis] - place.origin[axis], 0), place.extents[axis]);
             part.extents[axis] = greater(end - part.origin[axis], 0);
         }
@@ -113,7 +114,8 @@ decltype(auto) shaped_like(X&& x, [[maybe_unused]] const Model& model) {
         static_assert(has_channels<L>, "poolx: per_channel needs a layout with a channel axis");
         const index_t channels = model.shape()[L::channel_axis];
         if (x.values.size() != channels)
-            detail::fail("per_channel", "axis C: there are ", x.values.size(), " values but the other operand has ", channels, " channels");
+            detail::fail("per_channel", "axis C: there are ", x.values.size(), " values but the other operand has ",
+                         channels, " channels");
         return detail::make_node(per_channel_op<value_of<X>, L>{{model.shape()}}, x.values);
     } else {
         return std::forward<X>(x);

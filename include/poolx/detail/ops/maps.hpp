@@ -215,7 +215,8 @@ template <std::size_t R>
 void check_operand_shape(const char* op, const shape<R>& given, const shape<R>& expected) {
     if (given == expected) return;
     bool repeats = true;
-    for (std::size_t axis = 0; axis < R; ++axis) repeats = repeats && (given[axis] == expected[axis] || lesser(given[axis], expected[axis]) == 1);
+    for (std::size_t axis = 0; axis < R; ++axis)
+        repeats = repeats && (given[axis] == expected[axis] || lesser(given[axis], expected[axis]) == 1);
     detail::fail(op, "an operand has the shape ", given, " but must have ", expected,
                  repeats ? "; to repeat an axis of extent 1, use broadcast" : "");
 }

@@ -87,7 +87,8 @@ template <bool Greatest>
 struct gradient_rule<detail::extreme_fn<Greatest>> {
     template <std::size_t I>
     static auto backward(detail::extreme_fn<Greatest> /*f*/, const auto& dy, const auto& a, const auto& b) {
-        return gradient_rule<detail::where_fn>::backward<2 - I>({}, dy, detail::binary<detail::second_wins_fn<Greatest>>(a, b));
+        return gradient_rule<detail::where_fn>::backward<2 - I>({}, dy,
+                                                                detail::binary<detail::second_wins_fn<Greatest>>(a, b));
     }
 };
 
@@ -113,7 +114,9 @@ struct gradient_rule<detail::pool_op<detail::channel_reducer<T>, L>> {
 
 template <class T, class L>
 struct gradient_rule<detail::per_channel_op<T, L>> {
-    static auto backward(const auto& /*op*/, const auto& dy, const auto& /*values*/) { return poolx::bias_add_grad(dy); }
+    static auto backward(const auto& /*op*/, const auto& dy, const auto& /*values*/) {
+        return poolx::bias_add_grad(dy);
+    }
 };
 
 template <class T, class L>

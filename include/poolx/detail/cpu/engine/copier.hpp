@@ -17,8 +17,8 @@ struct copy_terms {
 class copier {
 public:
     /// Takes simplified loops that count elements. Does nothing if they are those of the last call.
-    POOLX_DETAIL_BOOKKEEPING void prepare(const element_type& type, const loop* loops, std::size_t depth, copy_terms terms,
-                                          arena& memory) {
+    POOLX_DETAIL_BOOKKEEPING void prepare(const element_type& type, const loop* loops, std::size_t depth,
+                                          copy_terms terms, arena& memory) {
         bool same = type_ == &type && depth == asked_.depth && terms.solid == solid_;
         for (std::size_t level = 0; level < depth && same; ++level) same = loops[level] == asked_.loops[level];
         if (same) return;
@@ -70,7 +70,8 @@ private:
         }
         if (kernel_ == nullptr) {
             const bool has_long_rows = writes_rows && first.step.source == size;
-            if (!has_long_rows && terms.solid && type_->repeat != nullptr && plan_picks(terms.background, memory)) return;
+            if (!has_long_rows && terms.solid && type_->repeat != nullptr && plan_picks(terms.background, memory))
+                return;
             row_bytes_ = size * nest_.remove_row({size, size, 0});
         }
         inner_ = nest_.remove(0);
@@ -108,13 +109,15 @@ private:
             if (unit.depth == nest_.depth) return false;
             loop l = nest_.loops[unit.depth];
             if (background == nullptr ? l.step.target != extent : l.step.target < extent) return false;
-            if (l.count * l.step.target > most_bytes || (l.count * l.step.target % picked_bytes == 0 && picked_bytes % l.step.target == 0)) {
+            if (l.count * l.step.target > most_bytes ||
+                (l.count * l.step.target % picked_bytes == 0 && picked_bytes % l.step.target == 0)) {
                 const auto suffices = [&](index_t count) {
                     return extent + (count - 1) * l.step.target >= picked_bytes &&
                            highest - lowest + (count - 1) * greater(l.step.source, -l.step.source) >= pick_reach;
                 };
                 const index_t all = std::exchange(l.count, 1);
-                while (l.count < all && (l.count + 1) * l.step.target <= most_bytes && (l.count * l.step.target % picked_bytes != 0 || !suffices(l.count)))
+                while (l.count < all && (l.count + 1) * l.step.target <= most_bytes &&
+                       (l.count * l.step.target % picked_bytes != 0 || !suffices(l.count)))
                     ++l.count;
                 if (l.count < all && !suffices(l.count)) return false;
             }
@@ -135,7 +138,8 @@ private:
         return true;
     }
 
-    POOLX_DETAIL_BOOKKEEPING bool fill_table(const loop_nest& unit, index_t extent, index_t highest, const std::byte* background) {
+    POOLX_DETAIL_BOOKKEEPING bool fill_table(const loop_nest& unit, index_t extent, index_t highest,
+                                             const std::byte* background) {
         constexpr index_t gap = std::numeric_limits<index_t>::max();
         const index_t size = type_->size;
         const int shift = __builtin_ctzll(static_cast<std::uint64_t>(size));
@@ -172,7 +176,8 @@ private:
                     next->offsets[part] = start;
                     for (index_t i = first; i < end; ++i) {
                         if (wanted[i] == gap || wanted[i] + size > start + pick_reach) continue;
-                        const std::uint64_t picks = 0x0706050403020100U + 0x0101010101010101U * static_cast<std::uint64_t>(wanted[i] - start);
+                        const std::uint64_t picks =
+                            0x0706050403020100U + 0x0101010101010101U * static_cast<std::uint64_t>(wanted[i] - start);
                         move_short<16>(next->picks + i * size, &picks, size);
                         wanted[i] = gap;
                         --left;
@@ -194,14 +199,17 @@ private:
         for (const picked_vector* v = t.vectors; v != t.vectors + t.vector_count; ++v) {
             pick_vectors(*v, from, to, swaps ? far : near, swaps ? near : far, streamed, shared);
             if (t.last_piece.target != 0)
-                pick_vectors(*v, from + t.last_piece.source, to + t.last_piece.target, t.around[0], t.around[1], false, shared);
+                pick_vectors(*v, from + t.last_piece.source, to + t.last_piece.target, t.around[0], t.around[1], false,
+                             shared);
         }
     }
 
     /// The bytes that picks write one after another.
     index_t pick_rows() const {
         const pick_table& t = *table_;
-        return t.vector_count == 1 && t.last_piece.target == 0 && t.pieces.step.target == picked_bytes ? t.pieces.count * picked_bytes : 0;
+        return t.vector_count == 1 && t.last_piece.target == 0 && t.pieces.step.target == picked_bytes
+                   ? t.pieces.count * picked_bytes
+                   : 0;
     }
 
     pick_table* table_ = nullptr;

@@ -9,8 +9,8 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 class follow_step : public step {
 public:
-    follow_step(const char* what, const element_type& element, std::size_t axes, const axis_geometry* windows, bool gives_input,
-                follow_kernel* kernel)
+    follow_step(const char* what, const element_type& element, std::size_t axes, const axis_geometry* windows,
+                bool gives_input, follow_kernel* kernel)
         : step(what, element, axes, {}), windows_(widened_geometry(axes, windows)), kernel_(kernel) {
         extents = gives_input ? windows_.input() : windows_.output();
         effort = 16 * static_cast<double>(detail::volume(windows_.output())) /
@@ -49,7 +49,8 @@ protected:
         if (mine.tap_offsets == nullptr) mine.tap_offsets = worker.memory.list<index_t>(windows_.tap_count());
         mine.listed_strides = strides;
         loop_nest nest;
-        for (std::size_t axis = rank; axis-- > 0;) nest.add(windows_[axis].size, {windows_[axis].dilation * strides[axis], 0, 0});
+        for (std::size_t axis = rank; axis-- > 0;)
+            nest.add(windows_[axis].size, {windows_[axis].dilation * strides[axis], 0, 0});
         odometer turns(nest.loops, nest.depth);
         index_t* next = mine.tap_offsets;
         do {
@@ -67,8 +68,8 @@ protected:
             if (windows_[axis].adaptive) {
                 uneven[axis] = part.extents[axis];
             } else if (part.extents[axis] > 1) {
-                nest.add(part.extents[axis],
-                         {windows_[axis].stride * a.input.strides[axis], a.values.strides[axis], a.numbers.strides[axis]});
+                nest.add(part.extents[axis], {windows_[axis].stride * a.input.strides[axis], a.values.strides[axis],
+                                              a.numbers.strides[axis]});
             }
         }
         nest.join();
@@ -79,16 +80,18 @@ protected:
             offsets first{};
             for (std::size_t axis = 0; axis < rank; ++axis) {
                 if (bin[axis] == 0) continue;
-                const index_t moved = windows_[axis].start(part.origin[axis] + bin[axis]) - windows_[axis].start(part.origin[axis]);
-                first = {first.source + moved * a.input.strides[axis], first.target + bin[axis] * a.values.strides[axis],
+                const index_t moved =
+                    windows_[axis].start(part.origin[axis] + bin[axis]) - windows_[axis].start(part.origin[axis]);
+                first = {first.source + moved * a.input.strides[axis],
+                         first.target + bin[axis] * a.values.strides[axis],
                          first.beside + bin[axis] * a.numbers.strides[axis]};
             }
             odometer turns(nest.loops, nest.depth);
             do {
                 const offsets at = stepped(first, 1, turns.at);
                 kernel_({a.input.first + at.source * a.input_size, a.values.first + at.target * a.value_size,
-                         a.numbers.first + at.beside * operands[0]->type.size, list, static_cast<std::uint64_t>(list_length), inner,
-                         outer, position + at.source},
+                         a.numbers.first + at.beside * operands[0]->type.size, list,
+                         static_cast<std::uint64_t>(list_length), inner, outer, position + at.source},
                         worker.shared);
             } while (turns.next());
         } while (detail::advance(bin, uneven, rank));
@@ -100,7 +103,8 @@ protected:
         dims position;
         do {
             std::uint64_t named = 0;
-            std::memcpy(&named, operands[0]->from(numbers, {}, position).first, static_cast<std::size_t>(operands[0]->type.size));
+            std::memcpy(&named, operands[0]->from(numbers, {}, position).first,
+                        static_cast<std::size_t>(operands[0]->type.size));
             if constexpr (std::endian::native == std::endian::big) named >>= 64 - 8 * operands[0]->type.size;
             dims cell;
             const bool found = locate(detail::plus(part.origin, position), named, cell);
@@ -139,7 +143,8 @@ private:
 /// Puts each window's value, its second operand, into the cell that it names.
 class scatter_step final : public follow_step {
 public:
-    scatter_step(const element_type& element, std::size_t axes, const axis_geometry* windows, follow_kernel* kernel, std::byte* zero)
+    scatter_step(const element_type& element, std::size_t axes, const axis_geometry* windows, follow_kernel* kernel,
+                 std::byte* zero)
         : follow_step("scatter", element, axes, windows, true, kernel), zero_(zero) {}
 
     POOLX_DETAIL_BOOKKEEPING region reads(std::size_t /*operand*/, const region& part) const override {
@@ -159,14 +164,16 @@ public:
             worker.copy(*this, part, {zero_, {}}, target, mine.zeros);
             return for_each_tap(read, numbers, [&](const dims& window, const dims& cell, bool found) {
                 if (found && detail::contains(part, {cell, filled<most_axes>(1)}))
-                    follow_one(worker, from(target, part.origin, cell).first, operands[1]->from(values, {}, window).first);
+                    follow_one(worker, from(target, part.origin, cell).first,
+                               operands[1]->from(values, {}, window).first);
             });
         }
         const region all = detail::hull(padded, part);
         const bool in_place = all == part && !worker.shared.may_stream_to(target.first);
         const cells sums = in_place ? target : worker.dense(*this, all, mine.padded.space);
         worker.copy(*this, all, {zero_, {}}, sums, mine.zeros);
-        follow(worker, read, {from(sums, all.origin, padded.origin), type.size, values, operands[1]->type.size, numbers},
+        follow(worker, read,
+               {from(sums, all.origin, padded.origin), type.size, values, operands[1]->type.size, numbers},
                tap_offsets(worker, sums.strides), windows_.tap_count());
         if (!in_place) worker.copy(*this, part, from(sums, all.origin, part.origin), target, mine.padded.copies);
     }
@@ -178,7 +185,8 @@ private:
 /// Gives each window the element of its second operand that it names, or else zero.
 class pick_step final : public follow_step {
 public:
-    pick_step(const element_type& element, std::size_t axes, const axis_geometry* windows, follow_kernel* kernel, std::byte* zero)
+    pick_step(const element_type& element, std::size_t axes, const axis_geometry* windows, follow_kernel* kernel,
+              std::byte* zero)
         : follow_step("pick", element, axes, windows, false, kernel), zero_(zero) {}
 
     POOLX_DETAIL_BOOKKEEPING region reads(std::size_t operand, const region& part) const override {
@@ -193,7 +201,8 @@ public:
         const region padded = windows_.padded_region(part);
         if (!is_modest(padded, size_of(read))) {
             return for_each_tap(part, numbers, [&](const dims& window, const dims& cell, bool found) {
-                follow_one(worker, found ? from(input, read.origin, cell).first : nullptr, from(target, {}, window).first);
+                follow_one(worker, found ? from(input, read.origin, cell).first : nullptr,
+                           from(target, {}, window).first);
             });
         }
         // Winners are inside the input; other numbers may name the padding.

@@ -31,8 +31,7 @@ struct staging {
 class frame {
 public:
     frame(step_list steps, const step& root)
-        : steps_(steps), root_(root),
-          slots_(memory.list<slot>(static_cast<index_t>(root.number + 1))) {
+        : steps_(steps), root_(root), slots_(memory.list<slot>(static_cast<index_t>(root.number + 1))) {
         for (std::size_t number = 0; number <= root.number; ++number) new (slots_ + number) slot;
     }
 
@@ -46,7 +45,8 @@ public:
             s.fill(*this, parts[number], slots_[number].made);
         }
         const region& part = parts[root_.number];
-        if (!root_.needs_rows || has_long_rows(root_.rank, root_.extents, target.strides)) return root_.fill(*this, part, target);
+        if (!root_.needs_rows || has_long_rows(root_.rank, root_.extents, target.strides))
+            return root_.fill(*this, part, target);
         staging& staged = slots_[root_.number].result;
         const cells made = dense(root_, part, staged.space);
         root_.fill(*this, part, made);
@@ -71,9 +71,11 @@ public:
         return to;
     }
 
-    POOLX_DETAIL_BOOKKEEPING void copy(const step& s, const region& part, const cells& from, const cells& to, copier*& copies) {
+    POOLX_DETAIL_BOOKKEEPING void copy(const step& s, const region& part, const cells& from, const cells& to,
+                                       copier*& copies) {
         loop_nest nest;
-        for (std::size_t axis = s.rank; axis-- > 0;) nest.add(part.extents[axis], {from.strides[axis], to.strides[axis], 0});
+        for (std::size_t axis = s.rank; axis-- > 0;)
+            nest.add(part.extents[axis], {from.strides[axis], to.strides[axis], 0});
         copy(s.type, nest, from, to.first, copies);
     }
 
@@ -82,7 +84,8 @@ public:
         prepare(type, nest, from, copies).run(from.first, to, shared);
     }
 
-    POOLX_DETAIL_BOOKKEEPING const copier& prepare(const element_type& type, loop_nest& nest, const cells& from, copier*& copies) {
+    POOLX_DETAIL_BOOKKEEPING const copier& prepare(const element_type& type, loop_nest& nest, const cells& from,
+                                                   copier*& copies) {
         if (copies == nullptr) copies = new (memory.list<copier>(1)) copier;
         nest.simplify();
         copies->prepare(type, nest.loops, nest.depth, {from.solid}, memory);

@@ -24,7 +24,8 @@ public:
         do {
             for (index_t row = 0; row < w.rows; row += w.strip_rows) {
                 for (index_t j = 0; j < w.length; j += w.strip_length) {
-                    const strip now{position, row, j, lesser(w.strip_rows, w.rows - row), lesser(w.strip_length, w.length - j)};
+                    const strip now{position, row, j, lesser(w.strip_rows, w.rows - row),
+                                    lesser(w.strip_length, w.length - j)};
                     make_strip(worker, c, w, now);
                 }
             }
@@ -145,7 +146,8 @@ private:
         bool copies_change = false;
         for (const stream* s = c.streams; s != end; ++s)
             copies_change = copies_change || (s->row_stride != 0 && (s->stride != 1 || s->row_stride != w.length));
-        if (w.length < (copies_change ? 128 : strip_elements / 2)) w.strip_rows = lesser(strip_elements / w.length, w.rows);
+        if (w.length < (copies_change ? 128 : strip_elements / 2))
+            w.strip_rows = lesser(strip_elements / w.length, w.rows);
         bool stages = c.op_count > 1;
         for (stream* s = c.streams; s != end; ++s) {
             s->is_staged = s->stride != 1 || (w.strip_rows > 1 && s->row_stride != w.length);

@@ -13,7 +13,7 @@ struct pool_request {
     const axis_geometry* windows;
     direction way = direction::pooled;
     bool count_padding = false;
-    /// If an axis is cut into chunks, the targets stay states.
+    /// If an axis is cut into chunks, the targets stay states, unless they are winners.
     chunking chunks{};
     std::uint64_t identity[2]{};
 };
@@ -121,8 +121,8 @@ public:
 
     /// Takes the memory now that a later call might need.
     void get_ready() {
-        plans_.leave_local();
-        programs.leave_local();
+        plans_.leave_local(64 * 1024);
+        programs.leave_local(256 * 1024);
     }
 
     local_arena<6 * 1024> programs;
@@ -154,8 +154,8 @@ private:
     static int flags_of(const tile_layout& layout) { return (layout.has_beside ? 2 : 0) + (layout.solid ? 1 : 0); }
 
     /// Looks at the latest few only, as irregular windows make every box different.
-    [[gnu::noinline]] static const known_box* look_up(const known_box* known, const known_pool& pool, const region& part,
-                                                      const tile_layout& layout) {
+    [[gnu::noinline]] static const known_box* look_up(const known_box* known, const known_pool& pool,
+                                                      const region& part, const tile_layout& layout) {
         for (int left = 128; known != nullptr && left > 0; known = known->next, --left) {
             bool same = known->flags == flags_of(layout);
             for (std::size_t axis = pool.plan.rank; same && axis-- > 0;) {
@@ -169,7 +169,8 @@ private:
     }
 
     POOLX_DETAIL_BOOKKEEPING known_pool& add(const pool_request& r, std::uint64_t hash, known_pool*& bucket) {
-        known_pool& pool = *new (plans_.list<known_pool>(1)) known_pool{bucket, hash, r, {}, {}, {}, generation, nullptr, nullptr};
+        known_pool& pool =
+            *new (plans_.list<known_pool>(1)) known_pool{bucket, hash, r, {}, {}, {}, generation, nullptr, nullptr};
         for (std::size_t axis = 0; axis < r.rank; ++axis) pool.windows[axis] = r.windows[axis];
         pool.request.windows = pool.windows;
         make_plan(pool.plan, r.kernels->traits, r.rank, r.windows, r.way, r.count_padding, r.chunks);
@@ -178,16 +179,20 @@ private:
     }
 
     POOLX_DETAIL_BOOKKEEPING const known_box& add_box(known_box*& list, const known_pool& pool, const region& part,
-                                                      const tile_layout& layout, const placed_program* strips, index_t count) {
+                                                      const tile_layout& layout, const placed_program* strips,
+                                                      index_t count) {
         box_key* keys = programs.list<box_key>(static_cast<index_t>(pool.plan.rank));
         for (std::size_t axis = 0; axis < pool.plan.rank; ++axis)
-            keys[axis] = {part.extents[axis], place_of(pool, axis, part), {layout.source[axis], layout.target[axis], layout.beside[axis]}};
+            keys[axis] = {part.extents[axis],
+                          place_of(pool, axis, part),
+                          {layout.source[axis], layout.target[axis], layout.beside[axis]}};
         index_t scratch = 0;
         for (index_t i = 0; i < count; ++i) scratch = greater(scratch, strips[i].code->scratch);
         return *(list = &programs.make<known_box>(known_box{list, keys, flags_of(layout), strips, count, scratch}));
     }
 
-    POOLX_DETAIL_BOOKKEEPING const known_box& add_tile(known_pool& pool, const region& part, const tile_layout& layout) {
+    POOLX_DETAIL_BOOKKEEPING const known_box& add_tile(known_pool& pool, const region& part,
+                                                       const tile_layout& layout) {
         const pool_plan& plan = pool.plan;
         const dims extents = strip_extents(plan, part);
         grid all(plan.rank, part);
@@ -198,7 +203,8 @@ private:
             const region strip = all[number];
             const known_box* found = look_up(pool.strips, pool, strip, layout);
             if (found == nullptr) {
-                strip_writer writer(plan, strip, layout.source, layout.target, layout.has_beside ? &layout.beside : nullptr, programs);
+                strip_writer writer(plan, strip, layout.source, layout.target,
+                                    layout.has_beside ? &layout.beside : nullptr, programs);
                 const placed_program alone{&programs.make<program>(writer.write()), {}};
                 found = &add_box(pool.strips, pool, strip, layout, &programs.make<placed_program>(alone), 1);
             }

@@ -8,7 +8,8 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 /// Its operands are the source, then perhaps a companion with the source's shape, then one with the target's.
 class pool_step final : public step {
 public:
-    [[gnu::noinline]] pool_step(const char* what, const element_type& element, plan_store& plans, pool_request request, const void* op)
+    [[gnu::noinline]] pool_step(const char* what, const element_type& element, plan_store& plans, pool_request request,
+                                const void* op)
         : step(what, element, request.rank, filled<most_axes>(1)), kernels_(*request.kernels), op_(op), plans_(plans),
           known_(plans.find(with_identity(request, op))) {
         for (std::size_t axis = 0; axis < rank; ++axis) extents[axis] = known_.plan.lines[axis].targets();
@@ -44,8 +45,8 @@ public:
 
         plan_store& store = worker.plans.store;
         const plan_store::replay replaying(store);
-        const known_box& tile =
-            store.tile(*mine.known, part, {source.strides, target.strides, beside.strides, beside.first != nullptr, source.solid});
+        const known_box& tile = store.tile(
+            *mine.known, part, {source.strides, target.strides, beside.strides, beside.first != nullptr, source.solid});
         const element_type& state = *kernels_.state;
         std::byte* scratch = mine.scratch.reserve(worker.memory, state, tile.scratch * kernels_.traits.state_parts);
         const bool same_scratch = std::exchange(mine.last_scratch, scratch) == scratch;
@@ -53,9 +54,13 @@ public:
         const index_t source_size = operands[0]->type.size;
         places p{{nullptr, nullptr, scratch, reinterpret_cast<std::byte*>(mine.known->request.identity)},
                  {source_size, type.size, state.size, state.size},
-                 nullptr, arity > 1 ? operands[1]->type.size : 0,
-                 nullptr, arity > 2 ? operands[2]->type.size : second_size,
-                 0, mine.workspace, source.solid};
+                 nullptr,
+                 arity > 1 ? operands[1]->type.size : 0,
+                 nullptr,
+                 arity > 2 ? operands[2]->type.size : second_size,
+                 0,
+                 mine.workspace,
+                 source.solid};
         for (const placed_program* strip = tile.strips; strip != tile.strips + tile.strip_count; ++strip) {
             p.first[0] = source.first + strip->at.source * source_size;
             p.first[1] = target.first + strip->at.target * type.size;
@@ -66,10 +71,6 @@ public:
             run(worker, strip->code->body, p);
         }
     }
-
-    /// Where the winners' values go, if they are wanted.
-    cells second_result;
-    index_t second_size = 0;
 
 private:
     /// What a unit of the cost model is worth in traffic.
@@ -118,7 +119,8 @@ private:
     /// A source is read where it lies, unless its strides would starve the vectors or keep flattened axes apart.
     bool is_usable(const cells& source, const region& read) const {
         for (std::size_t axis = 0; passes->flattened >> axis != 0; ++axis) {
-            if ((passes->flattened >> axis & 1U) != 0 && source.strides[axis] != source.strides[axis + 1] * read.extents[axis + 1])
+            if ((passes->flattened >> axis & 1U) != 0 &&
+                source.strides[axis] != source.strides[axis + 1] * read.extents[axis + 1])
                 return false;
         }
         return source.first == nullptr || has_long_rows(rank, operands[0]->extents, source.strides) ||
@@ -145,7 +147,8 @@ private:
             const auto from = static_cast<std::size_t>(next->from);
             const auto to = static_cast<std::size_t>(next->to);
             if (next->merge == nullptr) {
-                copy(worker, *next, p.first[from] + next->first.source * p.size[from], p.first[to] + next->first.target * p.size[to], p);
+                copy(worker, *next, p.first[from] + next->first.source * p.size[from],
+                     p.first[to] + next->first.target * p.size[to], p);
                 continue;
             }
             const bool has_counts = next->counts != nullptr;
@@ -171,14 +174,17 @@ private:
         if (what.copiers == nullptr) what.copiers = make_copiers(worker.plans.store.programs, what, p);
         const index_t distance = p.part_distance * size;
         for (index_t part = 0; part < kernels_.traits.state_parts; ++part)
-            what.copiers[part].run(from + part * (what.from == buffer::identity ? size : distance), to + part * distance, worker.shared);
+            what.copiers[part].run(from + part * (what.from == buffer::identity ? size : distance),
+                                   to + part * distance, worker.shared);
     }
 
     POOLX_DETAIL_BOOKKEEPING copier* make_copiers(arena& home, const instruction& what, const places& p) const {
         copier* copiers = home.list<copier>(kernels_.traits.state_parts);
         for (index_t part = 0; part < kernels_.traits.state_parts; ++part) {
-            const std::byte* identity = p.first[static_cast<std::size_t>(buffer::identity)] + part * kernels_.state->size;
-            const copy_terms terms{what.from == buffer::scratch || (what.from == buffer::source && p.solid), what.fills_gaps ? identity : nullptr};
+            const std::byte* identity =
+                p.first[static_cast<std::size_t>(buffer::identity)] + part * kernels_.state->size;
+            const copy_terms terms{what.from == buffer::scratch || (what.from == buffer::source && p.solid),
+                                   what.fills_gaps ? identity : nullptr};
             (new (copiers + part) copier)->prepare(*kernels_.state, what.loops, what.depth, terms, home);
         }
         return copiers;

@@ -24,11 +24,12 @@ struct reduction {
     bool count_padding;
 };
 
-class total_step final : public step {
+/// The base of steps whose operand has one element for each chunk.
+class chunked_step : public step {
 public:
-    total_step(const reduction& r, std::size_t axes, const axis_geometry* windows, const chunking& chunks)
-        : step("totals of chunks", r.result, axes, {}), windows_(widened_geometry(axes, windows)), chunks_(chunks),
-          kernels_(r.totals), reducer_(r.reducer), count_padding_(r.count_padding) {
+    chunked_step(const char* what, const element_type& element, std::size_t axes, const axis_geometry* windows,
+                 const chunking& chunks)
+        : step(what, element, axes, {}), windows_(widened_geometry(axes, windows)), chunks_(chunks) {
         extents = windows_.output();
     }
 
@@ -41,6 +42,26 @@ public:
         return read;
     }
 
+protected:
+    /// The operand's elements that belong to one window.
+    POOLX_DETAIL_BOOKKEEPING lattice<most_axes> chunks_of(const dims& window) const {
+        lattice<most_axes> all{window, filled<most_axes>(1), filled<most_axes>(1)};
+        for (std::size_t axis = 0; axis < chunks_.axis; ++axis) all.set(axis, windows_[axis].taps(window[axis]));
+        const index_t taps = windows_[chunks_.axis].taps(window[chunks_.axis]).count;
+        all.set(chunks_.axis, {window[chunks_.axis] * chunks_.count, ceil_div(taps, chunks_.taps), 1});
+        return all;
+    }
+
+    any_geometry windows_;
+    chunking chunks_;
+};
+
+class total_step final : public chunked_step {
+public:
+    total_step(const reduction& r, std::size_t axes, const axis_geometry* windows, const chunking& chunks)
+        : chunked_step("totals of chunks", r.result, axes, windows, chunks), kernels_(r.totals), reducer_(r.reducer),
+          count_padding_(r.count_padding) {}
+
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
         const step& operand = *operands[0];
         const region read = reads(0, part);
@@ -48,7 +69,8 @@ public:
         // The kernels run along the longest axis that is not pooled.
         std::size_t along = most_axes;
         for (std::size_t axis = 0; axis < rank; ++axis) {
-            if (!windows_[axis].pools() && (along == most_axes || part.extents[axis] >= part.extents[along])) along = axis;
+            if (!windows_[axis].pools() && (along == most_axes || part.extents[axis] >= part.extents[along]))
+                along = axis;
         }
         dims others = part.extents;
         const index_t count = along == most_axes ? 1 : std::exchange(others[along], 1);
@@ -58,14 +80,12 @@ public:
         do {
             const dims window = detail::plus(part.origin, position);
             loop_nest nest;
-            dims first = window;
+            const lattice<most_axes> all = chunks_of(window);
             for (std::size_t axis = chunks_.axis + 1; axis-- > 0;) {
-                progression taps = windows_[axis].taps(window[axis]);
-                if (axis == chunks_.axis) taps = {window[axis] * chunks_.count, ceil_div(taps.count, chunks_.taps), 1};
-                first[axis] = taps.first;
-                if (taps.count > 1) nest.add(taps.count, {taps.step * states.strides[axis] * operand.type.size, 0, 0});
+                if (all.count[axis] > 1)
+                    nest.add(all.count[axis], {all.step[axis] * states.strides[axis] * operand.type.size, 0, 0});
             }
-            const std::byte* source = operand.from(states, read.origin, first).first;
+            const std::byte* source = operand.from(states, read.origin, all.first).first;
             odometer turns(nest.loops, nest.depth);
             for (bool is_first = true; is_first || turns.next(); is_first = false)
                 kernels_.add(reducer_, source + turns.at.source, states.strides[along], totals, count, is_first);
@@ -75,15 +95,21 @@ public:
     }
 
 private:
-    any_geometry windows_;
-    chunking chunks_;
     const total_kernels& kernels_;
     const void* reducer_;
     bool count_padding_;
 };
 
-/// `taps` lie inside the input. Chunks share no work, so windows that overlap much are left to tiers unless `forced`.
-POOLX_DETAIL_BOOKKEEPING inline chunking choose_chunks(std::size_t rank, const axis_geometry* windows, index_t taps, bool forced) {
+inline index_t taps_inside(std::size_t rank, const axis_geometry* windows) {
+    index_t taps = 1;
+    for (std::size_t axis = 0; axis < rank; ++axis) taps *= lesser(windows[axis].size, windows[axis].input);
+    return taps;
+}
+
+/// Chunks share no work, so windows that overlap much are left to tiers unless `forced`.
+inline chunking choose_chunks(std::size_t rank, const axis_geometry* windows, bool forced) {
+    const index_t taps = taps_inside(rank, windows);
+    if (taps == 0 || (taps <= 512 && !forced)) return {};
     index_t behind = 1;
     std::size_t axis = rank - 1;
     for (; axis > 0 && !windows[axis].pools(); --axis) behind *= windows[axis].input;
@@ -97,20 +123,17 @@ POOLX_DETAIL_BOOKKEEPING inline chunking choose_chunks(std::size_t rank, const a
     return {axis, length, ceil_div(inside(axis), length)};
 }
 
-[[gnu::noinline]] inline step& add_reduction(graph& steps, const reduction& r, step& operand, const axis_geometry* windows) {
+[[gnu::noinline]] inline step& add_reduction(graph& steps, const reduction& r, step& operand,
+                                             const axis_geometry* windows) {
     const std::size_t rank = operand.rank;
-    index_t inside = 1;
     index_t counted = 1;
-    for (std::size_t axis = 0; axis < rank; ++axis) {
-        inside *= lesser(windows[axis].size, windows[axis].input);
-        counted *= windows[axis].size;
-    }
-    if (!r.count_padding) counted = inside;
-    const bool forced = counted > r.widest.capacity && inside > 0;
-    const chunking chunks = inside > 512 || forced ? choose_chunks(rank, windows, inside, forced) : chunking{};
+    for (std::size_t axis = 0; axis < rank; ++axis)
+        counted *= r.count_padding ? windows[axis].size : lesser(windows[axis].size, windows[axis].input);
+    const chunking chunks = choose_chunks(rank, windows, counted > r.widest.capacity);
     const reducer_kernels& kernels = chunks.count == 0 && counted <= r.fastest.capacity ? r.fastest : r.widest;
-    step& pool = steps.add<pool_step>({&operand}, r.name, chunks.count == 0 ? r.result : *kernels.state, steps.plans.store,
-                                      pool_request{&kernels, rank, windows, direction::pooled, r.count_padding, chunks}, r.reducer);
+    step& pool = steps.add<pool_step>(
+        {&operand}, r.name, chunks.count == 0 ? r.result : *kernels.state, steps.plans.store,
+        pool_request{&kernels, rank, windows, direction::pooled, r.count_padding, chunks}, r.reducer);
     if (chunks.count == 0) return pool;
     pool.stored = true;
     return steps.add<total_step>({&pool}, r, rank, windows, chunks);

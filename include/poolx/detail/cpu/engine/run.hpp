@@ -1,9 +1,8 @@
 // Runs a graph: each stored step and then the root, each as tiles on the executor's threads.
 #pragma once
 
-#include <poolx/detail/cpu/engine/frame.hpp>
+#include <poolx/detail/cpu/engine/schedule.hpp>
 #include <poolx/detail/cpu/engine/tasks.hpp>
-#include <poolx/detail/cpu/engine/tiling.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
@@ -12,7 +11,8 @@ inline constexpr index_t least_streamed_bytes = index_t{16} << 20;
 /// Work that moves fewer bytes is likely to find them in the cache, where prefetching only costs.
 inline constexpr double cached_bytes = 24 * 1024 * kibibyte;
 
-POOLX_DETAIL_BOOKKEEPING inline void prefetch_box(traffic& shared, const step& s, const region& part, const cells& first) {
+POOLX_DETAIL_BOOKKEEPING inline void prefetch_box(traffic& shared, const step& s, const region& part,
+                                                  const cells& first) {
     loop_nest nest;
     for (std::size_t axis = s.rank; axis-- > 0;) {
         if (first.strides[axis] != 0) nest.add(part.extents[axis], {0, first.strides[axis] * s.type.size, 0});
@@ -39,7 +39,7 @@ struct stage {
     [[gnu::noinline]] void work(task_cursor tasks) const {
         frame worker(steps, root);
         // Even a worker that finds no task left is ready for the next call.
-        worker.memory.leave_local();
+        worker.memory.leave_local(768 * 1024);
         worker.plans.store.get_ready();
         if (streamed) worker.shared.stream_to(target.first, root.size_of(all) * root.type.size);
         region* parts = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
@@ -70,53 +70,43 @@ struct stage {
 };
 
 [[gnu::noinline]] inline void run_stage(const graph& steps, const step& root, const region& all, const cells& target,
-                                               const tiling& plan, region* parts, const cpu& executor) {
+                                        const tiling& plan, region* parts, const cpu& executor) {
     if (plan.tiles.size() == 1) {
         find_parts(steps.all(), root, all, parts);
         return frame(steps.all(), root).make(parts, target);
     }
     const grid& tiles = plan.tiles;
     const index_t size = root.size_of(all);
-    const bool streams_by_itself = root.passes != nullptr && root.operands[0]->in_memory() && reads_in_streams(*root.passes);
-    const stage& made = steps.memory.make<stage>(stage{steps.all(),
-                    root,
-                    all,
-                    target,
-                    tiles,
-                    plan.held * static_cast<double>(tiles.size()) > cached_bytes && !streams_by_itself,
-                    root.type.assign == nullptr && size * root.type.size >= least_streamed_bytes &&
-                        contiguous_length(root.rank, all.extents, target.strides) == size});
+    const bool streams_by_itself =
+        root.passes != nullptr && root.operands[0]->in_memory() && reads_in_streams(*root.passes);
+    const stage& made = steps.memory.make<stage>(
+        stage{steps.all(), root, all, target, tiles,
+              plan.held * static_cast<double>(tiles.size()) > cached_bytes && !streams_by_itself,
+              root.type.assign == nullptr && size * root.type.size >= least_streamed_bytes &&
+                  contiguous_length(root.rank, all.extents, target.strides) == size});
     const auto work = [](const void* context, task_cursor tasks) { static_cast<const stage*>(context)->work(tasks); };
-    run_workers(executor, {work, &made, tiles.size(), steps.memory.local_begin(), steps.memory.local_used()}, plan.work);
+    run_workers(executor, {work, &made, tiles.size(), steps.memory.local_begin(), steps.memory.local_used()},
+                plan.work);
 }
 
-/// Calls make(step, box, tiling, parts) for each stored step that a box of the root needs, and then for the root. It
-/// returns where it has put the step.
-template <class Make>
-void for_each_stage(const graph& steps, const step& root, const region& all, const cpu& /*executor*/, const Make& make) {
-    const auto count = static_cast<index_t>(root.number + 1);
-    region* parts = steps.memory.list<region>(count);
-    region* needed = nullptr;
-    for (std::size_t number = 0; number < root.number; ++number) {
-        step& s = steps[number];
-        if (!s.stored) continue;
-        if (needed == nullptr) find_parts(steps.all(), root, all, needed = steps.memory.list<region>(count));
-        if (!is_needed(needed[number])) continue;
-        s.memory = make(s, needed[number], tiler(steps, s, needed[number], parts).choose(), parts);
-        s.memory_origin = needed[number].origin;
-    }
-    make(root, all, tiler(steps, root, all, parts).choose(), parts);
+inline index_t workspace_of(const cpu& executor) {
+    constexpr std::size_t plenty = std::size_t{1} << 62;
+    return static_cast<index_t>(executor.workspace_bytes < plenty ? executor.workspace_bytes : plenty);
 }
 
-/// Makes a non-empty box of the last step.
+/// Makes a non-empty box of a step.
 [[gnu::noinline]] inline void run_graph(const graph& steps, const step& root, const region& all, const cells& target,
-                                               const cpu& executor) {
-    for_each_stage(steps, root, all, executor, [&](const step& s, const region& part, const tiling& plan, region* parts) {
-        const cells made = &s == &root ? target
-                                       : cells{steps.memory.elements(s.type, s.size_of(part)), row_major_strides(s.rank, part.extents), true};
-        run_stage(steps, s, part, made, plan, parts, executor);
-        return made;
-    });
+                                        const cpu& executor) {
+    struct runner final : stage_runner {
+        const graph& steps;
+        const cpu& executor;
+
+        runner(const graph& of, const cpu& on) : steps(of), executor(on) {}
+        void run(const step& s, const region& part, const cells& place, const tiling& plan, region* parts) override {
+            run_stage(steps, s, part, place, plan, parts, executor);
+        }
+    } stages(steps, executor);
+    scheduler(steps, workspace_of(executor), stages).make(root, all, target);
 }
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host

@@ -70,6 +70,10 @@ public:
     /// The `work` for each element.
     double effort = 0;
 
+    /// Where the values of winners go, if they are wanted: the whole array, and the size of an element.
+    cells second_result;
+    index_t second_size = 0;
+
     /// For `explain`.
     const char* why_one_at_a_time = nullptr;
     const pool_plan* passes = nullptr;

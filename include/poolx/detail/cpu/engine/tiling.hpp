@@ -14,6 +14,8 @@ struct tiling {
     double held = 0;
     /// What all tiles move, or do that is worth as much, with a surcharge for each separate stretch of memory.
     double work = 0;
+    /// The work of one tile for all.
+    double least_work = 0;
 };
 
 class tiler {
@@ -26,11 +28,13 @@ public:
     [[gnu::noinline]] tiling choose() const {
         index_t bytes = 0;
         for (std::size_t number = 0; number <= root_.number; ++number)
-            bytes += lesser(product(steps_[number].extents, 0, steps_[number].rank) * steps_[number].type.size, 1 << 20);
+            bytes +=
+                lesser(product(steps_[number].extents, 0, steps_[number].rank) * steps_[number].type.size, 1 << 20);
         tiling current{grid(root_.rank, all_)};
         if (bytes < 16 * 1024) return current;
 
         rate(current);
+        current.least_work = current.work;
         // Enough tasks for many cores, unless they would be too short to pay for themselves.
         const double shortest = 64 * kibibyte * current.held / current.work;
         const double share = current.held / 16 < shortest ? shortest : current.held / 16;
@@ -42,7 +46,7 @@ public:
         return current;
     }
 
-private:
+    /// Leaves the parts of a typical tile in `parts`.
     [[gnu::noinline]] void rate(tiling& t) const {
         const region middle = t.tiles.typical();
         find_parts(steps_.all(), root_, middle, parts_);
@@ -53,6 +57,7 @@ private:
         t.work *= static_cast<double>(root_.size_of(all_)) / static_cast<double>(root_.size_of(middle));
     }
 
+private:
     void add_cost(tiling& t, const step& s, const region& part) const {
         const bool is_outside = s.in_memory() || &s == &root_;
         if (s.sort == step::kind::view && !is_outside) return;
@@ -66,7 +71,8 @@ private:
         }
         const double bytes = static_cast<double>(elements) * static_cast<double>(s.type.size);
         t.held += s.absorbed && !is_outside ? 0 : bytes;
-        t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) + static_cast<double>(stretches) * (is_outside ? 768 : 32);
+        t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) +
+                  static_cast<double>(stretches) * (is_outside ? 768 : 32);
     }
 
     /// Counts are powers of two, so that threads get equal shares.

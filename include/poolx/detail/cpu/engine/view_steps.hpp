@@ -8,8 +8,7 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
 
 class tensor_step : public step {
 public:
-    tensor_step(const element_type& element, std::size_t axes, const dims& all, const void* first,
-                                         const dims& strides)
+    tensor_step(const element_type& element, std::size_t axes, const dims& all, const void* first, const dims& strides)
         : step("tensor", element, axes, all) {
         sort = kind::view;
         const bool solid = contiguous_length(axes, all, strides) == product(all, 0, axes);
@@ -52,7 +51,8 @@ public:
         const cells source = worker.read(*operands[0], reads(0, part));
         cells renamed{source.first, {}, source.solid};
         for (std::size_t axis = 0; axis < operands[0]->rank; ++axis) {
-            if (follows_[axis] != fixed) renamed.strides[static_cast<std::size_t>(follows_[axis])] = source.strides[axis];
+            if (follows_[axis] != fixed)
+                renamed.strides[static_cast<std::size_t>(follows_[axis])] = source.strides[axis];
         }
         return renamed;
     }
@@ -77,7 +77,8 @@ public:
         const region read = reads(0, part);
         if (read.extents != part.extents) worker.copy(*this, part, {zero_, {}}, target, mine.zeros);
         if (size_of(read) == 0) return;
-        worker.copy(*this, read, worker.read(*operands[0], read), from(target, part.origin, detail::plus(origin_, read.origin)), mine.copies);
+        worker.copy(*this, read, worker.read(*operands[0], read),
+                    from(target, part.origin, detail::plus(origin_, read.origin)), mine.copies);
     }
 
 private:

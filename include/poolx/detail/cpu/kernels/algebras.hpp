@@ -62,14 +62,15 @@ struct lane_algebra {
         return host::load_lanes<State>(from, n);
     }
     template <class Count>
-    POOLX_DETAIL_INLINE static void store(State* to, index_t /*part_distance*/, const vector& v, Count n, bool streamed) {
+    POOLX_DETAIL_INLINE static void store(State* to, index_t /*part_distance*/, const vector& v, Count n,
+                                          bool streamed) {
         host::store_lanes<State>(to, v, n, streamed);
     }
     POOLX_DETAIL_INLINE static vector numbered(const vector& v, index_t /*number*/) { return v; }
     POOLX_DETAIL_INLINE static bool divisor(index_t /*n*/) { return false; }
     template <class Count>
-    POOLX_DETAIL_INLINE static void finish(Output* to, void* /*beside*/, index_t /*offset*/, const vector& v, bool /*divisor*/,
-                                           Count n, bool streamed) {
+    POOLX_DETAIL_INLINE static void finish(Output* to, void* /*beside*/, index_t /*offset*/, const vector& v,
+                                           bool /*divisor*/, Count n, bool streamed) {
         host::store_lanes<State>(to, v, n, streamed);
     }
     static State total(State v) { return v; }
@@ -184,8 +185,8 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
         return {all, 1 / all};
     }
     template <class Count>
-    POOLX_DETAIL_INLINE static void finish(Output* to, void* /*beside*/, index_t /*offset*/, vector sum, const quotient& q,
-                                           Count n, bool streamed) {
+    POOLX_DETAIL_INLINE static void finish(Output* to, void* /*beside*/, index_t /*offset*/, vector sum,
+                                           const quotient& q, Count n, bool streamed) {
         if constexpr (Mean) sum = host::quotient(sum, q.count, q.reciprocal);
         host::store_lanes<State>(to, sum, n, streamed);
     }
@@ -237,8 +238,8 @@ struct integer_sum_algebra : lane_algebra<lane_t<Stored>, sized_integer<StateByt
     }
 
     template <class Count>
-    POOLX_DETAIL_INLINE static void finish(typename Reducer::result* to, void* /*beside*/, index_t /*offset*/, vector sum,
-                                           const quotient& q, Count n, bool /*streamed*/) {
+    POOLX_DETAIL_INLINE static void finish(typename Reducer::result* to, void* /*beside*/, index_t /*offset*/,
+                                           vector sum, const quotient& q, Count n, bool /*streamed*/) {
         if constexpr (Mean && std::is_signed_v<Stored>) {
             const vector negative = sum < 0;
             sum = (divided((sum ^ negative) - negative, q) ^ negative) - negative;

@@ -44,12 +44,11 @@ template <class T, class Tap>
 /// Gives the position of each window's tap. All numbers name one.
 template <class Tap>
 [[gnu::noinline]] void locate_taps(const follow_call& call, traffic& shared) {
-    host::for_each_window(call, shared,
-                          [first = call.position, positions = static_cast<index_t*>(call.values),
-                           numbers = static_cast<const Tap*>(call.numbers),
-                           tap_offsets = call.tap_offsets](const offsets& at) POOLX_DETAIL_INLINED {
-                              positions[at.target] = first + at.source + tap_offsets[numbers[at.beside]];
-                          });
+    host::for_each_window(
+        call, shared,
+        [first = call.position, positions = static_cast<index_t*>(call.values),
+         numbers = static_cast<const Tap*>(call.numbers), tap_offsets = call.tap_offsets](const offsets& at)
+            POOLX_DETAIL_INLINED { positions[at.target] = first + at.source + tap_offsets[numbers[at.beside]]; });
 }
 
 /// The inverse. The list holds the number of the tap at each distance from a window's start, or -1.

@@ -30,7 +30,8 @@ POOLX_DETAIL_INLINE batch<Lane> one_where(const Mask& mask) {
 
 /// On NEON, xsimd only estimates the quotients of floats.
 template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const over_fn& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const over_fn& /*function*/, const batch<Lane>& a,
+                                               const batch<Lane>& b) {
     return host::to_batch<Lane>(host::to_raw(a) / host::to_raw(b));
 }
 
@@ -43,7 +44,9 @@ batch<Lane> lane_by_lane(const F& function, const batch<Lane>& v) {
 
 #ifdef __aarch64__
 // xsimd only estimates square roots of floats here, and makes NaN of infinity.
-POOLX_DETAIL_INLINE batch<float> apply_to_lanes(const sqrt_fn& /*function*/, const batch<float>& v) { return vsqrtq_f32(v); }
+POOLX_DETAIL_INLINE batch<float> apply_to_lanes(const sqrt_fn& /*function*/, const batch<float>& v) {
+    return vsqrtq_f32(v);
+}
 
 template <bool Odd>
 POOLX_DETAIL_INLINE batch<float> apply_to_lanes(const power_fn<Odd>& function, const batch<float>& v) {
@@ -57,29 +60,33 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const relu_fn& /*function*/, cons
 }
 
 template <bool Greatest, class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const extreme_fn<Greatest>& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const extreme_fn<Greatest>& /*function*/, const batch<Lane>& a,
+                                               const batch<Lane>& b) {
     const raw<Lane> second = host::to_raw(b);
     return host::to_batch<Lane>(host::extreme_or_nan<Greatest>(host::to_raw(a), second, second, second));
 }
 
 template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const less_fn& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const less_fn& /*function*/, const batch<Lane>& a,
+                                               const batch<Lane>& b) {
     return host::one_where<Lane>(host::to_raw(a) < host::to_raw(b));
 }
 
 template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const equal_fn& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const equal_fn& /*function*/, const batch<Lane>& a,
+                                               const batch<Lane>& b) {
     return host::one_where<Lane>(host::to_raw(a) == host::to_raw(b));
 }
 
 template <bool Greatest, class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const second_wins_fn<Greatest>& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const second_wins_fn<Greatest>& /*function*/, const batch<Lane>& a,
+                                               const batch<Lane>& b) {
     return host::one_where<Lane>(host::beats<Greatest, false>(host::to_raw(b), host::to_raw(a)));
 }
 
 template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const where_fn& /*function*/, const batch<Lane>& condition, const batch<Lane>& a,
-                                               const batch<Lane>& b) {
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const where_fn& /*function*/, const batch<Lane>& condition,
+                                               const batch<Lane>& a, const batch<Lane>& b) {
     return host::to_batch<Lane>(host::to_raw(condition) > 0 ? host::to_raw(a) : host::to_raw(b));
 }
 
@@ -92,9 +99,11 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const cast_fn<T>& /*function*/, c
     } else if constexpr (integer<T>) {
         using limits = std::numeric_limits<T>;
         const raw<Lane> number = host::unordered(x, x) ? raw<Lane>{} : x;
-        const raw<Lane> inside = host::extreme_or_first<false>(host::extreme_or_first<true>(number, host::splat<Lane>(limits::lowest())),
-                                                               host::splat<Lane>(limits::max()));
-        return host::to_batch<Lane>(__builtin_convertvector(__builtin_convertvector(inside, raw<std::int32_t, lanes_of<Lane>>), raw<Lane>));
+        const raw<Lane> inside =
+            host::extreme_or_first<false>(host::extreme_or_first<true>(number, host::splat<Lane>(limits::lowest())),
+                                          host::splat<Lane>(limits::max()));
+        return host::to_batch<Lane>(
+            __builtin_convertvector(__builtin_convertvector(inside, raw<std::int32_t, lanes_of<Lane>>), raw<Lane>));
     } else {
         return v;
     }
@@ -104,14 +113,27 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const cast_fn<T>& /*function*/, c
 template <class Lane>
 inline constexpr Lane tame_exponent = sizeof(Lane) == 4 ? 80 : 700;
 
+template <class Lane>
+POOLX_DETAIL_INLINE auto has_tame_exp(const batch<Lane>& x) {
+    return xsimd::abs(x) < batch<Lane>(tame_exponent<Lane>);
+}
+
 /// Lanes that are not tame take the formula for single values. No lane depends on its neighbours.
-template <class F, class Lane, class Tame>
-POOLX_DETAIL_INLINE batch<Lane> where_tame(const F& function, const batch<Lane>& x, const Tame& formula) {
-    const auto tame = xsimd::abs(x) < batch<Lane>(tame_exponent<Lane>);
-    const batch<Lane> result = formula(xsimd::select(tame, x, batch<Lane>(0)));
+template <class F, class Lane, class Mask, class Tame>
+POOLX_DETAIL_INLINE batch<Lane> where_tame(const F& function, const batch<Lane>& x, const Mask& tame,
+                                           const Tame& formula) {
+    const batch<Lane> result = formula(xsimd::select(tame, x, batch<Lane>(1)));
     if (xsimd::all(tame)) [[likely]]
         return result;
     return xsimd::select(tame, result, host::lane_by_lane(function, x));
+}
+
+/// xsimd's is wrong for subnormal doubles.
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const log_fn& function, const batch<Lane>& v) {
+    const auto is_subnormal = (v > batch<Lane>(0)) & (v < batch<Lane>(std::numeric_limits<Lane>::min()));
+    return host::where_tame(function, v, ~is_subnormal,
+                            [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return xsimd::log(x); });
 }
 
 template <class Lane>
@@ -121,44 +143,59 @@ POOLX_DETAIL_INLINE batch<Lane> over_one_plus_exp(const batch<Lane>& numerator, 
 
 template <class Lane>
 POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const exp_fn& function, const batch<Lane>& v) {
-    return host::where_tame(function, v, [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return xsimd::exp(x); });
+    return host::where_tame(function, v, host::has_tame_exp(v),
+                            [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return xsimd::exp(x); });
 }
 
 template <class Lane>
 POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const sigmoid_fn& function, const batch<Lane>& v) {
-    return host::where_tame(function, v, [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return host::over_one_plus_exp(batch<Lane>(1), -x); });
+    return host::where_tame(function, v, host::has_tame_exp(v), [](const batch<Lane>& x) POOLX_DETAIL_INLINED {
+        return host::over_one_plus_exp(batch<Lane>(1), -x);
+    });
 }
 
 template <class Lane>
 POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const silu_fn& function, const batch<Lane>& v) {
-    return host::where_tame(function, v, [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return host::over_one_plus_exp(x, -x); });
+    return host::where_tame(function, v, host::has_tame_exp(v),
+                            [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return host::over_one_plus_exp(x, -x); });
 }
 
 /// It is 1 in every precision from 20 on, and xsimd would cast a huge exponent to an integer.
 template <class Lane>
 POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const tanh_fn& /*function*/, const batch<Lane>& v) {
     const auto is_number = v == v; // NOLINT(misc-redundant-expression)
-    const batch<Lane> bounded = xsimd::clip(xsimd::select(is_number, v, batch<Lane>(0)), batch<Lane>(-20), batch<Lane>(20));
+    const batch<Lane> bounded =
+        xsimd::clip(xsimd::select(is_number, v, batch<Lane>(0)), batch<Lane>(-20), batch<Lane>(20));
     return xsimd::select(is_number, xsimd::tanh(bounded), v);
 }
 
-/// exp(p log x) multiplies the logarithm's error by its own size, so floats are raised as doubles.
+/// exp(p log x) multiplies the logarithm's error by its own size. So x is split into 2^k and a part near 1, and p k is
+/// formed exactly.
 template <class Lane>
 [[gnu::noinline]] batch<Lane> raised(const pow_fn& function, const batch<Lane>& v) {
-    const auto ordinary = (v > batch<Lane>(0)) & (v < batch<Lane>(std::numeric_limits<Lane>::infinity()));
     if constexpr (std::same_as<Lane, float>) {
-        if (std::abs(function.exponent) < 1e30) {
-            const raw<float> x = host::to_raw(xsimd::select(ordinary, v, batch<float>(1)));
-            raw<float, lanes_of<double>> halves[2];
-            std::memcpy(halves, &x, sizeof x);
-            for (auto& half : halves) {
-                const batch<double> power = function.exponent * xsimd::log(host::to_batch<double>(__builtin_convertvector(half, raw<double>)));
-                const batch<double> bounded = xsimd::clip(power, batch<double>(-200), batch<double>(200));
-                half = __builtin_convertvector(host::to_raw(xsimd::exp(bounded)), raw<float, lanes_of<double>>);
-            }
-            const batch<float> result = host::to_batch<float>(host::as<raw<float>>(halves));
-            return xsimd::all(ordinary) ? result : xsimd::select(ordinary, result, host::lane_by_lane(function, v));
-        }
+        const double p = function.exponent;
+        const auto ordinary = (v >= batch<float>(std::numeric_limits<float>::min())) &
+                              (v <= batch<float>(std::numeric_limits<float>::max()));
+        const auto formula = [p](const batch<float>& x) POOLX_DETAIL_INLINED {
+            using bits = raw<std::int32_t>;
+            constexpr int root_of_a_half = 0x3f3504f3;
+            const bits k = (host::as<bits>(x.data) - root_of_a_half) >> 23;
+            const batch<float> near_one =
+                host::to_batch<float>(host::as<raw<float>>(host::as<bits>(x.data) - k * (1 << 23)));
+            const batch<float> twos = host::to_batch<float>(__builtin_convertvector(k, raw<float>));
+            const auto coarse = static_cast<float>(static_cast<int>(p * 4096)) / 4096;
+            const batch<float> whole = xsimd::nearbyint(twos * coarse);
+            const batch<float> rest = (twos * coarse - whole) + twos * static_cast<float>(p - coarse);
+            const batch<float> part =
+                xsimd::exp(rest * 0.693147180559945F + static_cast<float>(p) * xsimd::log(near_one));
+            // In two factors, so that each is a normal float.
+            const bits n =
+                __builtin_convertvector(host::to_raw(xsimd::clip(whole, batch<float>(-250), batch<float>(250))), bits);
+            return host::to_batch<float>(host::to_raw(part) * host::as<raw<float>>(((n >> 1) + 127) << 23) *
+                                         host::as<raw<float>>((n - (n >> 1) + 127) << 23));
+        };
+        if (std::abs(p) <= 8) return host::where_tame(function, v, ordinary, formula);
     }
     return host::lane_by_lane(function, v);
 }
@@ -171,7 +208,8 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const pow_fn& function, const bat
 }
 
 template <class F, class Lane, class... More>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const vectorized_fn<F>& function, const batch<Lane>& first, const More&... more) {
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const vectorized_fn<F>& function, const batch<Lane>& first,
+                                               const More&... more) {
 #ifdef POOLX_DETAIL_AVX512
     // As for reducers: `if` and `?:` compile for these masks, and would take one branch for all lanes.
     [[maybe_unused]] const auto must_compile = [&](const narrow_batch<Lane>& v) {

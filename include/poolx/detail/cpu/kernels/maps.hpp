@@ -20,7 +20,8 @@ struct map_operand {
 
 /// A kernel's own copy of a small functor stays in registers.
 template <class F>
-using copy_or_reference = std::conditional_t<std::is_trivially_copy_constructible_v<F> && sizeof(F) <= 64, const F, const F&>;
+using copy_or_reference =
+    std::conditional_t<std::is_trivially_copy_constructible_v<F> && sizeof(F) <= 64, const F, const F&>;
 
 /// The target is either apart from a source or exactly on it, so the compiler may vectorise.
 template <class F, class T, class... From>

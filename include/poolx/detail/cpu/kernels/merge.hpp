@@ -42,34 +42,38 @@ template <index_t Slots, class Fold, class Count>
     POOLX_DETAIL_UNROLL
     for (index_t i = 1; i < Slots; ++i) source_slots[i] = s.slots[i].source;
 
-    host::for_each_group<Fold::has_beside>(s, Slots * (s.tap_count + 2), shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
-        const auto beside = [&](index_t i) POOLX_DETAIL_INLINED { return at.beside + (i == 0 ? 0 : s.slots[i].beside); };
-        const auto reader = [&, source = host::opaque(fold.source + at.source)](const tap& t) POOLX_DETAIL_INLINED {
-            return [&, from = host::opaque(source + t.offset)](index_t i) POOLX_DETAIL_INLINED {
-                return fold.read(from + source_slots[i], t.number, beside(i), count);
+    host::for_each_group<Fold::has_beside>(
+        s, Slots * (s.tap_count + 2), shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
+            const auto beside = [&](index_t i)
+                                    POOLX_DETAIL_INLINED { return at.beside + (i == 0 ? 0 : s.slots[i].beside); };
+            const auto reader = [&, source = host::opaque(fold.source + at.source)](const tap& t) POOLX_DETAIL_INLINED {
+                return [&, from = host::opaque(source + t.offset)](index_t i) POOLX_DETAIL_INLINED {
+                    return fold.read(from + source_slots[i], t.number, beside(i), count);
+                };
             };
-        };
-        typename Fold::vector v[Slots]{};
-        if (first != end) [[likely]] {
-            const auto a = reader(*first);
+            typename Fold::vector v[Slots]{};
+            if (first != end) [[likely]] {
+                const auto a = reader(*first);
+                POOLX_DETAIL_UNROLL
+                for (index_t i = 0; i < Slots; ++i) v[i] = a(i);
+                const tap* t = first + 1;
+                for (; t < end - 1; t += 2) {
+                    const auto b = reader(t[0]);
+                    const auto c = reader(t[1]);
+                    POOLX_DETAIL_UNROLL
+                    for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], b(i), c(i));
+                }
+                if (t != end) {
+                    const auto b = reader(*t);
+                    POOLX_DETAIL_UNROLL
+                    for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], b(i));
+                }
+            }
             POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < Slots; ++i) v[i] = a(i);
-            const tap* t = first + 1;
-            for (; t < end - 1; t += 2) {
-                const auto b = reader(t[0]);
-                const auto c = reader(t[1]);
-                POOLX_DETAIL_UNROLL
-                for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], b(i), c(i));
-            }
-            if (t != end) {
-                const auto b = reader(*t);
-                POOLX_DETAIL_UNROLL
-                for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], b(i));
-            }
-        }
-        POOLX_DETAIL_UNROLL
-        for (index_t i = 0; i < Slots; ++i) fold.write(fold.target + (at.target + (i == 0 ? 0 : s.slots[i].target)) * fold.target_size, beside(i), v[i], count);
-    });
+            for (index_t i = 0; i < Slots; ++i)
+                fold.write(fold.target + (at.target + (i == 0 ? 0 : s.slots[i].target)) * fold.target_size, beside(i),
+                           v[i], count);
+        });
 }
 
 /// Whole vectors in three nested loops.
@@ -86,7 +90,8 @@ struct vector_loops {
 /// turn makes two vectors. With `Halves` it keeps every other lane of the two, of which the second ends on the
 /// last lane that is kept, so as to read nothing beyond the row.
 template <class Fold, index_t Taps, bool Halves = false>
-[[gnu::noinline]] void merge_few(const sweep& s, const sweep_memory& memory, const vector_loops& loops, traffic& shared) {
+[[gnu::noinline]] void merge_few(const sweep& s, const sweep_memory& memory, const vector_loops& loops,
+                                 traffic& shared) {
     constexpr bool pairs = Taps <= most_paired_taps;
     const Fold fold(s, memory, shared);
     tap taps[Taps];
@@ -104,7 +109,8 @@ template <class Fold, index_t Taps, bool Halves = false>
     };
     const offsets step{loops.inner.step.source, loops.inner.step.target * fold.target_size, loops.inner.step.beside};
     const offsets second{loops.second.source, loops.second.target * fold.target_size, loops.second.beside};
-    prefetcher::cursor ahead(shared, loops.outer.count * loops.middle.count * loops.inner.count, (pairs ? 2 : 1) * (Taps + 2));
+    prefetcher::cursor ahead(shared, loops.outer.count * loops.middle.count * loops.inner.count,
+                             (pairs ? 2 : 1) * (Taps + 2));
     for (index_t turn = 0; turn < loops.outer.count; ++turn) {
         offsets at = stepped(loops.first, turn, loops.outer.step);
         for (index_t row = loops.middle.count; row > 0; --row, at = stepped(at, 1, loops.middle.step)) {
@@ -134,14 +140,15 @@ template <class Fold, index_t Taps, bool Halves = false>
 using few_kernel = void(const sweep&, const sweep_memory&, const vector_loops&, traffic&);
 
 /// The rows' whole turns, and then their last ones, which start early. Short rows are walked across.
-[[gnu::noinline]] inline void merge_rows(few_kernel* kernel, const sweep& s, const sweep_memory& memory, index_t vectors,
-                                         index_t lanes, traffic& shared) {
+[[gnu::noinline]] inline void merge_rows(few_kernel* kernel, const sweep& s, const sweep_memory& memory,
+                                         index_t vectors, index_t lanes, traffic& shared) {
     const bool pairs = s.tap_count <= most_paired_taps && s.row_step.source == 1;
     const loop along{pairs ? vectors / 2 : vectors, stepped({}, pairs ? 2 * lanes : lanes, s.row_step)};
     const offsets second = stepped({}, lanes, s.row_step);
     if (along.count == 1) {
         kernel(s, memory, {{}, s.rows, s.planes, once, second}, shared);
-    } else if (along.count > 3 || s.rows.count <= along.count || s.tap_count > 5 || shared.may_stream_to(memory.target)) {
+    } else if (along.count > 3 || s.rows.count <= along.count || s.tap_count > 5 ||
+               shared.may_stream_to(memory.target)) {
         if (along.count > 0) kernel(s, memory, {{}, along, s.rows, s.planes, second}, shared);
     } else if (along.count > 0) {
         kernel(s, memory, {{}, s.rows, along, s.planes, second}, shared);
@@ -163,11 +170,22 @@ void merge_taps(const sweep& s, const sweep_memory& memory, traffic& shared) {
     if constexpr (Fold::lanes == 1) {
         host::merge_many<1, Fold>(s, memory, all_lanes{}, shared);
     } else {
-        static constexpr few_kernel* few[]{nullptr, merge_few<Fold, 1>, merge_few<Fold, 2>, merge_few<Fold, 3>, merge_few<Fold, 4>,
-                                           merge_few<Fold, 5>, nullptr, nullptr, nullptr, merge_few<Fold, 9>};
+        static constexpr few_kernel* few[]{nullptr,
+                                           merge_few<Fold, 1>,
+                                           merge_few<Fold, 2>,
+                                           merge_few<Fold, 3>,
+                                           merge_few<Fold, 4>,
+                                           merge_few<Fold, 5>,
+                                           nullptr,
+                                           nullptr,
+                                           nullptr,
+                                           merge_few<Fold, 9>};
         if constexpr (Fold::separable) {
-            static constexpr few_kernel* halving[]{merge_few<Fold, 2, true>, merge_few<Fold, 3, true>, merge_few<Fold, 4, true>};
-            if (s.row_step.source == 2) return host::merge_rows(halving[s.tap_count - 2], s, memory, s.length / Fold::lanes, Fold::lanes, shared);
+            static constexpr few_kernel* halving[]{merge_few<Fold, 2, true>, merge_few<Fold, 3, true>,
+                                                   merge_few<Fold, 4, true>};
+            if (s.row_step.source == 2)
+                return host::merge_rows(halving[s.tap_count - 2], s, memory, s.length / Fold::lanes, Fold::lanes,
+                                        shared);
         }
         if (s.length < Fold::lanes) {
             host::merge_many<1, Fold>(s, memory, s.length, shared);
@@ -204,14 +222,16 @@ public:
 
     const element* source;
     std::byte* target;
-    std::conditional_t<sizeof(state) == sizeof(output), std::integral_constant<index_t, sizeof(state)>, index_t> target_size{};
+    std::conditional_t<sizeof(state) == sizeof(output), std::integral_constant<index_t, sizeof(state)>, index_t>
+        target_size{};
 
     POOLX_DETAIL_INLINE pooling_fold(const sweep& s, const sweep_memory& memory, traffic& shared)
-        : source(static_cast<const element*>(memory.source)), target(static_cast<std::byte*>(memory.target)), algebra_(memory.op),
-          beside_(memory.beside), part_distance_(memory.part_distance), common_(s.divisor),
+        : source(static_cast<const element*>(memory.source)), target(static_cast<std::byte*>(memory.target)),
+          algebra_(memory.op), beside_(memory.beside), part_distance_(memory.part_distance), common_(s.divisor),
           divisor_(algebra_.divisor(s.divisor)), finishes_(s.finishes), has_counts_(s.has_counts),
           streamed_(lanes > 1 && host::streams_target(s, memory.target, sizeof(state), shared)) {
-        if constexpr (sizeof(state) != sizeof(output)) target_size = static_cast<index_t>(finishes_ ? sizeof(output) : sizeof(state));
+        if constexpr (sizeof(state) != sizeof(output))
+            target_size = static_cast<index_t>(finishes_ ? sizeof(output) : sizeof(state));
     }
 
     template <class Count>
@@ -246,7 +266,8 @@ public:
             auto divisor = divisor_;
             if constexpr (traits.divides && lanes > 1) {
                 if (has_counts_) [[unlikely]]
-                    divisor = algebra_.divisors(common_, static_cast<const typename Algebra::count*>(beside_) + beside, count);
+                    divisor = algebra_.divisors(common_, static_cast<const typename Algebra::count*>(beside_) + beside,
+                                                count);
             }
             algebra_.finish(reinterpret_cast<output*>(to), beside_, beside, v, divisor, count, streamed_);
         }

@@ -16,7 +16,8 @@ template <class T>
     T* values = static_cast<T*>(memory.workspace);
     if (s.tap_count == 0) return;
     host::for_each_group<false>(s, 8 * s.tap_count, shared, [&](const offsets& at) {
-        for (index_t t = 0; t < s.tap_count; ++t) values[t] = static_cast<const T*>(memory.source)[at.source + s.taps[t].offset];
+        for (index_t t = 0; t < s.tap_count; ++t)
+            values[t] = static_cast<const T*>(memory.source)[at.source + s.taps[t].offset];
         std::sort(values, values + s.tap_count, before);
         index_t mode = 0;
         index_t most = 0;
@@ -36,13 +37,15 @@ template <class T>
 /// Counts, for each tap, its equals among the earlier ones; so a value's last tap has its full count. All NaNs are one
 /// value, the largest. `Taps` is their number if that is known, so that they stay in registers, and else 0.
 template <class T, class Lane, index_t Taps, class Count>
-[[gnu::noinline]] void compare_for_modes(const sweep& s, const sweep_memory& memory, const Count count, traffic& shared) {
+[[gnu::noinline]] void compare_for_modes(const sweep& s, const sweep_memory& memory, const Count count,
+                                         traffic& shared) {
     using counts = raw<sized_integer<sizeof(Lane), true>>;
     const T* source = static_cast<const T*>(memory.source);
     const index_t taps = Taps > 0 ? Taps : s.tap_count;
     const index_t slots = std::same_as<Count, all_lanes> ? group_slots : 1;
     host::for_each_group<false>(s, slots * taps * taps, shared, [&](const offsets& group) POOLX_DETAIL_INLINED {
-        for (index_t slot = 0; slot < slots && (slot == 0 || s.slots[slot].target != s.slots[slot - 1].target); ++slot) {
+        for (index_t slot = 0; slot < slots && (slot == 0 || s.slots[slot].target != s.slots[slot - 1].target);
+             ++slot) {
             const offsets at = slot == 0 ? group : stepped(group, 1, s.slots[slot]);
             raw<Lane> registers[Taps > 0 ? Taps : 1];
             raw<Lane>* values = Taps > 0 ? registers : static_cast<raw<Lane>*>(memory.workspace);

@@ -127,7 +127,8 @@ template <class Bits, index_t Granules = most_granules>
                 for (index_t i = 0; i < side; ++i) v[i] = w[i];
             }
             POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < side; ++i) std::memcpy(to + (column + i) * target_pitch + row * size, &v[i], sizeof v[i]);
+            for (index_t i = 0; i < side; ++i)
+                std::memcpy(to + (column + i) * target_pitch + row * size, &v[i], sizeof v[i]);
             if (column == last_column) break;
         }
         if (row == last_row) break;
@@ -182,7 +183,8 @@ template <index_t Sources = 1, class Bytes = byte_vector>
             const std::byte* first = host::opaque(source);
             Bytes made = background;
             POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < Sources; ++i) made |= host::pick_bytes(first + sources[i][0], first + sources[i][1], picks[i]);
+            for (index_t i = 0; i < Sources; ++i)
+                made |= host::pick_bytes(first + sources[i][0], first + sources[i][1], picks[i]);
             if constexpr (picked_bytes == vector_bytes) {
                 host::store_lanes<std::uint8_t>(reinterpret_cast<std::uint8_t*>(target), made, all_lanes{}, streamed);
             } else {
@@ -208,7 +210,9 @@ constexpr element_type describe_element() {
     element_type type{sizeof(T), alignof(T), nullptr, nullptr, nullptr, nullptr, nullptr};
     if constexpr (!std::is_trivially_copyable_v<T>) {
         type.assign = assign_each<T>;
-        type.construct = [](void* first, index_t count) { std::uninitialized_default_construct_n(static_cast<T*>(first), count); };
+        type.construct = [](void* first, index_t count) {
+            std::uninitialized_default_construct_n(static_cast<T*>(first), count);
+        };
         type.destroy = [](void* first, index_t count) { std::destroy_n(static_cast<T*>(first), count); };
 #ifdef POOLX_DETAIL_LANES
     } else if constexpr (sizeof(T) <= 8 && (sizeof(T) & (sizeof(T) - 1)) == 0) {

@@ -24,7 +24,8 @@ public:
 
     POOLX_DETAIL_INLINE selecting_fold(const sweep& s, const sweep_memory& memory, traffic& shared)
         : source(static_cast<const T*>(memory.source)), target(static_cast<std::byte*>(memory.target)),
-          companion_(static_cast<const Companion*>(memory.companion)), streamed_(host::streams_target(s, target, sizeof(T), shared)) {}
+          companion_(static_cast<const Companion*>(memory.companion)),
+          streamed_(host::streams_target(s, target, sizeof(T), shared)) {}
 
     POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) { return a + b; }
     POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b, const vector& c) { return a + b + c; }

@@ -19,8 +19,8 @@ void make_identity([[maybe_unused]] const void* op, [[maybe_unused]] void* state
 }
 
 template <class Algebra>
-inline constexpr reducer_kernels kernels_of{Algebra::traits, &element_type_of<typename Algebra::state>, pool_sweep<Algebra>,
-                                            make_identity<Algebra>, Algebra::capacity};
+inline constexpr reducer_kernels kernels_of{Algebra::traits, &element_type_of<typename Algebra::state>,
+                                            pool_sweep<Algebra>, make_identity<Algebra>, Algebra::capacity};
 
 template <class Reducer, class Algebra>
 void add_totals(const void* op, const void* states, index_t step, void* totals, index_t count, bool first) {

@@ -37,8 +37,8 @@ struct scalar_winner_algebra {
 #ifdef POOLX_DETAIL_LANES
 
 template <class T>
-using winner_lane = std::conditional_t<floating<T>, accumulator_t<T>,
-                                       std::conditional_t<(sizeof(T) < 4), std::int32_t, lane_t<T>>>;
+using winner_lane =
+    std::conditional_t<floating<T>, accumulator_t<T>, std::conditional_t<(sizeof(T) < 4), std::int32_t, lane_t<T>>>;
 
 template <class T, class Ranking, class Tap>
 struct winner_algebra {
@@ -68,7 +68,8 @@ struct winner_algebra {
         return {host::load_lanes<state>(from, n), host::load_raw<number, lanes_of<state>>(from + part_distance, n)};
     }
     template <class Count>
-    POOLX_DETAIL_INLINE static void store(state* to, index_t part_distance, const vector& v, Count n, bool /*streamed*/) {
+    POOLX_DETAIL_INLINE static void store(state* to, index_t part_distance, const vector& v, Count n,
+                                          bool /*streamed*/) {
         host::store_lanes<state>(to, v.values, n);
         host::store_raw<number, lanes_of<state>>(to + part_distance, v.numbers, n);
     }
@@ -89,8 +90,8 @@ struct winner_algebra {
     }
     POOLX_DETAIL_INLINE static bool divisor(index_t /*n*/) { return false; }
     template <class Count>
-    POOLX_DETAIL_INLINE static void finish(Tap* to, void* values, index_t offset, const vector& v, bool /*divisor*/, Count n,
-                                           bool /*streamed*/) {
+    POOLX_DETAIL_INLINE static void finish(Tap* to, void* values, index_t offset, const vector& v, bool /*divisor*/,
+                                           Count n, bool /*streamed*/) {
         host::store_lanes<number>(to, v.numbers, n);
         if (values != nullptr) host::store_lanes<state>(static_cast<T*>(values) + offset, v.values, n);
     }

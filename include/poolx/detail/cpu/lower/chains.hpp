@@ -85,6 +85,18 @@ private:
     }
 };
 
+/// Whether a function takes about as long as loading its operands.
+template <class F>
+inline constexpr bool is_cheap = std::derived_from<F, lanewise> && !requires(const F& f) {
+    f.exponent;
+} && (!std::derived_from<F, real_fn<F>> || std::same_as<F, abs_fn> || std::same_as<F, round_fn>);
+template <class T>
+inline constexpr bool is_cheap<cast_fn<T>> = true;
+template <class T>
+inline constexpr bool is_cheap<chain_source<T>> = true;
+template <class F, class T, class... Link>
+inline constexpr bool is_cheap<chain_link<F, T, Link...>> = is_cheap<F> && (is_cheap<Link> && ...);
+
 template <class Lane, std::size_t Room, class E>
 auto link_of(const E& e);
 

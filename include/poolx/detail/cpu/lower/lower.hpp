@@ -33,8 +33,8 @@ inline step& noting_lanes(step& s, const reducer_kernels& kernels, const char* w
     return s;
 }
 
-inline pool_step& add_passes(graph& steps, std::initializer_list<step*> operands, const char* name, const element_type& result,
-                             const pool_request& request, const void* op = nullptr) {
+inline step& add_passes(graph& steps, std::initializer_list<step*> operands, const char* name,
+                        const element_type& result, const pool_request& request, const void* op = nullptr) {
     return steps.add<pool_step>(operands, name, result, steps.plans.store, request, op);
 }
 
@@ -52,7 +52,9 @@ std::byte* make_zero(graph& steps) {
 template <class T, class F, class... From>
 step& add_map(graph& steps, const char* name, const F& function, typed<From>... x) {
     const step& first = *std::initializer_list<step*>{&x.s...}.begin()[0];
-    step& added = steps.add<map_step>({&x.s...}, name, element_type_of<T>, first.rank, first.extents, map_strip<F, T, From...>, &function);
+    step& added = steps.add<map_step>({&x.s...}, name, element_type_of<T>, first.rank, first.extents,
+                                      map_strip<F, T, From...>, &function);
+    if (!is_cheap<F>) added.effort = 32;
     if (!is_lane_function<F, T, From...>)
         added.why_one_at_a_time = "its function takes no vectors of these types, though the compiler may vectorise it";
     return added;
@@ -69,8 +71,8 @@ step& add_cast(graph& steps, step& x) {
 }
 
 template <class Reducer>
-step& add_pool(graph& steps, const char* name, const Reducer& reducer, bool count_padding, step& x, const axis_geometry* windows,
-               const char* why = no_vectors) {
+step& add_pool(graph& steps, const char* name, const Reducer& reducer, bool count_padding, step& x,
+               const axis_geometry* windows, const char* why = no_vectors) {
     using widest = typename algebras_for<Reducer>::widest;
     const reduction r{name,
                       element_type_of<typename Reducer::result>,
@@ -108,7 +110,8 @@ step& lower_op(graph& steps, const bias_op<T, L>& op, typed<T> x, typed<T> bias)
 
 template <class T, class L>
 step& lower_op(graph& steps, const zeros_op<T, L, host_space>& op) {
-    return steps.add<tensor_step>({}, element_type_of<T>, L::rank, host::to_dims(op.extents, 1), host::make_zero<T>(steps), dims{});
+    return steps.add<tensor_step>({}, element_type_of<T>, L::rank, host::to_dims(op.extents, 1),
+                                  host::make_zero<T>(steps), dims{});
 }
 
 template <class T, class L>
@@ -125,16 +128,18 @@ template <class T, class L>
 step& lower_op(graph& steps, const broadcast_op<T, L>& op, typed<T> x) {
     if (op.input == op.extents) return x.s;
     dims follows = same_axes;
-    for (std::size_t axis = 0; axis < L::rank; ++axis) follows[axis] = op.input[axis] == 1 ? renaming_step::fixed : follows[axis];
+    for (std::size_t axis = 0; axis < L::rank; ++axis)
+        follows[axis] = op.input[axis] == 1 ? renaming_step::fixed : follows[axis];
     make_once(x.s);
-    return steps.add<renaming_step>({&x.s}, "broadcast", x.s.type, L::rank, host::to_dims(op.extents, 1), follows, dims{});
+    return steps.add<renaming_step>({&x.s}, "broadcast", x.s.type, L::rank, host::to_dims(op.extents, 1), follows,
+                                    dims{});
 }
 
 template <class T, class L>
 step& lower_op(graph& steps, const embed_op<T, L>& op, typed<T> x) {
     if (op.place.extents == op.extents) return x.s;
-    return steps.add<embedding_step>({&x.s}, x.s.type, L::rank, host::to_dims(op.extents, 1), host::to_dims(op.place.origin, 0),
-                                     host::make_zero<T>(steps));
+    return steps.add<embedding_step>({&x.s}, x.s.type, L::rank, host::to_dims(op.extents, 1),
+                                     host::to_dims(op.place.origin, 0), host::make_zero<T>(steps));
 }
 
 template <int Name, class T, class L>
@@ -144,13 +149,15 @@ step& lower_op(graph& /*steps*/, const variable_op<Name, T, L>& /*op*/, typed<T>
 
 template <class T, class L>
 step& lower_op(graph& steps, const shift_op<T, L>& op, typed<T> x) {
-    return steps.add<renaming_step>({&x.s}, "slice", x.s.type, L::rank, host::to_dims(op.extents, 1), same_axes, host::to_dims(op.offset, 0));
+    return steps.add<renaming_step>({&x.s}, "slice", x.s.type, L::rank, host::to_dims(op.extents, 1), same_axes,
+                                    host::to_dims(op.offset, 0));
 }
 
 template <class T, class To, class From>
 step& lower_op(graph& steps, const layout_op<T, To, From>& op, typed<T> x) {
     const dims follows = host::to_dims(detail::reorder<From, To>(host::from_dims<To::rank>(same_axes)), 0);
-    return steps.add<renaming_step>({&x.s}, "change of layout", x.s.type, To::rank, host::to_dims(op.extents, 1), follows, dims{});
+    return steps.add<renaming_step>({&x.s}, "change of layout", x.s.type, To::rank, host::to_dims(op.extents, 1),
+                                    follows, dims{});
 }
 
 template <class T, class L, bool ToDepth>
@@ -162,34 +169,46 @@ template <class Reducer, class L, class T>
 step& lower_op(graph& steps, const pool_op<Reducer, L>& op, typed<T> x) {
     constexpr bool is_users = requires { op.reducer.user; };
     return host::add_pool(steps, "pool", op.reducer, op.count_padding, x.s, op.windows.axes,
-                          is_users && has_lanes<T> ? "its reducer is not written for vectors; see docs/extending.md" : no_vectors);
+                          is_users && has_lanes<T> ? "its reducer is not written for vectors; see docs/extending.md"
+                                                   : no_vectors);
 }
 
 /// One window over every axis but the channel.
 template <class T, class L>
 step& lower_op(graph& steps, const channel_sum_op<T, L>& op, typed<T> x) {
     const dims channels = host::to_dims(op.shape(), 1);
-    if (detail::volume(op.input) == 0) return steps.add<tensor_step>({}, x.s.type, 1, channels, host::make_zero<T>(steps), dims{});
+    if (detail::volume(op.input) == 0)
+        return steps.add<tensor_step>({}, x.s.type, 1, channels, host::make_zero<T>(steps), dims{});
     geometry<L::rank> windows;
     dims follows = filled<most_axes>(renaming_step::fixed);
     follows[L::channel_axis] = 0;
     for (std::size_t axis = 0; axis < L::rank; ++axis) {
         const index_t extent = op.input[axis];
-        windows.axes[axis] = axis == L::channel_axis ? axis_geometry::untouched(extent) : axis_geometry{extent, 1, extent, extent};
+        windows.axes[axis] =
+            axis == L::channel_axis ? axis_geometry::untouched(extent) : axis_geometry{extent, 1, extent, extent};
     }
     static constexpr channel_reducer<T> reducer{};
     step& sums = host::add_pool(steps, "channel sum", reducer, false, x.s, windows.axes);
     return steps.add<renaming_step>({&sums}, "channels", x.s.type, 1, channels, follows, dims{});
 }
 
+/// Long windows are cut into chunks as those of a pool are. Each chunk's value goes into an array of its own.
 template <class Ranking, class Tap, class L, class T>
-pool_step& lower_op(graph& steps, const winner_op<Ranking, Tap, L>& op, typed<T> x) {
+step& lower_op(graph& steps, const winner_op<Ranking, Tap, L>& op, typed<T> x) {
     using algebras = winner_algebras<T, Ranking, Tap>;
     const bool fits = op.windows.tap_count() <= algebras::fastest::capacity;
-    const reducer_kernels& kernels = fits ? kernels_of<typename algebras::fastest> : kernels_of<typename algebras::widest>;
-    pool_step& winners = add_passes(steps, {&x.s}, "winners", element_type_of<Tap>, {&kernels, L::rank, op.windows.axes});
+    const reducer_kernels& kernels =
+        fits ? kernels_of<typename algebras::fastest> : kernels_of<typename algebras::widest>;
+    const chunking chunks = choose_chunks(L::rank, op.windows.axes, false);
+    step& winners = add_passes(steps, {&x.s}, "winners", element_type_of<Tap>,
+                               {&kernels, L::rank, op.windows.axes, direction::pooled, false, chunks});
     noting_lanes(winners, kernels, fits ? no_vectors : "its tap numbers are too large for lanes");
-    return winners;
+    if (chunks.count == 0) return winners;
+    winners.stored = true;
+    winners.second_result = {steps.memory.elements(x.s.type, product(winners.extents, 0, L::rank)),
+                             row_major_strides(L::rank, winners.extents)};
+    winners.second_size = sizeof(T);
+    return steps.add<chunk_winner_step<T, Ranking, Tap>>({&winners}, L::rank, op.windows.axes, chunks);
 }
 
 template <class T, class L>
@@ -224,7 +243,8 @@ step& lower_op(graph& steps, const spread_op<T, L>& op, typed<T> dy) {
         shares = &host::add_cast<share, T>(steps, dy.s);
     }
     const reducer_kernels& kernels = kernels_of<typename algebras_for<shares_sum_reducer<T>>::widest>;
-    step& spread = add_passes(steps, {shares}, "spread", dy.s.type, {&kernels, L::rank, op.windows.axes, direction::spread}, &add);
+    step& spread =
+        add_passes(steps, {shares}, "spread", dy.s.type, {&kernels, L::rank, op.windows.axes, direction::spread}, &add);
     return noting_lanes(spread, kernels);
 }
 
@@ -247,8 +267,9 @@ step& lower_op(graph& steps, const route_op<T, L, Overwrite>& op, typed<Tap> tap
 #ifdef POOLX_DETAIL_LANES
     if constexpr (float_lanes<T> && !Overwrite && sizeof(Tap) <= sizeof(sum)) {
         if (gathering_pays(L::rank, op.windows.axes, lanes_of<sum>)) {
-            return add_passes(steps, {&dy.s, &taps.s}, "gather", dy.s.type,
-                              {&selection_kernels<T, routing_fold<T, Tap>>, L::rank, op.windows.axes, direction::spread});
+            return add_passes(
+                steps, {&dy.s, &taps.s}, "gather", dy.s.type,
+                {&selection_kernels<T, routing_fold<T, Tap>>, L::rank, op.windows.axes, direction::spread});
         }
     }
 #endif
@@ -259,7 +280,8 @@ step& lower_op(graph& steps, const route_op<T, L, Overwrite>& op, typed<Tap> tap
 
 template <class T, class L, class Tap>
 step& lower_op(graph& steps, const pick_op<T, L>& op, typed<Tap> taps, typed<T> v) {
-    return steps.add<pick_step>({&taps.s, &v.s}, v.s.type, L::rank, op.windows.axes, pick<T, Tap>, host::make_zero<T>(steps));
+    return steps.add<pick_step>({&taps.s, &v.s}, v.s.type, L::rank, op.windows.axes, pick<T, Tap>,
+                                host::make_zero<T>(steps));
 }
 
 template <class L, class Tap>
@@ -272,9 +294,11 @@ template <class L, class Index>
 step& lower_op(graph& steps, const index_to_tap_op<L>& op, typed<Index> indices) {
     for (const axis_geometry& g : op.windows.axes) {
         if (g.span() > g.input)
-            return steps.add<element_step<index_to_tap_op<L>, Index>>({&indices.s}, "taps of positions", "its windows span more than the input", op);
+            return steps.add<element_step<index_to_tap_op<L>, Index>>({&indices.s}, "taps of positions",
+                                                                      "its windows span more than the input", op);
     }
-    return steps.add<number_step>({&indices.s}, element_type_of<std::uint64_t>, L::rank, op.windows.axes, number_positions<Index>,
+    return steps.add<number_step>({&indices.s}, element_type_of<std::uint64_t>, L::rank, op.windows.axes,
+                                  number_positions<Index>,
                                   host::to_dims(detail::spatial_strides<L>(op.windows.input()), 0));
 }
 
@@ -283,7 +307,8 @@ step& lower_op(graph& steps, const ties_op<T, L>& op, typed<T> x, typed<T> maxim
 #ifdef POOLX_DETAIL_LANES
     if constexpr (float_lanes<T>) {
         return add_passes(steps, {&dy.s, &maxima.s, &x.s}, "ties", x.s.type,
-                          {&selection_kernels<T, tying_fold<T>>, L::rank, op.windows.axes, direction::spread}, &op.tolerance);
+                          {&selection_kernels<T, tying_fold<T>>, L::rank, op.windows.axes, direction::spread},
+                          &op.tolerance);
     } else
 #endif
         return steps.add<element_step<ties_op<T, L>, T, T, T>>({&x.s, &maxima.s, &dy.s}, "ties", no_vectors, op);
@@ -291,7 +316,8 @@ step& lower_op(graph& steps, const ties_op<T, L>& op, typed<T> x, typed<T> maxim
 
 template <class T, class L>
 step& lower_op(graph& steps, const tied_sum_op<T, L>& op, typed<T> maxima, typed<T> x, typed<T> v) {
-    return steps.add<element_step<tied_sum_op<T, L>, T, T, T>>({&maxima.s, &x.s, &v.s}, "sum over ties", "it has no kernel", op);
+    return steps.add<element_step<tied_sum_op<T, L>, T, T, T>>({&maxima.s, &x.s, &v.s}, "sum over ties",
+                                                               "it has no kernel", op);
 }
 
 template <class L, class Tap>
@@ -310,8 +336,11 @@ void lower_sources(graph& steps, const chain_source<T>& /*link*/, const E& e, st
 
 template <class F, class T, class... Link, class E>
 void lower_sources(graph& steps, const chain_link<F, T, Link...>& link, const E& e, step**& next) {
-    detail::for_each_operand(e, [&](auto i) { host::lower_sources(steps, detail::get<i()>(link.links), detail::get<i()>(e.operands), next); });
-    if constexpr (is_bias<typename E::op_type>) next[-1] = &host::add_per_channel<layout_of<E>>(steps, *next[-1], e.shape());
+    detail::for_each_operand(e, [&](auto i) {
+        host::lower_sources(steps, detail::get<i()>(link.links), detail::get<i()>(e.operands), next);
+    });
+    if constexpr (is_bias<typename E::op_type>)
+        next[-1] = &host::add_per_channel<layout_of<E>>(steps, *next[-1], e.shape());
 }
 
 template <class Chain, class... From>
@@ -324,8 +353,8 @@ step& add_chain(graph& steps, const Chain& chain, step* const* operands, sources
 template <class E>
 step& lower_anew(graph& steps, const E& e) {
     if constexpr (!node<E>) {
-        return steps.add<tensor_step>({}, element_type_of<value_of<E>>, rank_of<E>, host::to_dims(e.shape(), 1), e.data(),
-                                      host::to_dims(e.strides(), 0));
+        return steps.add<tensor_step>({}, element_type_of<value_of<E>>, rank_of<E>, host::to_dims(e.shape(), 1),
+                                      e.data(), host::to_dims(e.strides(), 0));
     } else if constexpr (lane_node<E>) {
         using chain_type = decltype(host::chain_of(e));
         const chain_type& chain = steps.memory.make<chain_type>(host::chain_of(e));
@@ -345,13 +374,13 @@ step& lower_anew(graph& steps, const E& e) {
 /// The steps refer to e, which must outlive them. Equal sub-expressions share one step.
 template <class E>
 step& lower(graph& steps, const E& e) {
-    // Its address stands for the type. It is not const, or the linker might fold those of two types.
-    static char type_of_e = 0;
     for (const graph::origin* known = steps.origins; known != nullptr; known = known->next) {
-        if (known->type == &type_of_e && detail::same_operand(*static_cast<const E*>(known->node), e) == sameness::same) return known->made;
+        if (known->type == &type_tag<E> &&
+            detail::same_operand(*static_cast<const E*>(known->node), e) == sameness::same)
+            return known->made;
     }
     step& made = host::lower_anew(steps, e);
-    steps.origins = &steps.memory.make<graph::origin>(graph::origin{steps.origins, &type_of_e, &e, made});
+    steps.origins = &steps.memory.make<graph::origin>(graph::origin{steps.origins, &type_tag<E>, &e, made});
     return made;
 }
 

@@ -1,7 +1,7 @@
 // The steps that keep their op's types.
 #pragma once
 
-#include <poolx/detail/cpu/engine/frame.hpp>
+#include <poolx/detail/cpu/engine/reductions.hpp>
 #include <poolx/detail/ops/remap_ops.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
@@ -54,7 +54,9 @@ private:
             first = reinterpret_cast<const T*>(all.first);
             strides = host::from_dims<R>(all.strides);
         }
-        const T& operator[](const shape<R>& position) const { return first[detail::dot(detail::minus(position, origin), strides)]; }
+        const T& operator[](const shape<R>& position) const {
+            return first[detail::dot(detail::minus(position, origin), strides)];
+        }
 
         const T* first;
         shape<R> origin;
@@ -73,6 +75,48 @@ private:
     const Op& op_;
 };
 
+/// The winner among the winners of a window's chunks. Their numbers leave out the axes before the one that is cut.
+template <class T, class Ranking, class Tap>
+class chunk_winner_step final : public chunked_step {
+public:
+    chunk_winner_step(std::size_t axes, const axis_geometry* windows, const chunking& chunks)
+        : chunked_step("winners of chunks", element_type_of<Tap>, axes, windows, chunks) {}
+
+    POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
+        const step& operand = *operands[0];
+        const region read = reads(0, part);
+        const cells numbers = worker.read(operand, read);
+        dims position;
+        do {
+            const dims window = detail::plus(part.origin, position);
+            const auto [winner, value] = first_best(chunks_of(window), operand.second_result);
+            index_t outer = 0;
+            for (std::size_t axis = 0; axis < rank; ++axis)
+                outer = outer * windows_[axis].size +
+                        (axis < chunks_.axis ? windows_[axis].tap_at(window[axis], winner[axis]) : 0);
+            const Tap inner = *reinterpret_cast<const Tap*>(operand.from(numbers, read.origin, winner).first);
+            *reinterpret_cast<Tap*>(from(target, {}, position).first) =
+                static_cast<Tap>(static_cast<Tap>(outer) + inner);
+            if (second_result.first != nullptr)
+                reinterpret_cast<T*>(second_result.first)[detail::dot(window, second_result.strides)] = *value;
+        } while (detail::advance(position, part.extents, rank));
+    }
+
+private:
+    [[gnu::noinline]] static std::pair<dims, const T*> first_best(const lattice<most_axes>& all, const cells& values) {
+        const auto at = [&](const dims& chunk) {
+            return reinterpret_cast<const T*>(values.first) + detail::dot(chunk, values.strides);
+        };
+        std::pair<dims, const T*> best{all.first, at(all.first)};
+        for (dims chunk = all.first; all.next(chunk);) {
+            if (Ranking::beats(detail::same_bits<storage_t<T>>(*at(chunk)),
+                               detail::same_bits<storage_t<T>>(*best.second)))
+                best = {chunk, at(chunk)};
+        }
+        return best;
+    }
+};
+
 /// Space-to-depth or its inverse, as one copy of whole blocks. A box that cuts some is cropped from scratch,
 /// and one that could not be streamed directly is streamed from there.
 template <class L>
@@ -82,7 +126,8 @@ class block_step final : public step {
 
 public:
     block_step(const element_type& element, const block_map<L>& blocks, bool to_depth)
-        : step(to_depth ? "space to depth" : "depth to space", element, R, host::to_dims(to_depth ? blocks.depth() : blocks.space, 1)),
+        : step(to_depth ? "space to depth" : "depth to space", element, R,
+               host::to_dims(to_depth ? blocks.depth() : blocks.space, 1)),
           blocks_(blocks), to_depth_(to_depth) {}
 
     POOLX_DETAIL_BOOKKEEPING region reads(std::size_t /*operand*/, const region& part) const override {
@@ -106,7 +151,8 @@ public:
         const dims& space_extents = (to_depth_ ? read : rounded).extents;
         if (rounded == part) {
             const copier& direct = prepare(worker, space_extents, source, target, mine.direct);
-            if (direct.writes_lines() || !worker.shared.may_stream_to(target.first)) return direct.run(source.first, target.first, worker.shared);
+            if (direct.writes_lines() || !worker.shared.may_stream_to(target.first))
+                return direct.run(source.first, target.first, worker.shared);
         }
         const cells made = worker.dense(*this, rounded, mine.cropped.space);
         prepare(worker, space_extents, source, made, mine.to_scratch).run(source.first, made.first, worker.shared);
@@ -132,13 +178,15 @@ private:
         for (std::size_t axis = R; axis-- > 0;) {
             const index_t size = blocks_.block[axis];
             add(size, space[axis], cell_numbers[axis] * blocks_.cell_step() * depth[channel]);
-            add(space_extents[axis] / size, space[axis] * size, depth[axis] * (axis == channel ? blocks_.channel_step() : 1));
+            add(space_extents[axis] / size, space[axis] * size,
+                depth[axis] * (axis == channel ? blocks_.channel_step() : 1));
         }
         return worker.prepare(type, nest, source, copies);
     }
 
     POOLX_DETAIL_BOOKKEEPING region across(const region& part, bool to_space) const {
-        return host::to_region(to_space ? blocks_.space_region(host::to_box<R>(part)) : blocks_.depth_region(host::to_box<R>(part)));
+        return host::to_region(to_space ? blocks_.space_region(host::to_box<R>(part))
+                                        : blocks_.depth_region(host::to_box<R>(part)));
     }
 
     const block_map<L>& blocks_;

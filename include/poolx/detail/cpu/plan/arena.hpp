@@ -64,7 +64,8 @@ private:
 class arena {
 public:
     /// Starts on memory that the caller owns, so that small calls need no other.
-    arena(std::byte* local, std::size_t bytes) : local_(local), local_end_(local + bytes), next_(local_), end_(local_end_) {}
+    arena(std::byte* local, std::size_t bytes)
+        : local_(local), local_end_(local + bytes), next_(local_), end_(local_end_) {}
     arena(const arena&) = delete;
     arena& operator=(const arena&) = delete;
     ~arena() {
@@ -82,12 +83,14 @@ public:
     const std::byte* local_begin() const { return local_; }
     const std::byte* local_used() const { return blocks_ == nullptr ? next_ : local_end_; }
 
-    void leave_local() {
-        if (blocks_ == nullptr) add_block(least_block);
+    void leave_local(index_t bytes) {
+        if (blocks_ == nullptr) add_block(bytes);
     }
 
     /// Blocks double, so it then holds some megabytes.
-    bool has_grown() const { return blocks_ != nullptr && blocks_->next != nullptr && blocks_->bytes >= 4 * least_block; }
+    bool has_grown() const {
+        return blocks_ != nullptr && blocks_->next != nullptr && blocks_->bytes >= (std::size_t{4} << 20);
+    }
 
     /// Uninitialised.
     template <class T>
@@ -113,12 +116,9 @@ public:
     }
 
 private:
-    /// Pages that are never touched cost nothing.
-    static constexpr index_t least_block = index_t{1} << 20;
-
     [[gnu::noinline]] void add_block(index_t bytes) {
         const index_t last = blocks_ == nullptr ? 0 : static_cast<index_t>(blocks_->bytes);
-        const index_t size = greater(bytes, greater(lesser(2 * last, 8 * least_block), least_block));
+        const index_t size = greater(bytes, lesser(2 * last + 64 * 1024, index_t{4} << 20));
         spare_blocks::block* fresh = spare_blocks::of_this_thread().take(static_cast<std::size_t>(size));
         fresh->next = std::exchange(blocks_, fresh);
         next_ = reinterpret_cast<std::byte*>(fresh + 1);
@@ -134,7 +134,8 @@ private:
 
     void* take(index_t bytes, index_t alignment) {
         if (bytes + alignment > end_ - next_) add_block(bytes + alignment);
-        std::byte* first = next_ + (-reinterpret_cast<std::uintptr_t>(next_) & static_cast<std::uintptr_t>(alignment - 1));
+        std::byte* first =
+            next_ + (-reinterpret_cast<std::uintptr_t>(next_) & static_cast<std::uintptr_t>(alignment - 1));
         next_ = first + bytes;
         return first;
     }

@@ -70,7 +70,9 @@ struct line {
         if (!merges()) return {first, count, 1};
         if (way != direction::pooled || !even()) return reads_unevenly(first, first + count - 1);
         const index_t begin = greater(first * windows.stride - windows.before, 0);
-        return {begin, lesser((first + count - 1) * windows.stride - windows.before + windows.span(), windows.input) - begin, 1};
+        return {begin,
+                lesser((first + count - 1) * windows.stride - windows.before + windows.span(), windows.input) - begin,
+                1};
     }
 
     POOLX_DETAIL_BOOKKEEPING progression reads_unevenly(index_t first, index_t last) const {
@@ -138,7 +140,7 @@ private:
         const progression& taps = found.taps;
         if (line_.way != direction::spread) {
             if (keys_.divisors) found.divisor = g.divisor(target, keys_.count_padding);
-            if (keys_.numbers && line_.merges()) found.first_number = g.tap_at(target, taps.first);
+            if (keys_.numbers && line_.merges()) found.first_number = g.tap_at(target / line_.chunks, taps.first);
         } else if (keys_.numbers && taps.count > 0) {
             found.first_number = g.tap_at(taps.first, target);
             if (taps.count > 1) found.number_step = g.tap_at(taps.first + taps.step, target) - found.first_number;
@@ -160,8 +162,8 @@ private:
             found.target_step = period;
             found.source_step = line_.way == direction::pooled ? line_.windows.stride : 1;
         }
-        found.repeats = lesser(found.repeats, lesser(regular_first_ + period - next_,
-                                                     regular_end_ - next_ - (found.count - 1) * period));
+        found.repeats = lesser(
+            found.repeats, lesser(regular_first_ + period - next_, regular_end_ - next_ - (found.count - 1) * period));
         next_ += found.repeats;
         if (next_ >= lesser(regular_first_ + period, regular_end_)) next_ = regular_end_;
     }

@@ -91,7 +91,8 @@ struct loop_nest {
 /// Counts through nested loops.
 class odometer {
 public:
-    odometer(const loop* loops, std::size_t depth, const offsets& first = {}) : at(first), loops_(loops), depth_(depth) {
+    odometer(const loop* loops, std::size_t depth, const offsets& first = {})
+        : at(first), loops_(loops), depth_(depth) {
         for (std::size_t level = 0; level < depth; ++level) turns_[level] = 0;
     }
 
@@ -174,7 +175,8 @@ private:
     index_t border(std::size_t axis, index_t piece) const {
         const cutting& c = cuts_[axis];
         const index_t each = quotient(c.grains, c.count);
-        return lesser((piece * each + quotient(piece * (c.grains - each * c.count), c.count)) * c.grain, all_.extents[axis]);
+        return lesser((piece * each + quotient(piece * (c.grains - each * c.count), c.count)) * c.grain,
+                      all_.extents[axis]);
     }
 
     std::size_t rank_;

@@ -61,7 +61,10 @@ struct pool_plan {
         const index_t taps = lines[axis].most_taps();
         const index_t width = behind(axis);
         if (width >= traits.lanes) return taps / folded_streams;
-        return (taps * width >= 64 * traits.lanes ? group_slots : traits.lanes % width == 0 ? 1 : 2) * traits.lanes / width;
+        return (taps * width >= 64 * traits.lanes ? group_slots
+                : traits.lanes % width == 0       ? 1
+                                                  : 2) *
+               traits.lanes / width;
     }
 
     bool inner_first() const { return !traits.commutative || lines[0].way == direction::spread; }
@@ -124,8 +127,15 @@ private:
             const line& l = plan_.lines[axis];
             if (!l.merges()) continue;
             stage& s = axes_[count_++];
-            s = {axis, 1, 1, extents[axis], static_cast<double>(l.targets()), static_cast<double>(l.most_taps()),
-                 method::clipped, false, 0};
+            s = {axis,
+                 1,
+                 1,
+                 extents[axis],
+                 static_cast<double>(l.targets()),
+                 static_cast<double>(l.most_taps()),
+                 method::clipped,
+                 false,
+                 0};
             if (l.way == direction::spread)
                 s.taps = least(s.taps, most(static_cast<double>(l.windows.size) * s.sources / s.targets, 1));
             for (std::size_t other = 0; other < axis; ++other) s.outer *= extents[other];
@@ -147,13 +157,14 @@ private:
     /// Whether the kernel can keep every other lane itself, at so many times the price of a vector.
     bool halves(const stage& s) const {
         const line& l = plan_.lines[s.axis];
-        return s.inner == 1 && l.way == direction::pooled && l.even() && l.windows.stride == 2 &&
-               l.windows.size > 1 && l.windows.size <= most_paired_taps && plan_.traits.separable && lanes_ > 1;
+        return s.inner == 1 && l.way == direction::pooled && l.even() && l.windows.stride == 2 && l.windows.size > 1 &&
+               l.windows.size <= most_paired_taps && plan_.traits.separable && lanes_ > 1;
     }
     static constexpr double halving = 1.6;
 
     /// Keeps a method if it is the cheapest so far. `made` and `read` are the vectors of its target and its source.
-    POOLX_DETAIL_BOOKKEEPING void offer(stage& s, method way, double taps, double made, double read, double more) const {
+    POOLX_DETAIL_BOOKKEEPING void offer(stage& s, method way, double taps, double made, double read,
+                                        double more) const {
         double cost = (taps + price::store) * made;
         bool tiered = false;
         if (taps > 2 * tier_base && plan_.traits.separable) {
@@ -175,7 +186,8 @@ private:
         const axis_geometry& g = l.windows;
         const double each = vectors(s.inner);
         const double read = vectors(s.sources * s.inner);
-        const bool may_fold = l.way == direction::pooled && plan_.traits.commutative && plan_.traits.has_identity && g.dilation == 1;
+        const bool may_fold =
+            l.way == direction::pooled && plan_.traits.commutative && plan_.traits.has_identity && g.dilation == 1;
         if (s.inner >= lanes_) {
             offer(s, method::clipped, s.taps, s.targets * each, read, 0);
             // Beyond the cache, many long rows at once are more streams than the processor follows.
@@ -316,13 +328,14 @@ POOLX_DETAIL_BOOKKEEPING inline void make_plan(pool_plan& plan, const reducer_tr
     plan.rank = rank;
     plan.traits = traits;
     plan.count_padding = count_padding;
-    plan.finishes = chunks.count == 0;
+    plan.finishes = chunks.count == 0 || traits.numbered;
     bool is_empty = false;
     for (std::size_t axis = 0; axis < rank; ++axis) {
-        plan.lines[axis] = line{axis < chunks.axis ? axis_geometry::untouched(windows[axis].input) : windows[axis], way};
+        plan.lines[axis] =
+            line{axis < chunks.axis ? axis_geometry::untouched(windows[axis].input) : windows[axis], way};
         is_empty = is_empty || windows[axis].input == 0;
     }
-    if (line& cut = plan.lines[chunks.axis]; chunks.count > 1 && cut.is_one_window()) {
+    if (line& cut = plan.lines[chunks.axis]; chunks.count > 1 && cut.is_one_window() && !traits.numbered) {
         cut.windows = axis_geometry{cut.windows.input, chunks.count, chunks.taps, chunks.taps};
     } else if (chunks.count > 1) {
         cut.chunks = chunks.count;
@@ -351,7 +364,8 @@ inline bool reads_in_streams(const pool_plan& plan) {
     for (std::size_t axis = 0; axis < plan.rank; ++axis) {
         const line& l = plan.lines[axis];
         if (l.most_taps() > l.windows.stride && l.targets() > 1) return false;
-        if (plan.behind(axis) * plan.traits.state_bytes >= 8192 && axis <= plan.passes[0].last_axis) streams *= l.most_taps();
+        if (plan.behind(axis) * plan.traits.state_bytes >= 8192 && axis <= plan.passes[0].last_axis)
+            streams *= l.most_taps();
     }
     return streams >= 4 && (plan.pass_count == 1 || plan.lines[plan.passes[1].last_axis].targets() == 1);
 }
@@ -364,7 +378,10 @@ inline bool reads_in_streams(const pool_plan& plan) {
         for (std::size_t axis = p->first_axis; axis <= p->last_axis; ++axis) extents[axis] = part.extents[axis];
         const index_t rows = p->first_axis >= plan.turn_axis ? product(extents, 0, plan.turn_axis) : plan.traits.lanes;
         // A turned pass whose lanes are not filled is far slower.
-        const double waste = rows >= plan.traits.lanes ? 1 : price::partial_vector * static_cast<double>(plan.traits.lanes) / static_cast<double>(rows);
+        const double waste =
+            rows >= plan.traits.lanes
+                ? 1
+                : price::partial_vector * static_cast<double>(plan.traits.lanes) / static_cast<double>(rows);
         cost += waste * p->cost * static_cast<double>(product(extents, 0, plan.rank));
     }
     return cost;
@@ -377,9 +394,8 @@ inline constexpr index_t strip_bytes = 24 * 1024;
 POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const region& tile) {
     dims extents = tile.extents;
     const pass& first = plan.passes[0];
-    if (plan.pass_count == 0 ||
-        (plan.pass_count == 1 && first.way == method::clipped && !first.tiered && plan.turn_axis == most_axes &&
-         plan.lines[0].way != direction::spread))
+    if (plan.pass_count == 0 || (plan.pass_count == 1 && first.way == method::clipped && !first.tiered &&
+                                 plan.turn_axis == most_axes && plan.lines[0].way != direction::spread))
         return extents;
     const bool first_is_direct = first.way == method::clipped && !first.tiered && first.first_axis < plan.turn_axis;
     const auto is_free = [&](std::size_t axis) {
@@ -392,7 +408,8 @@ POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const 
     const pass& last = plan.passes[plan.pass_count - 1];
     const index_t arrays = last.way == method::folded ? 1 : lesser(static_cast<index_t>(plan.pass_count), 2);
     const index_t room = strip_bytes / (plan.traits.state_bytes * plan.traits.state_parts * arrays) + 1;
-    if (first.way == method::folded) held[first.last_axis] = extents[first.last_axis] * plan.folded_row(first.last_axis);
+    if (first.way == method::folded)
+        held[first.last_axis] = extents[first.last_axis] * plan.folded_row(first.last_axis);
     const bool folds_wide = last.way == method::folded && plan.behind(last.last_axis) >= plan.traits.lanes;
     if (first.way == method::shifted) {
         for (std::size_t axis = first.first_axis; axis < first.last_axis; ++axis) held[axis] = extents[axis];
@@ -403,7 +420,8 @@ POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const 
         if (all <= room + room / 2) break;
         const line& l = plan.lines[axis];
         const index_t overlap = l.even() ? lesser(l.windows.span() - l.windows.stride, l.windows.input) : 0;
-        index_t least = is_free(axis) || overlap <= 0 ? 1 : 6 * overlap / (l.way == direction::spread ? 1 : l.windows.stride);
+        index_t least =
+            is_free(axis) || overlap <= 0 ? 1 : 6 * overlap / (l.way == direction::spread ? 1 : l.windows.stride);
         index_t grain = lesser(l.period(), 16);
         const std::size_t lane_axes = last.way == method::folded && !folds_wide ? last.last_axis + 1U : plan.turn_axis;
         if (lane_axes <= plan.rank && axis < lane_axes) {

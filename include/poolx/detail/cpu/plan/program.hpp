@@ -58,7 +58,8 @@ POOLX_DETAIL_BOOKKEEPING inline void form_groups(sweep& s, index_t lanes) {
     s.groups = s.planes.count * lesser(along, across);
     if (8 * along <= 9 * across) {
         s.group_length = lesser(group_slots * lanes, s.length);
-        for (index_t i = 0; i < group_slots; ++i) s.slots[i] = stepped({}, lesser(i * lanes, s.length - lanes), s.row_step);
+        for (index_t i = 0; i < group_slots; ++i)
+            s.slots[i] = stepped({}, lesser(i * lanes, s.length - lanes), s.row_step);
     } else {
         s.group_rows = lesser(group_slots, s.rows.count);
         for (index_t i = 0; i < group_slots; ++i) s.slots[i] = stepped({}, lesser(i, s.group_rows - 1), s.rows.step);
@@ -122,21 +123,23 @@ public:
         walk(0, {from.offset, to.offset, 0}, divisor);
     }
 
-    POOLX_DETAIL_BOOKKEEPING void sweep_over(buffer from, buffer to, const offsets& first, loop_nest& nest, const tap* taps,
-                                             index_t tap_count, index_t divisor = 1) {
+    POOLX_DETAIL_BOOKKEEPING void sweep_over(buffer from, buffer to, const offsets& first, loop_nest& nest,
+                                             const tap* taps, index_t tap_count, index_t divisor = 1) {
         const reducer_traits& traits = plan_.traits;
         const bool lifts = from == buffer::source;
         const bool finishes = to == buffer::target && plan_.finishes;
         nest.simplify();
         const bool halves = traits.lanes > 1 && traits.separable && tap_count > 1 && tap_count <= most_paired_taps &&
-                            nest.at(0).step.source == 2 && nest.at(0).step.target == 1 && nest.at(0).count >= traits.lanes;
+                            nest.at(0).step.source == 2 && nest.at(0).step.target == 1 &&
+                            nest.at(0).count >= traits.lanes;
         if (tap_count == 1 && traits.separable && !traits.numbered && (!lifts || traits.plain_input) &&
             (!finishes || traits.plain_output))
             return copy(from, to, {first.source + taps->offset, first.target, 0}, nest, false);
         // Narrow targets that have the very same taps are merged once, and copied.
         const std::size_t level_of_repeats = nest.at(0).step.source == 1 && nest.at(0).count < traits.lanes ? 1 : 0;
-        if (const loop repeats = nest.at(level_of_repeats); repeats.step.source == 0 && repeats.count > 3 && traits.separable &&
-                                                            !traits.numbered && (!finishes || traits.plain_output)) {
+        if (const loop repeats = nest.at(level_of_repeats); repeats.step.source == 0 && repeats.count > 3 &&
+                                                            traits.separable && !traits.numbered &&
+                                                            (!finishes || traits.plain_output)) {
             nest.remove(level_of_repeats);
             loop_nest copies;
             copies.add(repeats.count - 1, repeats.step);
@@ -238,7 +241,8 @@ private:
             const offsets strides{from_->strides[axis], to_->strides[axis], beside_[axis]};
             const line counted{plan_.lines[axis].windows, direction::counted};
             segments pieces(order_->lines[axis] != nullptr ? *order_->lines[axis] : counted, to_->part.origin[axis],
-                            to_->part.extents[axis], {plan_.traits.numbered, axis < divided_axes_, plan_.count_padding});
+                            to_->part.extents[axis],
+                            {plan_.traits.numbered, axis < divided_axes_, plan_.count_padding});
             const std::size_t outer_depth = nest_.depth;
             for (segment& s = chosen_[axis]; pieces.next(s); nest_.depth = outer_depth) {
                 nest_.add(s.count, {s.source_step * strides.source, s.target_step * strides.target,

@@ -24,7 +24,8 @@ public:
         if (plan_.pass_count == 0) move(current_, target_);
         for (std::size_t number = 0; number < plan_.pass_count; ++number) {
             const pass& p = plan_.passes[number];
-            if (is_turned(number) && (number == 0 || !is_turned(number - 1))) settle(dense(current_.part, plan_.turn_axis));
+            if (is_turned(number) && (number == 0 || !is_turned(number - 1)))
+                settle(dense(current_.part, plan_.turn_axis));
             if (p.way == method::padded) pad(p.last_axis);
             const strip_array result = destination(number);
             if (p.way == method::clipped) {
@@ -123,7 +124,8 @@ private:
     }
 
     /// Entry i of each tier merges `tier_base` entries of the one below, from i on.
-    POOLX_DETAIL_BOOKKEEPING void build_tiers(std::size_t axis, const line& along, strip_array& from, merge_order& order) {
+    POOLX_DETAIL_BOOKKEEPING void build_tiers(std::size_t axis, const line& along, strip_array& from,
+                                              merge_order& order) {
         // A tap reaches any tier by an offset, so all are in the scratch.
         if (from.in != buffer::scratch) {
             const strip_array copied = dense(from.part);
@@ -172,7 +174,8 @@ private:
         all.origin[axis] = 0;
         all.extents[axis] = positions(axis) + g.span() - 1;
         padded = dense(all);
-        if (l.period() > 1 || product(all.extents, axis + 1, rank_) > 1 || all.extents[axis] < lanes_ * (all.extents[axis] - part.extents[axis])) {
+        if (l.period() > 1 || product(all.extents, axis + 1, rank_) > 1 ||
+            all.extents[axis] < lanes_ * (all.extents[axis] - part.extents[axis])) {
             out_.fill_with_identity(padded);
         } else {
             strip_array border = padded;
@@ -244,8 +247,10 @@ private:
     POOLX_DETAIL_BOOKKEEPING void fold(std::size_t axis, const strip_array& result) {
         const line& along = plan_.lines[axis];
         const index_t row = plan_.folded_row(axis);
-        const auto left_of = [row](const segment& s) { return s.taps.count < row ? s.taps.count : row + s.taps.count % row; };
-        
+        const auto left_of = [row](const segment& s) {
+            return s.taps.count < row ? s.taps.count : row + s.taps.count % row;
+        };
+
         // The same in every strip, like all that the order of a sum depends on.
         const bool ragged = along.regular().count < along.targets();
         const index_t width = ragged ? 2 * row - 1 : row + along.windows.size % row;

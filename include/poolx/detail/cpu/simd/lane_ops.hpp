@@ -94,7 +94,8 @@ POOLX_DETAIL_INLINE V quotient(const V& a, const V& b, [[maybe_unused]] const V&
     if constexpr (std::same_as<lane_of<V>, float>) {
         const V estimate = host::in_register(a * reciprocal);
         // An infinite a leaves NaN, which the maximum drops.
-        const V rest = POOLX_DETAIL_X86(max_ps)(POOLX_DETAIL_X86(fnmadd_ps)(estimate, b, a), host::splat(std::numeric_limits<float>::lowest()));
+        const V rest = POOLX_DETAIL_X86(max_ps)(POOLX_DETAIL_X86(fnmadd_ps)(estimate, b, a),
+                                                host::splat(std::numeric_limits<float>::lowest()));
         return POOLX_DETAIL_X86(fmadd_ps)(rest, reciprocal, estimate);
     }
 #endif
@@ -104,7 +105,8 @@ POOLX_DETAIL_INLINE V quotient(const V& a, const V& b, [[maybe_unused]] const V&
 /// The upper halves of the products.
 POOLX_DETAIL_INLINE raw<std::int16_t> multiply_high_unsigned(const raw<std::int16_t>& a, const raw<std::int16_t>& b) {
 #ifdef __SSE2__
-    return host::as<raw<std::int16_t>>(POOLX_DETAIL_X86(mulhi_epu16)(host::as<raw<long long>>(a), host::as<raw<long long>>(b)));
+    return host::as<raw<std::int16_t>>(
+        POOLX_DETAIL_X86(mulhi_epu16)(host::as<raw<long long>>(a), host::as<raw<long long>>(b)));
 #else
     using wide = raw<std::uint32_t, lanes_of<std::int16_t>>;
     const wide products = __builtin_convertvector(host::as<raw<std::uint16_t>>(a), wide) *

@@ -14,7 +14,8 @@ template <class Lane, index_t Granules>
 using granules = raw<Lane, Granules * granule_bytes / static_cast<index_t>(sizeof(Lane))>;
 
 template <class Lane, index_t Granules>
-POOLX_DETAIL_INLINE granules<Lane, Granules> load_granules(const std::byte* first, [[maybe_unused]] const std::byte* second) {
+POOLX_DETAIL_INLINE granules<Lane, Granules> load_granules(const std::byte* first,
+                                                           [[maybe_unused]] const std::byte* second) {
 #ifdef __AVX2__
     if constexpr (Granules == 2) {
         return host::as<granules<Lane, 2>>(
@@ -42,9 +43,11 @@ POOLX_DETAIL_INLINE V every_other(const V& a, const V& b) {
         } else if constexpr (lanes == 8) {
             packed = host::as<bytes>(_mm256_shuffle_ps(host::as<__m256>(a), host::as<__m256>(b), 0xd8));
         } else if constexpr (lanes == 16) {
-            packed = _mm256_packus_epi32(host::as<bytes>(host::as<raw<std::uint32_t>>(a) & 0xffff), host::as<bytes>(host::as<raw<std::uint32_t>>(b) >> 16));
+            packed = _mm256_packus_epi32(host::as<bytes>(host::as<raw<std::uint32_t>>(a) & 0xffff),
+                                         host::as<bytes>(host::as<raw<std::uint32_t>>(b) >> 16));
         } else {
-            packed = _mm256_packus_epi16(host::as<bytes>(host::as<raw<std::uint16_t>>(a) & 0xff), host::as<bytes>(host::as<raw<std::uint16_t>>(b) >> 8));
+            packed = _mm256_packus_epi16(host::as<bytes>(host::as<raw<std::uint16_t>>(a) & 0xff),
+                                         host::as<bytes>(host::as<raw<std::uint16_t>>(b) >> 8));
         }
         return host::as<V>(_mm256_permute4x64_epi64(packed, 0xd8));
 #else
@@ -61,7 +64,8 @@ POOLX_DETAIL_INLINE V zipped(const V& a, const V& b) {
     constexpr int lanes = sizeof(V) / sizeof(a[0]);
     constexpr int each = granule_bytes / sizeof(a[0]);
     return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
-        return __builtin_shufflevector(a, b, (I / each * each + I % each / 2 + (Upper ? each / 2 : 0) + I % 2 * lanes)...);
+        return __builtin_shufflevector(a, b,
+                                       (I / each * each + I % each / 2 + (Upper ? each / 2 : 0) + I % 2 * lanes)...);
     }(std::make_integer_sequence<int, lanes>{});
 }
 
@@ -93,13 +97,15 @@ POOLX_DETAIL_INLINE byte_vector pick_bytes(const std::byte* first, [[maybe_unuse
                                            const byte_vector& picks) {
 #if defined(POOLX_DETAIL_AVX512) && defined(__AVX512VBMI__)
     const auto indices = as<__m512i>(picks);
-    return as<byte_vector>(_mm512_maskz_permutexvar_epi8(~_mm512_movepi8_mask(indices), indices, _mm512_loadu_si512(first)));
+    return as<byte_vector>(
+        _mm512_maskz_permutexvar_epi8(~_mm512_movepi8_mask(indices), indices, _mm512_loadu_si512(first)));
 #elif defined(__AVX2__)
     return as<byte_vector>(_mm256_shuffle_epi8(load_granules<long long, 2>(first, second), as<__m256i>(picks)));
 #elif defined(__SSSE3__)
     return as<byte_vector>(_mm_shuffle_epi8(load_granules<long long, 1>(first, second), as<__m128i>(picks)));
 #else
-    return as<byte_vector>(vqtbl1q_u8(as<uint8x16_t>(load_granules<std::uint8_t, 1>(first, second)), as<uint8x16_t>(picks)));
+    return as<byte_vector>(
+        vqtbl1q_u8(as<uint8x16_t>(load_granules<std::uint8_t, 1>(first, second)), as<uint8x16_t>(picks)));
 #endif
 }
 

@@ -118,7 +118,8 @@ public:
     /// Whether to stream rows that start at `target`. Only whole lines gain by it, so `bytes` is the bitwise or of
     /// their length and distances.
     bool takes_streamed(const void* target, index_t bytes) {
-        const bool aligned = (reinterpret_cast<std::uintptr_t>(target) | static_cast<std::uintptr_t>(bytes)) % cache_line == 0;
+        const bool aligned =
+            (reinterpret_cast<std::uintptr_t>(target) | static_cast<std::uintptr_t>(bytes)) % cache_line == 0;
         if (!aligned || !may_stream_to(target)) return false;
         return has_streamed = true;
     }

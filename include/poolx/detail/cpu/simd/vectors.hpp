@@ -147,7 +147,8 @@ POOLX_DETAIL_INLINE std::uint64_t load_word(const std::byte* from, index_t bytes
         return low | std::uint64_t{high} << 8 * second;
     };
     std::uint64_t whole = 0;
-    if (bytes < 8) return bytes >= 4 ? in_two(std::uint32_t{}) : bytes >= 2 ? in_two(std::uint16_t{}) : std::uint64_t(*from);
+    if (bytes < 8)
+        return bytes >= 4 ? in_two(std::uint32_t{}) : bytes >= 2 ? in_two(std::uint16_t{}) : std::uint64_t(*from);
     std::memcpy(&whole, from, sizeof whole);
     return whole;
 }
@@ -185,7 +186,8 @@ POOLX_DETAIL_INLINE raw<T, N> load_raw(const void* from, Count count) {
         raw<std::uint64_t, words> pieces{};
         POOLX_DETAIL_UNROLL
         for (index_t word = 0; word < words; ++word) {
-            if (8 * word < bytes) pieces[word] = host::load_word(static_cast<const std::byte*>(from) + 8 * word, bytes - 8 * word);
+            if (8 * word < bytes)
+                pieces[word] = host::load_word(static_cast<const std::byte*>(from) + 8 * word, bytes - 8 * word);
         }
         std::memcpy(&v, &pieces, sizeof v);
     }
@@ -244,7 +246,8 @@ POOLX_DETAIL_INLINE raw<To, N> convert_lanes(const raw<From, N>& v) {
 #if defined(__AVX2__) && !defined(POOLX_DETAIL_AVX512)
     if constexpr (integers && sizeof v == 32 && sizeof(From) == 4 && sizeof(To) == 1) {
         const __m256i low_bytes = _mm256_shuffle_epi8(host::as<__m256i>(v), _mm256_set1_epi32(0x0c080400));
-        return host::as<result>(_mm_cvtsi128_si64(_mm_unpacklo_epi32(_mm256_castsi256_si128(low_bytes), _mm256_extracti128_si256(low_bytes, 1))));
+        return host::as<result>(_mm_cvtsi128_si64(
+            _mm_unpacklo_epi32(_mm256_castsi256_si128(low_bytes), _mm256_extracti128_si256(low_bytes, 1))));
     }
 #endif
 #ifdef POOLX_DETAIL_AVX512
@@ -349,7 +352,8 @@ POOLX_DETAIL_INLINE raw<Lane> load_real_lanes(const T* from, Count count) {
 
 /// `streamed` is for whole vectors that are aligned.
 template <class Lane, class T, class Count = all_lanes>
-POOLX_DETAIL_INLINE void store_lanes(T* to, const raw<Lane>& v, Count count = {}, [[maybe_unused]] bool streamed = false) {
+POOLX_DETAIL_INLINE void store_lanes(T* to, const raw<Lane>& v, Count count = {},
+                                     [[maybe_unused]] bool streamed = false) {
     using stored = storage_t<T>;
     using lane = lane_t<stored>;
     constexpr index_t n = lanes_of<Lane>;
@@ -357,7 +361,8 @@ POOLX_DETAIL_INLINE void store_lanes(T* to, const raw<Lane>& v, Count count = {}
         host::store_raw<lane, n>(to, host::encode<stored>(v), count);
     } else if constexpr (sizeof(lane) == sizeof(Lane) && std::integral<lane> == std::integral<Lane>) {
 #ifdef __SSE2__
-        if (std::same_as<Count, all_lanes> && streamed) [[unlikely]] return host::store_past_cache(to, host::as<raw<float>>(v));
+        if (std::same_as<Count, all_lanes> && streamed) [[unlikely]]
+            return host::store_past_cache(to, host::as<raw<float>>(v));
 #endif
         host::store_raw<Lane, n>(to, v, count);
     } else if constexpr (sizeof(lane) <= sizeof(Lane)) {
