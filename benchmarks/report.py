@@ -51,8 +51,9 @@ def summary(results: list[Result]) -> str:
         lost = sum(r.lead < 0.95 for r in contested)
         lines.append(f"Rows with a lead under 0.95: {lost} of {len(contested)}")
     if gains := {r.label: r.baseline / r.poolx for r in results if r.baseline}:
-        lines.append(f"Geometric mean of the baseline's time over poolx's: {statistics.geometric_mean(gains.values()):.2f}")
-        slower = [f"{label} {1 / gain:.2f}" for label, gain in gains.items() if gain < 1 / 1.1]
+        gain = statistics.geometric_mean(gains.values())
+        lines.append(f"Geometric mean of the baseline's time over poolx's: {gain:.2f}")
+        slower = [f"{label} {1 / ratio:.2f}" for label, ratio in gains.items() if ratio < 1 / 1.1]
         lines.append(f"Over 10% slower than the baseline: {', '.join(slower) or 'none'}")
     if large := [r for r in results if r.mebibytes > 64 and not r.overlaps]:
         worst = max(large, key=lambda r: r.over_floor)

@@ -72,7 +72,8 @@ def time_row(program: Path, path: Path, row: Row, peers: dict[str, Callable[[Row
     times |= {name: peer_time(name, routes, row) for name, routes in peers.items()}
     time.sleep(0.3)  # until the peers' threads have stopped spinning
     times = {name: value for name, value in times.items() if value < math.inf}
-    return Result(row.label, int(mebibytes), overlaps == "yes", float(poolx), float(floor), times, None if baseline == "-" else float(baseline))
+    earlier = None if baseline == "-" else float(baseline)
+    return Result(row.label, int(mebibytes), overlaps == "yes", float(poolx), float(floor), times, earlier)
 
 
 def main() -> None:

@@ -7,11 +7,6 @@
 namespace poolx {
 namespace detail {
 
-template <class X>
-bool is_dense(const X& x) {
-    return x.strides() == detail::dense_strides(x.shape());
-}
-
 template <class Tensor, class X>
 Tensor transferred(const X& dense, const poolx::cuda::executor& executor) {
     Tensor copy(uninitialized{}, dense.shape());

@@ -2,6 +2,7 @@
 // layers of a network come round again.
 #pragma once
 
+#include <poolx/detail/cpu/plan/planner.hpp>
 #include <poolx/detail/cpu/plan/strip_writer.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
