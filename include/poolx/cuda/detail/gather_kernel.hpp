@@ -48,6 +48,7 @@ std::optional<readers> readers_of(const geometry<L::rank>& windows, const box<L:
     for (std::size_t a = 0; a < L::rank; ++a) {
         const axis_geometry& g = windows[a];
         if (a + 1 <= L::first_spatial_axis || a >= end) {
+            if (g.pools()) return std::nullopt;
             (a >= end ? result.inner : result.outer) *= narrow(part.extents[a]);
             continue;
         }
