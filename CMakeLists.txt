@@ -8,6 +8,7 @@ project(poolx
     LANGUAGES CXX)
 
 option(POOLX_USE_OPENMP "Run on OpenMP threads where the compiler has them" ON)
+option(POOLX_BUILD_COMPILED "Build and install poolx::compiled even if nothing links it" OFF)
 option(POOLX_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/dependencies.cmake)
@@ -32,6 +33,8 @@ target_link_libraries(poolx_cuda INTERFACE poolx)
 
 # The installed package makes these links anew, from what the consumer's machine has.
 poolx_link_dependencies(poolx poolx_xtensor "$<BUILD_INTERFACE:" ">")
+
+include(cmake/compiled.cmake)
 
 if(POOLX_INSTALL)
     include(cmake/install.cmake)

@@ -40,7 +40,7 @@ void merge(benchmark::State& state, const reducer_kernels* kernels, const void* 
     std::vector<tap> taps;
     for (index_t t = 0; t < state.range(0); ++t) taps.push_back({t * kernels->traits.lanes, t});
     const index_t row = state.range(1);
-    const index_t step = kernels->traits.separable && kernels->traits.lanes > 1 ? state.range(2) : 1;
+    const index_t step = kernels->traits.can_halve(state.range(0)) ? state.range(2) : 1;
     sweep s{};
     s.taps = taps.data();
     s.tap_count = s.divisor = state.range(0);
@@ -66,6 +66,10 @@ constexpr const reducer_kernels* fastest = &kernels_of<typename algebras_for<Red
 
 const mean_reducer<std::uint8_t> byte_mean{};
 const double no_tolerance = 0;
+const mode_rule<std::uint32_t> plain_mode{};
+const custom_reducer<float, variance<float>> plain_variance{};
+const float zeros[32]{};
+const weighting<float> no_weights{zeros, false};
 
 BENCHMARK_CAPTURE(merge, max_f32, (fastest<extreme_reducer<float, max_ranking>>))->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, max_f16, (fastest<extreme_reducer<px::half, max_ranking>>))->Apply(sweeps);
@@ -75,10 +79,16 @@ BENCHMARK_CAPTURE(merge, mean_f16, (fastest<mean_reducer<px::half>>))->Apply(swe
 BENCHMARK_CAPTURE(merge, mean_u8, (fastest<mean_reducer<std::uint8_t>>), &byte_mean)->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, winners_f32, (&kernels_of<winner_algebras<float, max_ranking, std::uint8_t>::fastest>))
     ->Apply(sweeps);
-BENCHMARK_CAPTURE(merge, gather_f32, (&selection_kernels<float, routing_fold<float, std::uint8_t>>))->Apply(sweeps);
-BENCHMARK_CAPTURE(merge, ties_f32, (&selection_kernels<float, tying_fold<float>>), &no_tolerance)->Apply(sweeps);
-BENCHMARK_CAPTURE(merge, counted_mode_u32, (&counted_modes<std::uint32_t, std::uint32_t>))->Apply(sweeps);
-BENCHMARK_CAPTURE(merge, sorted_mode_u32, (&sorted_modes<std::uint32_t>))->Apply(sweeps);
+BENCHMARK_CAPTURE(merge, gather_f32, (&table_of<key::gather<float, std::uint8_t>>))->Apply(sweeps);
+BENCHMARK_CAPTURE(merge, ties_f32, (&table_of<key::ties<float>>), &no_tolerance)->Apply(sweeps);
+BENCHMARK_CAPTURE(merge, weighted_f32, (&table_of<key::weighted<float>>), &no_weights)->Apply(sweeps);
+BENCHMARK_CAPTURE(merge, variance_f32, (fastest<custom_reducer<float, variance<float>>>), &plain_variance)
+    ->Apply(sweeps);
+BENCHMARK_CAPTURE(merge, counted_mode_u32, (table_of<key::modes<std::uint32_t>>.by_capacity[0]), &plain_mode)
+    ->Apply(sweeps);
+BENCHMARK_CAPTURE(merge, sorted_mode_u32, (table_of<key::modes<std::uint32_t>>.by_capacity[2]), &plain_mode)
+    ->Apply(sweeps);
+BENCHMARK_CAPTURE(merge, median_f32, (table_of<key::medians<float>>.by_capacity[0]))->Apply(sweeps);
 
 /// A copy of floats along two loops, whose steps choose the kernel.
 void copy(benchmark::State& state, loop inner, loop outer) {
@@ -122,7 +132,7 @@ BENCHMARK_CAPTURE(follow, number_positions, (number_positions<index_t>));
 void totals(benchmark::State& state) {
     strips memory;
     const mean_reducer<float> reducer{};
-    const total_kernels& kernels = totals_of<mean_reducer<float>, algebras_for<mean_reducer<float>>::widest>;
+    const reduction_kernels& kernels = table_of<key::reduction<mean_reducer<float>>>;
     repeat(state, [&] {
         kernels.add(&reducer, memory.source.data(), 1, memory.other.data(), length, false);
         kernels.finish(&reducer, memory.other.data(), memory.target.data(), 1, length, 3);

@@ -82,7 +82,7 @@ def main() -> None:
     parser.add_argument("--table", type=Path, default=HERE / "workloads.tsv")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--avx2", action="store_true", help="hold poolx, and the peers that allow it, to AVX2")
-    parser.add_argument("--baseline", default="", metavar="COMMIT", help="time an earlier poolx too")
+    parser.add_argument("--baseline", default="", help="time an earlier commit too, or `compiled` for that target")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="the Python peers; oneDNN always runs")
     parser.add_argument("--chart", type=Path, help="write the leads to this SVG file")
     arguments = parser.parse_args()

@@ -1,7 +1,8 @@
 # poolx_require(name...) provides each dependency from the first of these that works:
 #   1. an installed copy that is new enough
 #   2. conda-forge, into POOLX_CONDA_PREFIX; never for a project that consumes poolx
-#   3. its sources, at a pinned version
+#   3. its sources, at a pinned version and hash
+# With FETCHCONTENT_FULLY_DISCONNECTED, neither of the last two reaches the network.
 include(FetchContent)
 include(${CMAKE_CURRENT_LIST_DIR}/link_dependencies.cmake)
 
@@ -11,6 +12,9 @@ set(poolx_xtensor xtensor "xtensor=0.27" "xtensor 0.26 or later")
 set(poolx_catch2 Catch2::Catch2WithMain "catch2=3" "Catch2 3.4 or later")
 set(poolx_dlpack poolx_dlpack_headers "dlpack=1" "DLPack 1.0 or later")
 set(poolx_png PNG::PNG "libpng=1.6 zlib" "libpng 1.6, with its headers")
+set(poolx_zstd poolx_zstd "zstd=1.5" "zstd 1.4 or later, with its headers")
+set(poolx_json nlohmann_json::nlohmann_json "nlohmann_json=3" "nlohmann_json 3.11 or later")
+set(poolx_cli11 CLI11::CLI11 "cli11=2" "CLI11 2.1 or later")
 
 function(poolx_add_headers target directory)
     add_library(${target} INTERFACE IMPORTED GLOBAL)
@@ -48,6 +52,18 @@ function(poolx_find name)
         if(PNG_PNG_INCLUDE_DIR)
             find_package(PNG 1.6 QUIET)
         endif()
+    elseif(name STREQUAL "zstd")
+        # Only some of its packages come with CMake files.
+        find_path(POOLX_ZSTD_INCLUDE_DIR zstd.h)
+        if(POOLX_ZSTD_INCLUDE_DIR)
+            find_library(POOLX_ZSTD_LIBRARY zstd HINTS "${POOLX_ZSTD_INCLUDE_DIR}/../lib" REQUIRED)
+            poolx_add_headers(poolx_zstd "${POOLX_ZSTD_INCLUDE_DIR}")
+            target_link_libraries(poolx_zstd INTERFACE "${POOLX_ZSTD_LIBRARY}")
+        endif()
+    elseif(name STREQUAL "json")
+        find_package(nlohmann_json 3.11 CONFIG QUIET)
+    elseif(name STREQUAL "cli11")
+        find_package(CLI11 2.1 CONFIG QUIET)
     endif()
 endfunction()
 
@@ -67,7 +83,7 @@ endfunction()
 
 function(poolx_install_from_conda)
     find_program(POOLX_CONDA NAMES micromamba mamba conda)
-    if(NOT POOLX_CONDA OR NOT ARGN)
+    if(NOT POOLX_CONDA OR NOT ARGN OR FETCHCONTENT_FULLY_DISCONNECTED)
         return()
     endif()
     set(packages "")
@@ -91,23 +107,26 @@ function(poolx_install_from_conda)
     endif()
 endfunction()
 
-# Unpacks a release from GitHub and sets <name>_SOURCE_DIR. `wanted` comes from poolx_require.
+# Unpacks a release and sets <name>_SOURCE_DIR. `wanted` comes from poolx_require.
 # The download is made here, because FetchContent's own failure would not say what to install.
-function(poolx_fetch name repository tag)
+function(poolx_fetch name url sha256)
     string(TOUPPER ${name} upper)
-    set(archive "${FETCHCONTENT_BASE_DIR}/${name}-${tag}.tar.gz")
-    if(NOT EXISTS "${archive}" AND NOT FETCHCONTENT_SOURCE_DIR_${upper})
-        set(url "https://github.com/${repository}/archive/refs/tags/${tag}.tar.gz")
+    cmake_path(GET url FILENAME file_name)
+    set(archive "${FETCHCONTENT_BASE_DIR}/${name}-${file_name}")
+    set(advice "Install the following, and name the prefix in CMAKE_PREFIX_PATH:\n${wanted}")
+    if(NOT FETCHCONTENT_SOURCE_DIR_${upper} AND NOT EXISTS "${archive}")
+        if(FETCHCONTENT_FULLY_DISCONNECTED)
+            message(FATAL_ERROR "poolx lacks ${name}, and FETCHCONTENT_FULLY_DISCONNECTED forbids a download.\n${advice}")
+        endif()
         message(STATUS "poolx: downloading ${url}")
         file(DOWNLOAD "${url}" "${archive}.part" STATUS status INACTIVITY_TIMEOUT 30 TLS_VERIFY ON)
         list(POP_FRONT status failed)
         if(failed)
-            message(FATAL_ERROR "poolx could not download ${url}: ${status}.\n"
-                "Install the following, and name the prefix in CMAKE_PREFIX_PATH:\n${wanted}")
+            message(FATAL_ERROR "poolx could not download ${url}: ${status}.\n${advice}")
         endif()
         file(RENAME "${archive}.part" "${archive}")
     endif()
-    FetchContent_Declare(${name} URL "${archive}" DOWNLOAD_EXTRACT_TIMESTAMP OFF SYSTEM ${ARGN})
+    FetchContent_Declare(${name} URL "${archive}" URL_HASH SHA256=${sha256} DOWNLOAD_EXTRACT_TIMESTAMP OFF SYSTEM ${ARGN})
     FetchContent_MakeAvailable(${name})
     set(${name}_SOURCE_DIR "${${name}_SOURCE_DIR}" PARENT_SCOPE)
 endfunction()
@@ -116,20 +135,27 @@ function(poolx_build_from_source name)
     # Skips a project's own CMake files, whose tests and install rules would join ours.
     set(sources_only SOURCE_SUBDIR none)
     if(name STREQUAL "xsimd")
-        poolx_fetch(xsimd xtensor-stack/xsimd 13.2.0)
+        poolx_fetch(xsimd https://github.com/xtensor-stack/xsimd/archive/13.2.0.tar.gz
+            edd8cd3d548c185adc70321c53c36df41abe64c1fe2c67bc6d93c3ecda82447a)
     elseif(name STREQUAL "xtensor")
-        poolx_fetch(xtl xtensor-stack/xtl 0.8.1 ${sources_only})
-        poolx_fetch(xtensor xtensor-stack/xtensor 0.27.1 ${sources_only})
+        poolx_fetch(xtl https://github.com/xtensor-stack/xtl/archive/0.8.1.tar.gz
+            e69a696068ccffd2b435539d583665981b6c6abed596a72832bffbe3e13e1f49 ${sources_only})
+        poolx_fetch(xtensor https://github.com/xtensor-stack/xtensor/archive/0.27.1.tar.gz
+            117c192ae3b7c37c0156dedaa88038e0599a6b264666c3c6c2553154b500fe23 ${sources_only})
         poolx_add_headers(xtensor "${xtensor_SOURCE_DIR}/include" "${xtl_SOURCE_DIR}/include")
     elseif(name STREQUAL "catch2")
-        poolx_fetch(catch2 catchorg/Catch2 v3.8.1)
+        poolx_fetch(catch2 https://github.com/catchorg/Catch2/archive/v3.8.1.tar.gz
+            18b3f70ac80fccc340d8c6ff0f339b2ae64944782f8d2fca2bd705cf47cadb79)
         set(Catch2_DIR "${catch2_SOURCE_DIR}/extras" PARENT_SCOPE)
     elseif(name STREQUAL "dlpack")
-        poolx_fetch(dlpack dmlc/dlpack v1.1 ${sources_only})
+        poolx_fetch(dlpack https://github.com/dmlc/dlpack/archive/v1.3.tar.gz
+            f3d567f885f6c142183afc91a58873b31d0e0b36faa2e45c232b98c74596404f ${sources_only})
         poolx_add_headers(poolx_dlpack_headers "${dlpack_SOURCE_DIR}/include")
     elseif(name STREQUAL "png")
-        poolx_fetch(zlib madler/zlib v1.3.1 ${sources_only})
-        poolx_fetch(libpng pnggroup/libpng v1.6.47 ${sources_only})
+        poolx_fetch(zlib https://zlib.net/fossils/zlib-1.3.1.tar.gz
+            9a93b2b7dfdac77ceba5a558a580e74667dd6fede4585b91eefb60f03b72df23 ${sources_only})
+        poolx_fetch(libpng https://download.sourceforge.net/libpng/libpng-1.6.47.tar.gz
+            084115c62fe023e3d88cd78764a4d8e89763985ee4b4a085825f7a00d85eafbb ${sources_only})
         file(GLOB sources "${zlib_SOURCE_DIR}/*.c" "${libpng_SOURCE_DIR}/png*.c")
         list(FILTER sources EXCLUDE REGEX "/(gz[a-z]+|pngtest)\\.c$")
         configure_file("${libpng_SOURCE_DIR}/scripts/pnglibconf.h.prebuilt" libpng/pnglibconf.h COPYONLY)
@@ -138,6 +164,20 @@ function(poolx_build_from_source name)
         target_compile_definitions(poolx_png PRIVATE PNG_ARM_NEON_OPT=0)
         target_include_directories(poolx_png SYSTEM PUBLIC
             "${zlib_SOURCE_DIR}" "${libpng_SOURCE_DIR}" "${PROJECT_BINARY_DIR}/libpng")
+    elseif(name STREQUAL "zstd")
+        poolx_fetch(zstd https://github.com/facebook/zstd/archive/v1.5.7.tar.gz
+            37d7284556b20954e56e1ca85b80226768902e2edabd3b649e9e72c0c9012ee3 ${sources_only})
+        file(GLOB sources "${zstd_SOURCE_DIR}/lib/common/*.c" "${zstd_SOURCE_DIR}/lib/compress/*.c")
+        add_library(poolx_zstd STATIC EXCLUDE_FROM_ALL ${sources})
+        target_include_directories(poolx_zstd SYSTEM PUBLIC "${zstd_SOURCE_DIR}/lib")
+    elseif(name STREQUAL "json")
+        poolx_fetch(json https://github.com/nlohmann/json/archive/v3.12.0.tar.gz
+            4b92eb0c06d10683f7447ce9406cb97cd4b453be18d7279320f7b2f025c10187 ${sources_only})
+        poolx_add_headers(nlohmann_json::nlohmann_json "${json_SOURCE_DIR}/include")
+    elseif(name STREQUAL "cli11")
+        poolx_fetch(cli11 https://github.com/CLIUtils/CLI11/archive/v2.5.0.tar.gz
+            17e02b4cddc2fa348e5dbdbb582c59a3486fa2b2433e70a0c3bacb871334fd55 ${sources_only})
+        poolx_add_headers(CLI11::CLI11 "${cli11_SOURCE_DIR}/include")
     endif()
 endfunction()
 

@@ -8,6 +8,11 @@ install(DIRECTORY include/poolx TYPE INCLUDE)
 install(TARGETS poolx poolx_xtensor poolx_cuda EXPORT poolx INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT poolx NAMESPACE poolx:: FILE poolx-targets.cmake DESTINATION ${package_directory})
 
+if(POOLX_BUILD_COMPILED)
+    install(TARGETS poolx_compiled EXPORT poolx_compiled)
+    install(EXPORT poolx_compiled NAMESPACE poolx:: FILE poolx-compiled.cmake DESTINATION ${package_directory})
+endif()
+
 configure_package_config_file(cmake/poolx-config.cmake.in package/poolx-config.cmake
     INSTALL_DESTINATION ${package_directory} NO_SET_AND_CHECK_MACRO)
 write_basic_package_version_file(package/poolx-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
@@ -42,6 +47,12 @@ if(TARGET OpenMP::OpenMP_CXX AND POOLX_USE_OPENMP)
 endif()
 configure_file(cmake/poolx.pc.in package/poolx.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/poolx.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
+if(POOLX_BUILD_COMPILED)
+    cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR
+        BASE_DIRECTORY "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig" OUTPUT_VARIABLE pc_library_directory)
+    configure_file(cmake/poolx-compiled.pc.in package/poolx-compiled.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/package/poolx-compiled.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_GENERATOR TGZ)

@@ -14,6 +14,11 @@ poolx_add_example(with_xtensor poolx::xtensor)
 # At -O3, GCC 12 warns falsely about the strings in xtensor's printing.
 target_compile_options(with_xtensor PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+add_executable(sauvola sauvola.cpp)
+target_link_libraries(sauvola PRIVATE poolx_developer PNG::PNG)
+add_test(NAME example.sauvola COMMAND sauvola ${CMAKE_CURRENT_SOURCE_DIR}/handwriting.png thresholded.png)
+set_tests_properties(example.sauvola PROPERTIES PASS_REGULAR_EXPRESSION "^INK% of the pixels are ink")
+
 find_package(TBB CONFIG QUIET)
 if(TBB_FOUND)
     poolx_add_example(with_tbb TBB::tbb)

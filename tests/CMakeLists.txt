@@ -1,21 +1,28 @@
 add_library(poolx_test_support STATIC support/buffer.cpp support/trial_cases.cpp support/trial_checks.cpp)
 target_include_directories(poolx_test_support PUBLIC .)
-target_link_libraries(poolx_test_support PUBLIC poolx_developer Catch2::Catch2WithMain)
+target_link_libraries(poolx_test_support PUBLIC poolx_strict poolx::poolx Catch2::Catch2WithMain)
 
-# Random cases against the reference. CI builds these again for each instruction set and sanitizer.
+# Random cases against the reference. CI runs these on each instruction set, and on headers alone under sanitizers.
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
+list(FILTER kernel_sources EXCLUDE REGEX "contraction")
 add_executable(poolx_kernel_tests ${kernel_sources})
-target_link_libraries(poolx_kernel_tests PRIVATE poolx_test_support)
+target_link_libraries(poolx_kernel_tests PRIVATE poolx_test_support poolx_developer)
 catch_discover_tests(poolx_kernel_tests DISCOVERY_MODE PRE_TEST)
-# Only the optimiser fuses a product with a sum. Under the sanitizers that would take minutes to compile.
-if(NOT POOLX_SANITIZE)
-    set_source_files_properties(kernels/contraction.cpp PROPERTIES COMPILE_OPTIONS -O3)
-endif()
+
+# Only with headers alone is a chain one loop, in which the optimiser might fuse a product with a sum.
+add_executable(poolx_contraction_tests kernels/contraction.cpp)
+target_link_libraries(poolx_contraction_tests PRIVATE poolx_test_support poolx_headers_alone)
+target_compile_options(poolx_contraction_tests PRIVATE -O3)
+catch_discover_tests(poolx_contraction_tests DISCOVERY_MODE PRE_TEST)
+
+add_executable(poolx_fork_test portability/fork.cpp)
+target_link_libraries(poolx_fork_test PRIVATE poolx_developer)
+add_test(NAME "a forked child finishes" COMMAND poolx_fork_test)
 
 file(GLOB library_sources CONFIGURE_DEPENDS library/*.cpp)
 add_executable(poolx_library_tests ${library_sources})
 find_package(Threads REQUIRED)
-target_link_libraries(poolx_library_tests PRIVATE poolx_test_support Threads::Threads)
+target_link_libraries(poolx_library_tests PRIVATE poolx_test_support poolx_developer Threads::Threads)
 catch_discover_tests(poolx_library_tests DISCOVERY_MODE PRE_TEST)
 # The files share most of their kernels, so they build several times faster as one. Their local names must differ.
 set_target_properties(poolx_library_tests PROPERTIES UNITY_BUILD ${POOLX_UNITY_TESTS} UNITY_BUILD_BATCH_SIZE 0)
@@ -25,7 +32,7 @@ target_link_libraries(poolx_plan_tests PRIVATE poolx_developer Catch2::Catch2Wit
 catch_discover_tests(poolx_plan_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(poolx_memory_tests memory/scratch.cpp)
-target_link_libraries(poolx_memory_tests PRIVATE poolx_test_support Threads::Threads)
+target_link_libraries(poolx_memory_tests PRIVATE poolx_test_support poolx_developer Threads::Threads)
 catch_discover_tests(poolx_memory_tests DISCOVERY_MODE PRE_TEST)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS misuse/cases.cpp)

@@ -5,6 +5,7 @@
 #include <poolx/detail/rules/channel_rules.hpp>
 #include <poolx/detail/rules/function_rules.hpp>
 #include <poolx/detail/rules/map_rules.hpp>
+#include <poolx/detail/rules/statistic_rules.hpp>
 #include <poolx/detail/rules/window_rules.hpp>
 
 namespace poolx {

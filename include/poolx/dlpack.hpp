@@ -76,11 +76,17 @@ tensor_view<T, L, Space> import_dlpack(const DLManagedTensorVersioned& source) {
     return detail::import_dlpack<T, L, Space>(source.dl_tensor);
 }
 
+template <class T, class L, class Space>
+tensor_view<T, L, Space> import_dlpack(const DLManagedTensor& source) {
+    return detail::import_dlpack<T, L, Space>(source.dl_tensor);
+}
+
 template <class Source>
-concept dlpack_tensor = std::same_as<Source, DLTensor> || std::same_as<Source, DLManagedTensorVersioned>;
+concept dlpack_tensor = std::same_as<Source, DLTensor> || std::same_as<Source, DLManagedTensor> ||
+                        std::same_as<Source, DLManagedTensorVersioned>;
 
 /// All that an exported array points to. `Holder` is a tensor or a view.
-template <class Holder>
+template <class Managed, class Holder>
 class dlpack_export {
 public:
     dlpack_export(Holder holder, int device_id) : holder_(std::move(holder)), shape_(holder_.shape()) {
@@ -89,13 +95,13 @@ public:
         } else {
             strides_ = holder_.strides();
         }
-        managed_.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
         managed_.manager_ctx = this;
-        managed_.deleter = [](DLManagedTensorVersioned* self) {
-            delete static_cast<dlpack_export*>(self->manager_ctx);
-        };
-        if (std::is_const_v<std::remove_pointer_t<decltype(holder_.data())>>)
-            managed_.flags = DLPACK_FLAG_BITMASK_READ_ONLY;
+        managed_.deleter = [](Managed* self) { delete static_cast<dlpack_export*>(self->manager_ctx); };
+        if constexpr (std::same_as<Managed, DLManagedTensorVersioned>) {
+            managed_.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+            if (std::is_const_v<std::remove_pointer_t<decltype(holder_.data())>>)
+                managed_.flags = DLPACK_FLAG_BITMASK_READ_ONLY;
+        }
 
         DLTensor& target = managed_.dl_tensor;
         target.data = const_cast<value_of<Holder>*>(holder_.data());
@@ -108,30 +114,30 @@ public:
     dlpack_export(const dlpack_export&) = delete;
     dlpack_export& operator=(const dlpack_export&) = delete;
 
-    DLManagedTensorVersioned* managed() { return &managed_; }
+    Managed* managed() { return &managed_; }
 
 private:
     Holder holder_;
     shape_of<Holder> shape_;
     shape_of<Holder> strides_;
-    DLManagedTensorVersioned managed_{};
+    Managed managed_{};
 };
 
-template <class X>
-DLManagedTensorVersioned* export_dlpack(X&& x, int device) {
+template <class Managed = DLManagedTensorVersioned, class X>
+Managed* export_dlpack(X&& x, int device) {
     using plain_type = std::remove_cvref_t<X>;
     static_assert(!node<plain_type>, "poolx: to_dlpack needs a tensor or a view; call eval first");
     if constexpr (owning<X> && std::is_lvalue_reference_v<X>) {
-        return detail::export_dlpack(x.view(), device);
+        return detail::export_dlpack<Managed>(x.view(), device);
     } else {
-        return (new dlpack_export<plain_type>(std::forward<X>(x), device))->managed();
+        return (new dlpack_export<Managed, plain_type>(std::forward<X>(x), device))->managed();
     }
 }
 
 } // namespace detail
 
-/// Borrows a DLTensor or a DLManagedTensorVersioned that the CPU can read, after checking its device,
-/// type and rank. `T` may be const. The caller still owns the source, and calls its deleter.
+/// Borrows a DLTensor, a DLManagedTensor or a DLManagedTensorVersioned that the CPU can read, after checking its
+/// device, type and rank. `T` may be const. The caller still owns the source, and calls its deleter.
 template <class T, class L, detail::dlpack_tensor Source>
 tensor_view<T, L> from_dlpack(const Source& source) {
     return detail::import_dlpack<T, L, detail::host_space>(source);
@@ -161,6 +167,20 @@ template <detail::operand X>
     requires std::same_as<detail::space_of<X>, detail::device_space>
 [[nodiscard]] DLManagedTensorVersioned* to_dlpack(X&& x, int cuda_device) {
     return detail::export_dlpack(std::forward<X>(x), cuda_device);
+}
+
+/// As `to_dlpack`, in the struct from before DLPack 1.0, which TensorFlow takes. It cannot say that it is read-only.
+template <detail::operand X>
+[[nodiscard]] DLManagedTensor* to_legacy_dlpack(X&& x) {
+    static_assert(std::same_as<detail::space_of<X>, detail::host_space>,
+                  "poolx: to_legacy_dlpack needs the number of the GPU that holds x");
+    return detail::export_dlpack<DLManagedTensor>(std::forward<X>(x), 0);
+}
+
+template <detail::operand X>
+    requires std::same_as<detail::space_of<X>, detail::device_space>
+[[nodiscard]] DLManagedTensor* to_legacy_dlpack(X&& x, int cuda_device) {
+    return detail::export_dlpack<DLManagedTensor>(std::forward<X>(x), cuda_device);
 }
 
 } // namespace poolx

@@ -23,12 +23,33 @@ T scalar_as(const Scalar& scalar) {
     }
 }
 
+template <class F, class T, std::size_t Side, class Scalar>
+with_scalar<F, T, Side> fix_scalar(const Scalar& given) {
+    using usual = usual_scalar_t<T>;
+    using wide = scalar_t<T>;
+    if constexpr (std::same_as<wide, usual> || !(builtin<Scalar> || std::same_as<Scalar, wide>)) {
+        const usual value =
+            detail::scalar_as<std::conditional_t<std::is_constructible_v<usual, Scalar>, usual, T>>(given);
+        return {{}, value, value, true};
+    } else if constexpr (integer<T>) {
+        // A sum or a product wraps to the same value either way.
+        constexpr bool wraps = std::same_as<F, plus_fn> || std::same_as<F, minus_fn> || std::same_as<F, times_fn>;
+        const auto value = static_cast<wide>(given);
+        return {{}, value, static_cast<T>(value), wraps || static_cast<T>(value) == value};
+    } else {
+        using bits = float_bits<float>;
+        const auto value = static_cast<double>(given);
+        const float narrow = detail::as_computed(static_cast<float>(given));
+        const bool fits = (bits::magnitude_of(narrow) >= bits::unit && detail::is_finite(narrow)) ||
+                          !detail::is_finite(value) || narrow == value;
+        return {{}, fits ? narrow : value, narrow, fits};
+    }
+}
+
 template <class F, std::size_t Side, class X, class Scalar>
 auto map_with_scalar(X&& x, const Scalar& scalar) {
-    using T = value_of<X>;
-    detail::require_scalar<T, Scalar>();
-    using held = std::conditional_t<std::is_convertible_v<Scalar, scalar_t<T>>, scalar_t<T>, T>;
-    return detail::make_map(F::name, with_scalar<F, T, Side>{{}, detail::scalar_as<held>(scalar)}, std::forward<X>(x));
+    detail::require_scalar<value_of<X>, Scalar>();
+    return detail::make_map(F::name, detail::fix_scalar<F, value_of<X>, Side>(scalar), std::forward<X>(x));
 }
 
 /// One of the two is an operand. The other may be a scalar, or values for each channel.

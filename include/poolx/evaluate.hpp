@@ -37,8 +37,12 @@ constexpr auto require_assignable() {
 
 inline namespace POOLX_DETAIL_BUILD {
 
-/// What this file's CPU kernels are built for: "avx512", "avx2", "neon", "scalar", ...
+/// What the CPU kernels are built for: "avx512", "avx2", "neon", "scalar", ...
+#ifdef POOLX_COMPILED
+inline const char* instruction_set() { return detail::host::chosen_instruction_set(); }
+#else
 constexpr const char* instruction_set() { return POOLX_DETAIL_STRING(POOLX_DETAIL_ISA); }
+#endif
 
 /// Evaluates e into a tensor or view of exactly its shape, type and layout.
 template <class Destination, detail::operand E, class Executor = detail::executor_for<E>>
@@ -55,7 +59,7 @@ void assign(Destination&& destination, const E& e, const Executor& executor = {}
 
 /// Evaluates e into a new tensor, in the memory space of its operands.
 template <detail::operand E, class Executor = detail::executor_for<E>>
-auto eval(const E& e, const Executor& executor = {}) {
+[[nodiscard]] auto eval(const E& e, const Executor& executor = {}) {
     detail::require_executor<Executor, E>();
     const auto source = detail::hold(e);
     detail::check_tiles_cover("eval", source, detail::whole(source.shape()));

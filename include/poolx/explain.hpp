@@ -1,7 +1,6 @@
 // How an expression would run.
 #pragma once
 
-#include <poolx/detail/cpu/engine/describe.hpp>
 #include <poolx/evaluate.hpp>
 
 namespace poolx::inline POOLX_DETAIL_BUILD {
@@ -15,8 +14,7 @@ template <detail::operand E>
     detail::host::check_executor(executor);
     const auto source = detail::hold(e);
     if constexpr (detail::host::has_few_axes<std::remove_const_t<decltype(source)>>) {
-        detail::host::graph steps;
-        return detail::host::describe(steps, detail::host::lower(steps, source), executor);
+        return detail::host::describe(detail::host::recipe_of(source), executor);
     } else {
         return "All of it runs one element at a time, on one thread: it has more than 8 axes.\n";
     }

@@ -19,13 +19,33 @@ POOLX_HOST_DEVICE To bit_copy(const From& from) {
     return to;
 }
 
+/// Keeps the compiler from reasoning about a value where -ffast-math would let it reason wrongly.
+template <class T>
+POOLX_HOST_DEVICE T as_computed(T value) {
+#if defined(POOLX_DETAIL_FAST_MATH) && !defined(__CUDA_ARCH__)
+    asm("" : "+m"(value));
+#endif
+    return value;
+}
+
 /// Rounds to odd, so that a second rounding to 16 bits gives what a single one would.
-POOLX_HOST_DEVICE inline float narrow_to_odd(double value) {
-    const auto nearest = static_cast<float>(value);
-    const auto back = static_cast<double>(nearest);
-    if (!(back < value || back > value)) return nearest;
-    const bool overshot = value < 0 ? back < value : back > value;
-    return bit_copy<float>((bit_copy<std::uint32_t>(nearest) - (overshot ? 1U : 0U)) | 1U);
+template <class Wide>
+POOLX_HOST_DEVICE float narrow_to_odd(Wide value) {
+    if constexpr (std::is_integral_v<Wide>) {
+        // The bits that a double would round away become one sticky bit.
+        if constexpr (sizeof(Wide) > 4) {
+            const bool is_long = static_cast<std::uint64_t>((value >> 53) + (std::is_signed_v<Wide> ? 1 : 0)) >
+                                 (std::is_signed_v<Wide> ? 1U : 0U);
+            if (is_long && (value & 0x7ff) != 0) value = (value & ~Wide{0x7ff}) | 0x800;
+        }
+        return detail::narrow_to_odd(detail::as_computed(static_cast<double>(value)));
+    } else {
+        const float nearest = detail::as_computed(static_cast<float>(value));
+        const auto back = static_cast<Wide>(nearest);
+        if (!(back < value || back > value)) return nearest;
+        const bool overshot = value < 0 ? back < value : back > value;
+        return bit_copy<float>((bit_copy<std::uint32_t>(nearest) - (overshot ? 1U : 0U)) | 1U);
+    }
 }
 
 // A namespace without functions, so that a user's call with such an argument finds none of ours.
@@ -97,7 +117,7 @@ public:
         if constexpr (std::is_same_v<Number, float> || sizeof(Number) < 4) {
             bits_ = Format::encode(static_cast<float>(value));
         } else {
-            bits_ = Format::encode(narrow_to_odd(static_cast<double>(value)));
+            bits_ = Format::encode(narrow_to_odd(value));
         }
     }
 

@@ -1,10 +1,12 @@
 // Global, adaptive, Lp, NaN-skipping and mode pooling, and unpooling.
 #pragma once
 
-#include <poolx/detail/ops/family_maps.hpp>
-#include <poolx/detail/ops/transposed_ops.hpp>
+#include <poolx/detail/ops/norm_ops.hpp>
+#include <poolx/detail/ops/ranking_ops.hpp>
 #include <poolx/elementwise.hpp>
 #include <poolx/pooling.hpp>
+
+#include <optional>
 
 namespace poolx {
 namespace detail {
@@ -47,6 +49,20 @@ auto as(X&& x) {
     } else {
         return poolx::cast<U>(std::forward<X>(x));
     }
+}
+
+/// Inlined, it would make GCC 12 warn falsely of the empty optional.
+template <class T>
+[[gnu::noinline]] mode_rule<T> make_mode_rule(const std::optional<T>& ignored, ties winner) {
+    return {ignored.value_or(T{}), ignored.has_value(), winner == ties::first};
+}
+
+/// One of the library's reducers, on x in its accumulator's type.
+template <class Formula, class X>
+auto make_statistic(const geometry<rank_of<X>>& windows, const Formula& formula, X&& x) {
+    using wide = accumulator_t<value_of<X>>;
+    return detail::as<value_of<X>>(
+        detail::make_pool(windows, custom_reducer<wide, Formula>{{formula}}, detail::as<wide>(std::forward<X>(x))));
 }
 
 } // namespace detail
@@ -96,16 +112,16 @@ auto channel_avg_pool(X&& x) {
     return poolx::channel_avg_pool(std::forward<X>(x), detail::channel_count(x));
 }
 
-/// (sum of |x|^p)^(1/p), for a finite p > 0.
+/// (sum of |x|^p)^(1/p), for p > 0. An infinite p gives the largest magnitude.
 template <detail::operand X>
 auto lp_pool(X&& x, const detail::window_for<X>& w, double p) {
     using T = detail::value_of<X>;
     static_assert(detail::floating<T>, "poolx: lp_pool needs a floating-point value type; convert with cast");
-    if (!(p > 0) || std::isinf(p)) detail::fail("lp_pool", "p is ", p, " but must be positive and finite");
+    if (!(p > 0) || detail::is_nan(p)) detail::fail("lp_pool", "p is ", p, " but must be positive and finite");
     const auto windows = detail::geometry_for("lp_pool", x, w);
-    const auto powers =
-        poolx::map(detail::power_fn<false>{{}, p}, detail::as<detail::accumulator_t<T>>(std::forward<X>(x)));
-    return detail::as<T>(poolx::map(detail::power_fn<false>{{}, 1 / p}, detail::make_sum(windows, powers)));
+    using wide = detail::accumulator_t<T>;
+    return detail::as<T>(
+        detail::make_pool(windows, detail::norm_reducer<wide>{p}, detail::as<wide>(std::forward<X>(x))));
 }
 
 /// The mean of the values that are not NaN; NaN where there is none.
@@ -115,6 +131,8 @@ auto nan_avg_pool(X&& x, const detail::window_for<X>& w) {
     const auto windows = detail::geometry_for("nan_avg_pool", x, w);
     if constexpr (std::integral<T>) {
         return detail::make_mean(windows, std::forward<X>(x));
+    } else if constexpr (detail::floating<T>) {
+        return detail::make_statistic(windows, detail::nan_mean<detail::accumulator_t<T>>{}, std::forward<X>(x));
     } else {
         const auto wide = detail::as<detail::accumulator_t<T>>(std::forward<X>(x));
         return detail::as<T>(detail::make_sum(windows, poolx::map(detail::nan_to_zero_fn{}, wide)) /
@@ -134,12 +152,21 @@ auto nan_min_pool(X&& x, const detail::window_for<X>& w) {
                                                               std::forward<X>(x));
 }
 
-/// The most frequent value, the smallest on a tie.
+template <class T>
+struct mode_options {
+    /// Comes out only where a window holds nothing else.
+    std::optional<T> ignore{};
+    poolx::ties ties = poolx::ties::smallest;
+};
+
+/// The most frequent value.
 template <detail::operand X>
-auto mode_pool(X&& x, const detail::window_for<X>& w) {
-    static_assert(detail::ordered<detail::value_of<X>>, "poolx: mode_pool needs operator< on the value type");
-    using op = detail::mode_op<detail::value_of<X>, detail::layout_of<X>>;
-    return detail::make_node(op{{detail::geometry_for("mode_pool", x, w)}}, std::forward<X>(x));
+auto mode_pool(X&& x, const detail::window_for<X>& w, const mode_options<detail::value_of<X>>& options = {}) {
+    using T = detail::value_of<X>;
+    static_assert(detail::ordered<T>, "poolx: mode_pool needs operator< on the value type");
+    const detail::mode_rule<T> rule = detail::make_mode_rule(options.ignore, options.ties);
+    return detail::make_node(detail::mode_op<T, detail::layout_of<X>>{{detail::geometry_for("mode_pool", x, w)}, rule},
+                             std::forward<X>(x));
 }
 
 /// Puts y at argmax_pool's indices, and zero elsewhere. Of two windows that name one cell the

@@ -8,12 +8,14 @@
 #include <poolx/elementwise.hpp>
 #include <poolx/evaluate.hpp>
 #include <poolx/explain.hpp>
+#include <poolx/extend.hpp>
 #include <poolx/functions.hpp>
 #include <poolx/gradients.hpp>
 #include <poolx/importers.hpp>
 #include <poolx/pooling.hpp>
 #include <poolx/pooling_family.hpp>
 #include <poolx/remap.hpp>
+#include <poolx/statistics.hpp>
 #include <poolx/tape.hpp>
 #include <poolx/tiles.hpp>
 #include <poolx/version.hpp>

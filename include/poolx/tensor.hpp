@@ -62,17 +62,19 @@ public:
     shape_type strides() const { return detail::dense_strides(shape_); }
     index_t size() const { return detail::volume(shape_); }
 
-    T* data() { return elements_.data(); }
-    const T* data() const { return elements_.data(); }
+    T* data() POOLX_DETAIL_BORROWS { return elements_.data(); }
+    const T* data() const POOLX_DETAIL_BORROWS { return elements_.data(); }
     T* begin() { return data(); }
     const T* begin() const { return data(); }
     T* end() { return data() + size(); }
     const T* end() const { return data() + size(); }
 
-    tensor_view<T, L> view() { return {detail::unchecked{}, data(), shape_, strides()}; }
-    tensor_view<const T, L> view() const { return {detail::unchecked{}, data(), shape_, strides()}; }
-    operator tensor_view<T, L>() & { return view(); }
-    operator tensor_view<const T, L>() const& { return view(); }
+    tensor_view<T, L> view() POOLX_DETAIL_BORROWS { return {detail::unchecked{}, data(), shape_, strides()}; }
+    tensor_view<const T, L> view() const POOLX_DETAIL_BORROWS {
+        return {detail::unchecked{}, data(), shape_, strides()};
+    }
+    operator tensor_view<T, L>() & POOLX_DETAIL_BORROWS { return view(); }
+    operator tensor_view<const T, L>() const& POOLX_DETAIL_BORROWS { return view(); }
 
     T& operator[](const shape_type& position) { return view()[position]; }
     const T& operator[](const shape_type& position) const { return view()[position]; }

@@ -142,3 +142,11 @@ TEST_CASE("each element type has its DLPack code") {
     CHECK(type_of<std::complex<double>>() == std::array{5, 128, 1});
     CHECK(type_of<bool>() == std::array{6, 8, 1});
 }
+
+TEST_CASE("the struct from before DLPack 1.0 goes out and comes in") {
+    px::tensor<float, px::plain<2>> x({2, 3});
+    x(1, 2) = 7;
+    DLManagedTensor* exported = px::to_legacy_dlpack(std::move(x));
+    CHECK(px::from_dlpack<const float, px::plain<2>>(*exported)(1, 2) == 7);
+    exported->deleter(exported);
+}

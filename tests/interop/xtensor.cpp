@@ -11,6 +11,8 @@
 
 #include <numeric>
 
+#include <atomic>
+
 namespace px = poolx;
 
 namespace {
@@ -139,4 +141,66 @@ TEST_CASE("an exception passes through an xtensor assignment") {
     const auto refuse = [](int) -> int { throw std::runtime_error("refused"); };
     CHECK_THROWS_WITH(a = px::as_xexpression(px::map(refuse, px::view<image>(a))), "refused");
     CHECK(a == counting(4, 6));
+}
+
+TEST_CASE("as_xexpression under noalias writes in place") {
+    const auto a = counting(4, 6);
+    auto out = counting(2, 3);
+    const int* buffer = out.data();
+    xt::noalias(out) = px::as_xexpression(pooled(a));
+    CHECK(out.data() == buffer);
+    CHECK(out == maxima);
+    xt::noalias(out) =
+        px::as_xexpression(px::min_pool(px::view<image>(out), {.size = 3, .stride = 1, .padding = px::same}));
+    CHECK(out.data() == buffer);
+    CHECK(out == xt::xarray<int>{{7, 7, 9}, {7, 7, 9}});
+}
+
+TEST_CASE("as_xexpression among dense arrays is evaluated once for each assignment") {
+    auto a = counting(4, 6);
+    std::atomic<int> calls = 0;
+    const auto counted = [&calls](int x) { return ++calls, x; };
+    const auto e = px::as_xexpression(px::max_pool(px::map(counted, px::view<image>(a)), {.size = 3, .stride = 1}));
+    xt::xarray<int> out = xt::zeros<int>({2, 4});
+    out += e;
+    CHECK(calls == 24);
+    a(0, 0) = 100;
+    out = out - e;
+    CHECK(out == xt::xarray<int>{{-86, 0, 0, 0}, {0, 0, 0, 0}});
+
+    const auto refuse = [](int) -> int { throw std::runtime_error("refused"); };
+    CHECK_THROWS_WITH(a += px::as_xexpression(px::map(refuse, px::view<image>(a))), "refused");
+}
+
+TEST_CASE("from_xexpression reads an unevaluated expression") {
+    const auto a = counting(300, 400);
+    const xt::xarray<int> row = xt::arange(400);
+    const auto check = [](const auto& xe) {
+        const xt::xarray<int> evaluated = xe;
+        const auto e = px::max_pool(px::from_xexpression<image>(xe), {.size = 2});
+        CHECK(px::to_xtensor(e) == px::to_xtensor(pooled(evaluated)));
+        CHECK(e(3, 5) == pooled(evaluated)(3, 5));
+    };
+    check(a % 17 * 3 + a % 5);
+    check(a % 17 - row);
+    check(xt::transpose(a) % 11);
+    const auto kept = px::from_xexpression<image>(a + 1);
+    CHECK(kept(1, 2) == 403);
+    CHECK_THROWS_WITH(px::from_xexpression<px::nhwc>(a + 1),
+                      "from_xexpression: the array has rank 2 but the layout has rank 4");
+}
+
+TEST_CASE("a destination that from_xexpression reads is refused") {
+    auto a = counting(4, 6);
+    const auto e = px::max_pool(px::from_xexpression<image>(2 * a), {.size = 1});
+    CHECK_THROWS_AS(px::assign(px::view<image>(a), e), px::error);
+}
+
+TEST_CASE("a reshape_view of contiguous data is a view") {
+    auto a = counting(4, 6);
+    px::view<image>(xt::reshape_view(a, {3, 8}))(1, 1) = 100;
+    CHECK(a(1, 3) == 100);
+    auto columns = xt::view(a, xt::all(), xt::range(0, 3));
+    CHECK_THROWS_WITH(px::view<image>(xt::reshape_view(columns, {2, 6})),
+                      "view: the reshaped array is not contiguous in that order; assign it to an array first");
 }

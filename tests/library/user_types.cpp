@@ -123,7 +123,7 @@ TEST_CASE("a child is not computed again for each tap") {
     const std::vector<counted> b(4);
     const px::window<3> w{.size = 3, .stride = 1, .padding = px::same};
     counted::additions = 0;
-    px::eval(px::max_pool(px::max_pool(px::bias_add(x, b), w), w), {.threads = 2});
+    (void)px::eval(px::max_pool(px::max_pool(px::bias_add(x, b), w), w), {.threads = 2});
     // Pulling elements through would take 729 for each. Tiles overlap, so it is more than 1.
     CHECK(counted::additions >= x.size());
     CHECK(counted::additions <= 4 * x.size());
@@ -133,7 +133,7 @@ TEST_CASE("a gradient finds each winner about once") {
     const px::tensor<counted, px::ndhwc> x({1, 24, 40, 40, 4});
     const px::window<3> w{.size = 3, .stride = 1, .padding = px::same};
     counted::comparisons = 0;
-    px::eval(px::max_pool_grad(x, x, w), {.threads = 2});
+    (void)px::eval(px::max_pool_grad(x, x, w), {.threads = 2});
     CHECK(counted::comparisons >= x.size());
     CHECK(counted::comparisons <= 3 * 26 * x.size());
 }

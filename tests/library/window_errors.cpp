@@ -70,7 +70,7 @@ TEST_CASE("bad arguments of the wider family") {
     CHECK_REFUSED("lp_pool: p is 0 but must be positive and finite", px::lp_pool(picture, {.size = 2}, 0));
     CHECK_REFUSED("lp_pool: p is -1e-09 but must be positive and finite", px::lp_pool(picture, {.size = 2}, -1e-9));
     CHECK_REFUSED("lp_pool: p is nan but must be positive and finite", px::lp_pool(picture, {.size = 2}, not_a_number));
-    CHECK_REFUSED("lp_pool: p is inf but must be positive and finite", px::lp_pool(picture, {.size = 2}, inf));
+    CHECK_REFUSED("lp_pool: p is -inf but must be positive and finite", px::lp_pool(picture, {.size = 2}, -inf));
     CHECK_REFUSED("max_unpool: indices has the shape (1, 1, 2, 3) but must have (1, 2, 3, 3)",
                   px::max_unpool(px::max_pool(picture, {.size = 2}), px::argmax_pool(picture, {.size = 3}),
                                  picture.shape(), {.size = 2}));

@@ -112,6 +112,8 @@ void misuse(arguments& a) {
     a.x = px::max_pool(a.x, a.w);
 #elif defined(CASE_COMPARED_WITH_EQUALS)            // write equal(a, b)
     (void)(a.x == px::relu(a.x));
+#elif defined(CASE_LAZY_CALL_DISCARDED)             // nodiscard
+    px::relu(a.x);
 #elif defined(CASE_NUMBER_AS_PADDING)               // write .padding = pad(1)
     px::max_pool(a.x, {.size = 3, .padding = 1});
 #elif defined(CASE_SCALAR_CONDITION)                // where's condition must be an expression

@@ -1,8 +1,11 @@
 # Compiles cases.cpp with CASE defined. It must fail with a few errors, of which the first holds the case's text.
 # With an empty CASE it must compile.
 set(source "${CMAKE_CURRENT_LIST_DIR}/cases.cpp")
+if(CASE MATCHES "DISCARDED")
+    set(flags -Werror=unused-result)
+endif()
 execute_process(
-    COMMAND ${COMPILER} -std=c++20 -fsyntax-only -DPOOLX_NO_SIMD -DCASE_${CASE} -I${INCLUDE} ${source}
+    COMMAND ${COMPILER} -std=c++20 -fsyntax-only ${flags} -DPOOLX_NO_SIMD -DCASE_${CASE} -I${INCLUDE} ${source}
     RESULT_VARIABLE status ERROR_VARIABLE output)
 if(NOT CASE)
     if(NOT status EQUAL 0)

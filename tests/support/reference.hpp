@@ -7,3 +7,4 @@
 #include "reference/gradients.hpp"
 #include "reference/maps.hpp"
 #include "reference/pooling.hpp"
+#include "reference/statistics.hpp"

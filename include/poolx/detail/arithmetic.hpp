@@ -8,13 +8,57 @@ namespace poolx::detail {
 
 __extension__ using int128 = __int128;
 
+/// The bits of float or double, which keep their meaning under -ffast-math.
+template <class T>
+struct float_bits {
+    using type = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+    static constexpr type magnitude = std::numeric_limits<type>::max();
+    static constexpr type unit = type{1} << (std::numeric_limits<T>::digits - 1);
+    static constexpr type infinity = magnitude - unit + 1;
+    static constexpr type nan = infinity + unit / 2;
+
+    POOLX_HOST_DEVICE static type magnitude_of(T value) {
+        return bit_copy<type>(detail::as_computed(value)) & magnitude;
+    }
+    POOLX_HOST_DEVICE static T value(type bits) { return detail::as_computed(bit_copy<T>(bits)); }
+};
+
+template <class T>
+POOLX_HOST_DEVICE T quiet_nan() {
+    return static_cast<T>(float_bits<float>::value(float_bits<float>::nan));
+}
+
+template <class T>
+POOLX_HOST_DEVICE T infinity() {
+    return static_cast<T>(float_bits<float>::value(float_bits<float>::infinity));
+}
+
+POOLX_DETAIL_ANY_SPACE
+template <class T>
+POOLX_HOST_DEVICE bool is_finite(const T& value) {
+    if constexpr (complex_number<T>) {
+        return detail::is_finite(value.real()) && detail::is_finite(value.imag());
+    } else if constexpr (short_float<T>) {
+        return detail::is_finite(static_cast<float>(value));
+    } else if constexpr (sizeof(T) > 8) {
+        return detail::is_finite(static_cast<double>(value - detail::as_computed(value)));
+    } else {
+        return float_bits<T>::magnitude_of(value) < float_bits<T>::infinity;
+    }
+}
+
 POOLX_DETAIL_ANY_SPACE
 template <class T>
 POOLX_HOST_DEVICE bool is_nan(const T& value) {
     if constexpr (short_float<T>) {
         return detail::is_nan(static_cast<float>(value));
     } else if constexpr (std::floating_point<T>) {
+#ifdef POOLX_DETAIL_FAST_MATH
+        using narrow = std::conditional_t<sizeof(T) == 4, float, double>;
+        return float_bits<narrow>::magnitude_of(static_cast<narrow>(value)) > float_bits<narrow>::infinity;
+#else
         return value != value; // NOLINT(misc-redundant-expression)
+#endif
     } else if constexpr (requires { dtype_traits<T>::is_nan(value); }) {
         return dtype_traits<T>::is_nan(value);
     } else if constexpr (!std::same_as<storage_t<T>, T>) {
@@ -69,6 +113,9 @@ POOLX_HOST_DEVICE T divide(const T& a, const T& b) {
             if (b == -1) return detail::subtract(T{}, a); // the lowest value would trap
         }
         return static_cast<T>(a / b);
+    } else if constexpr (requires { typename T::batch_bool_type; }) {
+        // On NEON, xsimd only estimates the quotients of floats.
+        return T(a.data / b.data);
     } else {
         return static_cast<T>(a / b);
     }
@@ -100,9 +147,11 @@ POOLX_HOST_DEVICE To convert(const From& value) {
         constexpr auto highest =
             static_cast<To>(static_cast<std::make_unsigned_t<To>>(-1) >> (std::is_signed_v<To> ? 1 : 0));
         constexpr auto lowest = static_cast<To>(~highest);
+        if (detail::is_nan(value)) return To{};
         if (value >= static_cast<From>(highest)) return highest;
-        if (value <= static_cast<From>(lowest)) return lowest;
-        return detail::is_nan(value) ? To{} : static_cast<To>(value);
+        return value <= static_cast<From>(lowest) ? lowest : static_cast<To>(value);
+    } else if constexpr (std::same_as<To, bool> && std::floating_point<From>) {
+        return detail::is_nan(value) || value != 0;
     } else {
         return static_cast<To>(value);
     }

@@ -35,18 +35,29 @@ bool same_elements(const A& a, const B& b) {
     }
 }
 
-/// `in_place` holds while every op above e is element-wise.
-template <class Destination, class E>
-void check_apart(const char* op, const Destination& destination, const E& e, bool in_place) {
+/// Calls f with the shape of each operand whose memory the destination shares. `in_place` holds while every op above e
+/// is element-wise.
+template <class Destination, class E, class F>
+void for_each_overlap(const Destination& destination, const E& e, bool in_place, const F& f) {
     if constexpr (node<E>) {
+        if constexpr (requires { e.op.may_read(destination); }) {
+            if (e.op.may_read(destination)) f(e.shape());
+        }
         in_place = in_place && requires { E::op_type::pointwise; };
         detail::for_each_operand(
-            e, [&](auto i) { detail::check_apart(op, destination, detail::get<i()>(e.operands), in_place); });
+            e, [&](auto i) { detail::for_each_overlap(destination, detail::get<i()>(e.operands), in_place, f); });
     } else if (e.size() > 0 && !(in_place && detail::same_elements(destination, e)) &&
                detail::share_memory(destination, e)) {
-        detail::fail(op, "the destination overlaps an operand of shape ", e.shape(),
-                     "; only an element-wise op may work exactly in place");
+        f(e.shape());
     }
+}
+
+template <class Destination, class E>
+void check_apart(const char* op, const Destination& destination, const E& e, bool in_place) {
+    detail::for_each_overlap(destination, e, in_place, [op](const auto& extents) {
+        detail::fail(op, "the destination overlaps an operand of shape ", extents,
+                     "; only an element-wise op may work exactly in place");
+    });
 }
 
 template <class Destination, class E>

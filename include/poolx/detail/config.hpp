@@ -1,6 +1,19 @@
 // What the compiler and its flags offer.
 #pragma once
 
+#include <poolx/version.hpp>
+
+#if !defined(__GNUC__) || !defined(__SIZEOF_INT128__) || (!defined(__clang__) && __GNUC__ < 11)
+#error "poolx needs g++ 11 or clang 16 or later, or nvcc with one of them, on a 64-bit target"
+#endif
+
+/// Follows a member function whose result must not outlive the object.
+#ifdef __clang__
+#define POOLX_DETAIL_BORROWS [[clang::lifetimebound]]
+#else
+#define POOLX_DETAIL_BORROWS
+#endif
+
 #ifdef __CUDACC__
 /// Marks a function, such as a functor's call operator, as usable on the GPU too.
 #define POOLX_HOST_DEVICE __host__ __device__
@@ -19,6 +32,13 @@
 #else
 #define POOLX_DETAIL_INLINE inline
 #define POOLX_DETAIL_INLINED
+#endif
+
+/// Precedes a loop over vectors that must stay in registers.
+#ifdef __CUDACC__
+#define POOLX_DETAIL_UNROLL
+#else
+#define POOLX_DETAIL_UNROLL _Pragma("GCC unroll 16")
 #endif
 
 // For code that only prepares work. At -O3 GCC would unroll it over every axis, which triples the time to compile.
@@ -75,12 +95,32 @@
 #define POOLX_DETAIL_FAILURE _aborts
 #endif
 
-#define POOLX_DETAIL_PASTE(a, b, c, d) a##b##c##d
-#define POOLX_DETAIL_JOIN(a, b, c, d) POOLX_DETAIL_PASTE(a, b, c, d)
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#define POOLX_DETAIL_FAST_MATH
+#define POOLX_DETAIL_MATH _fast
+#else
+#define POOLX_DETAIL_MATH _ieee
+#endif
+
+#define POOLX_DETAIL_PASTE(a, b, c, d, e, f) a##b##c##d##e##f
+#define POOLX_DETAIL_JOIN(a, b, c, d, e, f) POOLX_DETAIL_PASTE(a, b, c, d, e, f)
 #define POOLX_DETAIL_QUOTE(a) #a
 #define POOLX_DETAIL_STRING(a) POOLX_DETAIL_QUOTE(a)
 
 // The inline namespace of all code that depends on the flags. The linker keeps one body for each
 // name, so files that are built differently must not share names.
 #define POOLX_DETAIL_BUILD                                                                                             \
-    POOLX_DETAIL_JOIN(POOLX_DETAIL_ISA, POOLX_DETAIL_SHUFFLES, POOLX_DETAIL_THREADS, POOLX_DETAIL_FAILURE)
+    POOLX_DETAIL_JOIN(POOLX_DETAIL_ISA, POOLX_DETAIL_SHUFFLES, POOLX_DETAIL_THREADS, POOLX_DETAIL_FAILURE,             \
+                      POOLX_DETAIL_MATH, POOLX_DETAIL_LINKAGE)
+
+// The engine's namespace, and what marks its entry points. The compiled target defines POOLX_COMPILED for its users.
+#ifdef POOLX_COMPILED
+#define POOLX_DETAIL_LINKAGE _linked
+#define POOLX_DETAIL_ENGINE                                                                                            \
+    POOLX_DETAIL_JOIN(compiled_, POOLX_VERSION_MAJOR, _, POOLX_VERSION_MINOR, _, POOLX_VERSION_PATCH)
+#define POOLX_DETAIL_ENTRY [[gnu::visibility("default")]]
+#else
+#define POOLX_DETAIL_LINKAGE _alone
+#define POOLX_DETAIL_ENGINE POOLX_DETAIL_BUILD
+#define POOLX_DETAIL_ENTRY inline
+#endif

@@ -69,7 +69,7 @@ struct first_space<Op, First, Rest...> {
 };
 
 template <class Op, class... X>
-struct expression {
+struct [[nodiscard]] expression {
     using op_type = Op;
     using value_type = typename Op::value_type;
     using layout_type = typename Op::layout_type;

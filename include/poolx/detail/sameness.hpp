@@ -69,6 +69,12 @@ sameness same_op(const Op& a, const Op& b) {
     if constexpr (requires { a.blocks; })
         equal = equal && a.blocks.block == b.blocks.block && a.blocks.order == b.blocks.order;
     if constexpr (requires { a.offset; }) equal = equal && a.offset == b.offset;
+    if constexpr (requires { a.p; }) equal = equal && a.p == b.p;
+    if constexpr (requires { a.borders; }) equal = equal && a.borders == b.borders;
+    if constexpr (requires { a.list; }) equal = equal && *a.list == *b.list;
+    if constexpr (requires { a.source; }) equal = equal && a.source == b.source;
+    if constexpr (requires { a.rule; })
+        equal = equal && a.rule.ignores == b.rule.ignores && a.rule.first_wins == b.rule.first_wins;
     if constexpr (requires { a.place; }) equal = equal && a.place == b.place;
     if (!equal) return sameness::different;
     if constexpr (requires { a.function; }) {
@@ -77,6 +83,8 @@ sameness same_op(const Op& a, const Op& b) {
         return detail::same_state(a.reducer.user, b.reducer.user);
     } else if constexpr (requires { a.reducer; }) {
         return detail::same_state(a.reducer, b.reducer);
+    } else if constexpr (requires { a.rule; }) {
+        return a.rule.ignores ? detail::same_state(a.rule.ignored, b.rule.ignored) : sameness::same;
     } else if constexpr (requires { a.value; }) {
         return detail::same_state(a.value, b.value);
     } else {

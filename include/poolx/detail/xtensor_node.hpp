@@ -3,10 +3,14 @@
 #pragma once
 
 #include <poolx/detail/foreign_view.hpp>
+#include <poolx/detail/indexed_range.hpp>
 #include <poolx/evaluate.hpp>
 
 #include <xtensor/containers/xarray.hpp>
 #include <xtensor/containers/xtensor.hpp>
+
+#include <exception>
+#include <memory>
 
 namespace poolx::detail {
 inline namespace POOLX_DETAIL_BUILD {
@@ -48,6 +52,37 @@ auto evaluate_as_xtensor(const E& e, const cpu& executor) {
     poolx::assign(poolx::view<layout_of<E>>(result.data(), e.shape()), e, executor);
     return result;
 }
+
+/// All elements of an expression. xtensor asks for them where nothing may throw, so a failure waits for the first read.
+template <class T>
+class snapshot {
+public:
+    snapshot() = default;
+
+    template <class E>
+    snapshot(const E& e, const cpu& executor) noexcept {
+#ifdef __cpp_exceptions
+        try {
+#endif
+            const auto values = std::make_shared<tensor<T, layout_of<E>>>(poolx::eval(e, executor));
+            first_ = {values, values->data()};
+#ifdef __cpp_exceptions
+        } catch (...) {
+            failure_ = std::current_exception();
+        }
+#endif
+    }
+
+    T operator[](index_t i) const {
+        if (first_ == nullptr) [[unlikely]]
+            std::rethrow_exception(failure_);
+        return first_.get()[i];
+    }
+
+private:
+    std::shared_ptr<const T> first_;
+    std::exception_ptr failure_;
+};
 
 /// xtensor assumes that an expression of a type that it does not know reads the destination, as this one may.
 template <class E>
@@ -112,9 +147,20 @@ public:
     }
 
     template <class Strides>
-    bool has_linear_assign(const Strides& /*strides*/) const noexcept {
-        return false;
+    bool has_linear_assign(const Strides& strides) const noexcept {
+        const poolx::shape<axes> dense = detail::dense_strides(e_.shape());
+        bool agrees = strides.size() == axes;
+        for (std::size_t axis = 0; axis < axes && agrees; ++axis)
+            agrees = shape_[axis] == 1 || strides[axis] == dense[axis];
+        return agrees;
     }
+
+    using linear_iterator = indexed_iterator<snapshot<value_type>>;
+    using const_linear_iterator = linear_iterator;
+    linear_iterator linear_cbegin() const noexcept { return {{e_, executor_}, 0}; }
+    linear_iterator linear_cend() const noexcept { return {{}, e_.size()}; }
+    linear_iterator linear_begin() const noexcept { return linear_cbegin(); }
+    linear_iterator linear_end() const noexcept { return linear_cend(); }
 
     template <class Shape>
     const_stepper stepper_begin(const Shape& whole) const noexcept {
@@ -126,16 +172,24 @@ public:
         return const_stepper(this, whole.size() - axes, true);
     }
 
-    /// xtensor's hook for assigning a whole expression: here the kernels run.
+    /// xtensor's hook for assigning a whole expression. An array of the right shape keeps its buffer.
     template <class A>
     void assign_to(xt::xexpression<A>& destination) const {
-        auto result = detail::evaluate_as_xtensor(e_, executor_);
-        if constexpr (std::same_as<A, decltype(result)> ||
-                      std::same_as<A, xt::xarray<value_type, xt::layout_type::row_major>>) {
-            destination.derived_cast() = std::move(result);
-        } else {
-            xt::assign_xexpression(destination, result);
+        A& array = destination.derived_cast();
+        constexpr bool is_like_ours = std::same_as<A, xt::xtensor<value_type, axes, xt::layout_type::row_major>> ||
+                                      std::same_as<A, xt::xarray<value_type, xt::layout_type::row_major>>;
+        if constexpr (is_like_ours) {
+            if (!std::equal(shape_.begin(), shape_.end(), array.shape().begin(), array.shape().end())) {
+                array = detail::evaluate_as_xtensor(e_, executor_);
+                return;
+            }
+            const auto target = poolx::view<layout_of<E>>(array.data(), e_.shape());
+            bool is_read = false;
+            if (target.size() > 0)
+                detail::for_each_overlap(target, e_, true, [&](const auto& /*extents*/) { is_read = true; });
+            if (!is_read) return poolx::assign(target, e_, executor_);
         }
+        xt::assign_xexpression(destination, detail::evaluate_as_xtensor(e_, executor_));
     }
 
 private:

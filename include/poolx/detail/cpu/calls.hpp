@@ -5,11 +5,26 @@
 
 #include <cstddef>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class traffic;
 
 inline constexpr index_t cache_line = 64;
+
+inline constexpr std::size_t most_axes = 8;
+
+/// One number for each axis. Beyond a box's rank its origin is 0 and its extents are 1.
+using dims = shape<most_axes>;
+using region = box<most_axes>;
+
+enum class direction : std::uint8_t {
+    /// Each window merges its taps.
+    pooled,
+    /// Each position merges the windows that cover it.
+    spread,
+    /// Each window has one value, and only its divisor matters.
+    counted
+};
 
 /// One number for each stream of a loop. `beside` moves with the target, at strides of its own.
 struct offsets {
@@ -42,7 +57,7 @@ struct tap {
 /// The vectors that a kernel makes side by side, so that their merges do not wait for each other.
 inline constexpr index_t group_slots = 4;
 
-/// From two taps up to so many, a sweep's row may take every other source.
+/// From two taps up to so many, a row of merges may take every other source.
 inline constexpr index_t most_paired_taps = 4;
 
 /// Rows of targets that all merge the same taps. Distances count elements.
@@ -59,6 +74,8 @@ struct sweep {
     bool lifts;
     /// The target takes results rather than states.
     bool finishes;
+    /// The target takes the states of chunks, each in one piece.
+    bool makes_chunks;
     /// Each divisor is `divisor` times the count that lies beside its target.
     bool has_counts;
     index_t divisor;
@@ -105,6 +122,42 @@ struct element_type {
 /// The reach of the cheapest shuffles.
 inline constexpr index_t granule_bytes = 16;
 
+inline constexpr index_t most_picked_bytes = 64;
+inline constexpr index_t most_pick_sources = 8;
+/// A pick that gives a zero.
+inline constexpr std::uint8_t no_pick = 0x80;
+
+/// One load that a vector of the target picks bytes from.
+struct pick_source {
+    std::uint8_t picks[most_picked_bytes];
+    index_t offsets[2];
+};
+
+struct picked_vector {
+    /// Or-ed into the result.
+    std::uint8_t background[most_picked_bytes];
+    index_t offset;
+    const pick_source* sources;
+    index_t source_count;
+};
+
+/// The kernels that serve all element types. Their loops count bytes.
+struct byte_kernels {
+    void (*copy_rows)(const std::byte* from, std::byte* to, index_t bytes, loop rows, loop planes, traffic&);
+    /// Null without byte shuffles. It makes `picked_bytes`, and each stretch of `pick_reach` comes from one load.
+    void (*pick)(const picked_vector&, const std::byte* from, std::byte* to, loop inner, loop outer, bool streamed,
+                 traffic&);
+    index_t picked_bytes;
+    index_t pick_reach;
+    /// Null where no store bypasses the cache.
+    void (*fence)();
+};
+
+/// See lower/choose_kernels.hpp.
+inline const byte_kernels& chosen_byte_kernels();
+
+inline constexpr index_t most_identity_bytes = 64;
+
 /// What a plan may assume of a reducer.
 struct reducer_traits {
     index_t lanes = 1;
@@ -123,6 +176,16 @@ struct reducer_traits {
     bool divides = false;
     /// It uses the taps' numbers.
     bool numbered = false;
+    /// A tap's number is its place in a list of each axis's weights, and no tap can stand for several.
+    bool weighted = false;
+    /// A tap may be merged twice.
+    bool idempotent = false;
+    /// A row may take every other source, whatever its taps.
+    bool halves_all = false;
+
+    constexpr bool can_halve(index_t taps) const {
+        return lanes > 1 && (halves_all || (separable && taps > 1 && taps <= most_paired_taps));
+    }
 };
 
 /// The kernels of one reducer on one element type.
@@ -135,11 +198,31 @@ struct reducer_kernels {
     index_t capacity;
 };
 
-/// Merges the states of a long window's chunks in a wider type, and finishes them. Steps count elements.
-struct total_kernels {
-    const element_type* total;
-    void (*add)(const void* op, const void* states, index_t step, void* totals, index_t count, bool first);
+struct reduction_kernels {
+    /// The faster serves windows within its capacity.
+    const reducer_kernels& fastest;
+    const reducer_kernels& widest;
+    const element_type& result;
+    /// The states of a long window's chunks are merged in a wider type, and finished. Steps count elements.
+    const element_type& chunk;
+    const element_type& total;
+    void (*add)(const void* op, const void* chunks, index_t step, void* totals, index_t count, bool first);
     void (*finish)(const void* op, const void* totals, void* results, index_t step, index_t count, index_t divisor);
+};
+
+struct winner_kernels {
+    const reducer_kernels& fastest;
+    const reducer_kernels& widest;
+    const element_type& tap;
+    /// For long windows, on single elements.
+    const element_type& value;
+    bool (*beats)(const void* challenger, const void* best);
+    void (*add_to_tap)(const void* tap, index_t amount, void* sum);
+};
+
+/// For medians and modes, which take a whole window at once. The last has no limit.
+struct ranking_kernels {
+    const reducer_kernels* by_capacity[3];
 };
 
 /// The elements that an operand which repeats one value must hold.
@@ -152,6 +235,11 @@ struct map_source {
 };
 
 using map_kernel = void(const void* function, const map_source* sources, void* target, index_t count, traffic&);
+
+struct map_kernels {
+    map_kernel* run;
+    bool has_lanes;
+};
 
 /// Windows that each name one of their taps. `source` moves through the input's cells, `target` through the windows'
 /// values, and `beside` through their tap numbers.
@@ -170,4 +258,8 @@ struct follow_call {
 
 using follow_kernel = void(const follow_call&, traffic&);
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+struct follow_kernels {
+    follow_kernel* run;
+};
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

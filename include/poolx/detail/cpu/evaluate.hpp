@@ -1,11 +1,13 @@
 // The CPU back end's entry points. docs/architecture.md follows a call from here.
 #pragma once
 
-#include <poolx/detail/cpu/engine/run.hpp>
 #include <poolx/detail/cpu/lower/lower.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD {
-namespace host {
+#ifndef POOLX_COMPILED
+#include <poolx/detail/cpu/engine/entries.hpp>
+#endif
+
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <class E>
 inline constexpr bool has_few_axes = rank_of<E> <= most_axes;
@@ -21,16 +23,20 @@ inline void check_executor(const cpu& executor) {
     if (executor.threads < 0) detail::fail("cpu", "threads is ", executor.threads, " but must be 0 or more");
 }
 
+template <class E>
+recipe recipe_of(const E& e) {
+    return {[](graph& steps, const void* given) -> step& { return host::lower(steps, *static_cast<const E*>(given)); },
+            &e};
+}
+
 /// Writes the box of e that starts at `origin` and has the destination's extents.
 template <class T, class L, class E>
 void evaluate_box(const tensor_view<T, L>& destination, const E& e, const shape<L::rank>& origin, const cpu& executor) {
     host::check_executor(executor);
     if (destination.size() == 0) return;
     if constexpr (has_few_axes<E>) {
-        graph steps;
-        const step& root = host::lower(steps, e);
-        host::run_graph(steps, root, host::to_region(box<L::rank>{origin, destination.shape()}),
-                        host::cells_of(destination), executor);
+        host::run(host::recipe_of(e),
+                  {host::to_region(box<L::rank>{origin, destination.shape()}), host::cells_of(destination)}, executor);
     } else {
         shape<L::rank> position;
         do {
@@ -39,7 +45,9 @@ void evaluate_box(const tensor_view<T, L>& destination, const E& e, const shape<
     }
 }
 
-} // namespace host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD {
 
 template <class T, class L, class E>
 void evaluate_into(const tensor_view<T, L>& destination, const E& e, const cpu& executor) {
@@ -52,11 +60,9 @@ void evaluate_with_winners(const tensor_view<T, L>& y, const tensor_view<Tap, L>
     if constexpr (host::has_few_axes<E>) {
         host::check_executor(executor);
         if (y.size() == 0) return;
-        host::graph steps;
-        host::step& root = host::lower(steps, e);
-        root.second_result = host::cells_of(y);
-        root.second_size = sizeof(T);
-        host::run_graph(steps, root, {{}, root.extents}, host::cells_of(winners), executor);
+        host::run(host::recipe_of(e),
+                  {host::to_region(detail::whole(e.shape())), host::cells_of(winners), host::cells_of(y), sizeof(T)},
+                  executor);
     } else {
         detail::evaluate_into(winners, e, executor);
         detail::evaluate_into(y, detail::make_pick(e.op.windows, winners, detail::get<0>(e.operands)), executor);

@@ -1,4 +1,4 @@
-// The element-wise steps around a sum that make Lp and NaN-skipping pooling.
+// The element-wise steps in the gradients of Lp and NaN-skipping pooling.
 #pragma once
 
 #include <poolx/detail/ops/maps.hpp>
@@ -38,7 +38,7 @@ private:
     template <class V>
     POOLX_HOST_DEVICE V raised(const V& magnitude) const {
         using std::pow;
-        const V infinity = number<V>(HUGE_VAL);
+        const V infinity = number<V>(detail::infinity<double>());
         const V one = number<V>(1);
         const V finite = poolx::choose(magnitude < infinity, magnitude, V{});
         const V power = pow(poolx::choose(finite == V{}, one, finite), number<V>(exponent));

@@ -129,25 +129,36 @@ struct over_fn : lanewise {
     }
 };
 
-/// What holds a scalar that meets elements of type T, so that it is never narrowed out of its range.
+/// What a scalar that meets elements of type T is applied as, where that can hold it.
 template <class T>
-using scalar_t = std::conditional_t<short_float<T>, float, std::conditional_t<integer<T>, int128, T>>;
+using usual_scalar_t = std::conditional_t<short_float<T>, float, T>;
+
+/// What holds it, so that it is never narrowed out of its range.
+template <class T>
+using scalar_t =
+    std::conditional_t<std::same_as<usual_scalar_t<T>, float>, double, std::conditional_t<integer<T>, int128, T>>;
 
 /// A binary functor with its operand number `Side` fixed to a scalar.
 template <class F, class T, std::size_t Side>
 struct with_scalar : lanewise {
+    using result = decltype(F{}(std::declval<T>(), std::declval<T>()));
+
     scalar_t<T> scalar;
+    usual_scalar_t<T> usual;
+    bool is_usual;
 
     POOLX_DETAIL_ANY_SPACE
-    POOLX_HOST_DEVICE auto operator()(const T& x) const {
-        using result = decltype(F{}(x, x));
-        if constexpr (integer<T>) {
-            // A sum or a product wraps to the same value either way.
-            constexpr bool wraps = std::same_as<F, plus_fn> || std::same_as<F, minus_fn> || std::same_as<F, times_fn>;
-            if (wraps || static_cast<T>(scalar) == scalar) return apply<T>(x, static_cast<T>(scalar));
-            if (std::same_as<F, over_fn> && Side == 0 && x == 0) return result{};
+    POOLX_HOST_DEVICE result operator()(const T& x) const {
+        if constexpr (!std::same_as<scalar_t<T>, usual_scalar_t<T>>) {
+            if (!is_usual) [[unlikely]]
+                return with_wide_scalar(x, scalar);
         }
-        return static_cast<result>(apply<scalar_t<T>>(x, scalar));
+        return static_cast<result>(apply<usual_scalar_t<T>>(x, usual));
+    }
+
+    POOLX_HOST_DEVICE static result with_wide_scalar(const T& x, scalar_t<T> fixed) {
+        if (integer<T> && std::same_as<F, over_fn> && Side == 0 && x == 0) return result{};
+        return static_cast<result>(apply<scalar_t<T>>(x, fixed));
     }
 
 private:

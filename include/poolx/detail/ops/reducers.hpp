@@ -1,7 +1,7 @@
 // Reducers on single values: lift each element, merge the results, finish with the count.
 //
 // `total` is the type in which partial results of a long reduction are merged. A reducer that is
-// not `commutative` is given its taps in row-major order.
+// not `commutative` is given its taps in row-major order. One with a `degree` is homogeneous: see rescaling.hpp.
 #pragma once
 
 #include <poolx/detail/arithmetic.hpp>
@@ -99,6 +99,7 @@ using mean_accumulator_t =
 template <class T>
 struct mean_reducer : adding_reducer<T, storage_t<T>, mean_accumulator_t<storage_t<T>>> {
     using result = T;
+    static constexpr int degree = 1;
 
     poolx::rounding rounding = poolx::rounding::nearest_even;
 
@@ -123,67 +124,5 @@ struct shares_sum_reducer : adding_reducer<accumulator_t<T>, accumulator_t<T>, a
     POOLX_DETAIL_ANY_SPACE
     POOLX_HOST_DEVICE T finish(const accumulator_t<T>& sum, index_t /*count*/) const { return detail::convert<T>(sum); }
 };
-
-/// Fills in the members that a user's reducer leaves out.
-template <class T, class User>
-struct user_reducer {
-    User user;
-
-    POOLX_DETAIL_ANY_SPACE
-    template <class V>
-    POOLX_HOST_DEVICE auto lift(const V& x) const {
-        if constexpr (requires { user.lift(x); }) {
-            return user.lift(x);
-        } else if constexpr (std::same_as<V, T>) {
-            return detail::convert<accumulator_t<T>>(x);
-        } else {
-            return x;
-        }
-    }
-
-    POOLX_DETAIL_ANY_SPACE
-    template <class A>
-    POOLX_HOST_DEVICE A merge(const A& a, const A& b) const {
-        return static_cast<A>(user.merge(a, b));
-    }
-
-    POOLX_DETAIL_ANY_SPACE
-    template <class A>
-    POOLX_HOST_DEVICE auto finish(const A& a, index_t count) const {
-        if constexpr (requires { user.finish(a, count); }) {
-            return user.finish(a, count);
-        } else if constexpr (std::same_as<A, accumulator_t<T>>) {
-            return detail::convert<T>(a);
-        } else {
-            return a;
-        }
-    }
-};
-
-template <class T, class User>
-struct custom_reducer : user_reducer<T, User> {
-    using input = T;
-    using accumulator = decltype(std::declval<user_reducer<T, User>>().lift(std::declval<T>()));
-    using total = accumulator;
-    using result = decltype(std::declval<user_reducer<T, User>>().finish(std::declval<accumulator>(), 1));
-    static constexpr bool commutative = requires { requires User::commutative; };
-};
-
-/// A member with the wrong signature would otherwise pass for one that is left out.
-template <class T, class User>
-constexpr auto require_reducer() {
-    using state = typename custom_reducer<T, User>::accumulator;
-    constexpr bool merges = requires(const User& user, const state& a) { user.merge(a, a); };
-    constexpr bool lifts = requires(const User& user, const T& x) { user.lift(x); };
-    constexpr bool has_lift = requires { &User::lift; } || requires(User& user, T& x) { user.lift(x); };
-    constexpr bool finishes = requires(const User& user, const state& a) { user.finish(a, index_t{1}); };
-    constexpr bool has_finish = requires { &User::finish; } || requires(User& user, state& a) { user.finish(a); } ||
-                                requires(User& user, state& a, index_t& count) { user.finish(a, count); };
-    static_assert(lifts || !has_lift, "poolx: a reducer's lift(x) must be const and take a const element");
-    static_assert(merges, "poolx: a reducer needs a const member merge(a, b)");
-    static_assert(finishes || !has_finish,
-                  "poolx: a reducer's finish must be const and take a const state and a count");
-    return true;
-}
 
 } // namespace poolx::detail

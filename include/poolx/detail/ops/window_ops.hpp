@@ -3,7 +3,9 @@
 
 #include <poolx/detail/expression.hpp>
 #include <poolx/detail/make_geometry.hpp>
+#include <poolx/detail/ops/custom_reducer.hpp>
 #include <poolx/detail/ops/reducers.hpp>
+#include <poolx/detail/ops/rescaling.hpp>
 
 namespace poolx::detail {
 
@@ -59,7 +61,8 @@ struct pool_op : window_op<typename Reducer::result, L> {
     POOLX_DETAIL_ANY_SPACE
     template <class X>
     POOLX_HOST_DEVICE typename Reducer::result at(const shape<L::rank>& o, const X& x) const {
-        return detail::reduce_lattice(reducer, this->windows.taps(o), x, this->windows.divisor(o, count_padding));
+        return detail::reduce_lattice(detail::safe_from_overflow(reducer), this->windows.taps(o), x,
+                                      this->windows.divisor(o, count_padding));
     }
 };
 
@@ -216,35 +219,5 @@ template <class Taps, class V>
 auto make_pick(const geometry<rank_of<V>>& windows, const Taps& taps, V&& v) {
     return detail::make_node(pick_op<value_of<V>, layout_of<V>>{{{windows}}}, taps, std::forward<V>(v));
 }
-
-/// The most frequent value, the smallest on a tie. NaNs are one value, the largest.
-template <class T, class L>
-struct mode_op : window_op<T, L> {
-    POOLX_DETAIL_ANY_SPACE
-    POOLX_HOST_DEVICE static bool before(const T& a, const T& b) { return ranking<false, true>::beats(a, b); }
-
-    POOLX_DETAIL_ANY_SPACE
-    template <class X>
-    POOLX_HOST_DEVICE T at(const shape<L::rank>& o, const X& x) const {
-        const lattice<L::rank> taps = this->windows.taps(o);
-        shape<L::rank> position = taps.first;
-        T mode = x[position];
-        index_t most = 0;
-        index_t left = taps.size();
-        do {
-            const T candidate = x[position];
-            index_t count = 1;
-            for (shape<L::rank> later = position; taps.next(later);) {
-                const T other = x[later];
-                if (!before(other, candidate) && !before(candidate, other)) ++count;
-            }
-            if (count > most || (count == most && before(candidate, mode))) {
-                most = count;
-                mode = candidate;
-            }
-        } while (--left >= most && taps.next(position));
-        return mode;
-    }
-};
 
 } // namespace poolx::detail

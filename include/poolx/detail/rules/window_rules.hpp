@@ -94,12 +94,6 @@ struct gradient_rule<detail::tied_sum_op<T, L>> {
     }
 };
 
-template <class T, class L>
-struct gradient_rule<detail::mode_op<T, L>> {
-    static_assert(detail::never<T>, "poolx: mode_pool has no gradient rule");
-    static no_gradient backward(const auto&... /*arguments*/) { return {}; }
-};
-
 template <class L>
 struct gradient_rule<detail::tap_to_index_op<L>> {
     static_assert(detail::never<L>, "poolx: argmax_pool has no gradient rule");

@@ -1,11 +1,13 @@
 // Copies along any loops, by the kernel that suits them.
 #pragma once
 
-#include <poolx/detail/cpu/kernels/moves.hpp>
 #include <poolx/detail/cpu/plan/arena.hpp>
 #include <poolx/detail/cpu/plan/loops.hpp>
+#include <poolx/detail/cpu/traffic.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+#include <cstring>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 struct copy_terms {
     /// The bytes between the sources may be read.
@@ -40,7 +42,7 @@ public:
             if (kernel_ != nullptr) {
                 kernel_(source, target, inner_, outer_, shared);
             } else if (row_bytes_ > 0) {
-                copy_rows(source, target, row_bytes_, inner_, outer_, shared);
+                bytes_.copy_rows(source, target, row_bytes_, inner_, outer_, shared);
             } else {
                 pick(source, target, shared);
             }
@@ -70,7 +72,8 @@ private:
         }
         if (kernel_ == nullptr) {
             const bool has_long_rows = writes_rows && first.step.source == size;
-            if (!has_long_rows && terms.solid && type_->repeat != nullptr && plan_picks(terms.background, memory))
+            if (!has_long_rows && terms.solid && type_->repeat != nullptr && bytes_.pick != nullptr &&
+                plan_picks(terms.background, memory))
                 return;
             row_bytes_ = size * nest_.remove_row({size, size, 0});
         }
@@ -79,9 +82,7 @@ private:
         if (kernel_ == nullptr && inner_.count < 4 && outer_.count > inner_.count) std::swap(inner_, outer_);
     }
 
-#ifdef POOLX_DETAIL_PICKS_BYTES
     static constexpr index_t most_vectors = 8;
-    static constexpr index_t most_bytes = most_vectors * picked_bytes;
 
     struct pick_table {
         picked_vector vectors[most_vectors];
@@ -100,6 +101,10 @@ private:
         index_t elements = 1;
         for (std::size_t level = 0; level < nest_.depth; ++level) elements *= nest_.loops[level].count;
         if (elements < 48) return false;
+        const index_t picked_bytes = bytes_.picked_bytes;
+        const index_t pick_reach = bytes_.pick_reach;
+        const index_t most_bytes = most_vectors * picked_bytes;
+        const auto is_whole = [&](index_t bytes) { return (bytes & (picked_bytes - 1)) == 0; };
 
         loop_nest unit;
         index_t extent = size;
@@ -110,14 +115,14 @@ private:
             loop l = nest_.loops[unit.depth];
             if (background == nullptr ? l.step.target != extent : l.step.target < extent) return false;
             if (l.count * l.step.target > most_bytes ||
-                (l.count * l.step.target % picked_bytes == 0 && picked_bytes % l.step.target == 0)) {
+                (is_whole(l.count * l.step.target) && picked_bytes % l.step.target == 0)) {
                 const auto suffices = [&](index_t count) {
                     return extent + (count - 1) * l.step.target >= picked_bytes &&
                            highest - lowest + (count - 1) * greater(l.step.source, -l.step.source) >= pick_reach;
                 };
                 const index_t all = std::exchange(l.count, 1);
                 while (l.count < all && (l.count + 1) * l.step.target <= most_bytes &&
-                       (l.count * l.step.target % picked_bytes != 0 || !suffices(l.count)))
+                       (!is_whole(l.count * l.step.target) || !suffices(l.count)))
                     ++l.count;
                 if (l.count < all && !suffices(l.count)) return false;
             }
@@ -143,7 +148,9 @@ private:
         constexpr index_t gap = std::numeric_limits<index_t>::max();
         const index_t size = type_->size;
         const int shift = __builtin_ctzll(static_cast<std::uint64_t>(size));
-        index_t source_of[most_bytes];
+        const index_t picked_bytes = bytes_.picked_bytes;
+        const index_t pick_reach = bytes_.pick_reach;
+        index_t source_of[most_vectors * most_picked_bytes];
         for (index_t i = 0; i < extent >> shift; ++i) source_of[i] = gap;
         odometer turns(unit.loops, unit.depth);
         do {
@@ -156,19 +163,19 @@ private:
             picked_vector& v = table_->vectors[number];
             v.offset = lesser(number * picked_bytes, extent - picked_bytes);
             v.sources = next;
-            index_t wanted[picked_bytes];
+            index_t wanted[most_picked_bytes];
             index_t left = 0;
             std::memset(v.background, 0, sizeof v.background);
             for (index_t i = 0; i < picked_bytes >> shift; ++i) {
                 wanted[i] = source_of[(v.offset >> shift) + i];
                 left += wanted[i] == gap ? 0 : 1;
-                if (wanted[i] == gap) move_short<16>(v.background + i * size, background, size);
+                if (wanted[i] == gap) copy_element(v.background + i * size, background);
             }
             for (v.source_count = 0; left > 0 || v.source_count == 0; ++v.source_count, ++next) {
                 if (v.source_count == most_pick_sources || next == table_->sources + 4 * most_vectors) return false;
                 std::memset(next->picks, no_pick, sizeof next->picks);
                 next->offsets[1] = 0;
-                for (index_t part = 0; part < picked_bytes / pick_reach; ++part) {
+                for (index_t part = 0; part * pick_reach < picked_bytes; ++part) {
                     const index_t first = part * pick_reach >> shift;
                     const index_t end = first + (pick_reach >> shift);
                     index_t start = highest - pick_reach;
@@ -178,7 +185,7 @@ private:
                         if (wanted[i] == gap || wanted[i] + size > start + pick_reach) continue;
                         const std::uint64_t picks =
                             0x0706050403020100U + 0x0101010101010101U * static_cast<std::uint64_t>(wanted[i] - start);
-                        move_short<16>(next->picks + i * size, &picks, size);
+                        copy_element(next->picks + i * size, &picks);
                         wanted[i] = gap;
                         --left;
                     }
@@ -197,27 +204,27 @@ private:
         const bool streamed = pick_rows() > 0 && shared.takes_streamed(to, pick_rows() | far.step.target);
         const bool swaps = near.count < 8 && far.count > near.count && !streamed;
         for (const picked_vector* v = t.vectors; v != t.vectors + t.vector_count; ++v) {
-            pick_vectors(*v, from, to, swaps ? far : near, swaps ? near : far, streamed, shared);
+            bytes_.pick(*v, from, to, swaps ? far : near, swaps ? near : far, streamed, shared);
             if (t.last_piece.target != 0)
-                pick_vectors(*v, from + t.last_piece.source, to + t.last_piece.target, t.around[0], t.around[1], false,
-                             shared);
+                bytes_.pick(*v, from + t.last_piece.source, to + t.last_piece.target, t.around[0], t.around[1], false,
+                            shared);
         }
+    }
+
+    void copy_element(std::uint8_t* to, const void* from) const {
+        for (index_t i = 0; i < type_->size; ++i) to[i] = static_cast<const std::uint8_t*>(from)[i];
     }
 
     /// The bytes that picks write one after another.
     index_t pick_rows() const {
         const pick_table& t = *table_;
-        return t.vector_count == 1 && t.last_piece.target == 0 && t.pieces.step.target == picked_bytes
-                   ? t.pieces.count * picked_bytes
+        return t.vector_count == 1 && t.last_piece.target == 0 && t.pieces.step.target == bytes_.picked_bytes
+                   ? t.pieces.count * bytes_.picked_bytes
                    : 0;
     }
 
     pick_table* table_ = nullptr;
-#else
-    static bool plan_picks(const std::byte* /*background*/, arena& /*memory*/) { return false; }
-    static index_t pick_rows() { return 0; }
-    static void pick(const std::byte* /*from*/, std::byte* /*to*/, traffic& /*shared*/) {}
-#endif
+    const byte_kernels& bytes_ = chosen_byte_kernels();
 
     const element_type* type_ = nullptr;
     bool solid_ = false;
@@ -231,4 +238,4 @@ private:
     loop_nest nest_;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -6,7 +6,7 @@
 
 #include <string>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 using detail::append;
 
@@ -48,7 +48,7 @@ inline void describe(std::string& text, const step& s, const region& part, bool 
         listed_extents{s.rank, s.extents});
     if (s.in_memory()) return say(text, "\n");
     for (std::size_t i = 0; i < s.arity; ++i) say(text, i == 0 ? " of " : ", ", s.operands[i]->number);
-    if (s.absorbed && !is_root) say(text, ", strip by strip with the next map");
+    if (s.absorbed && !is_root) say(text, ", piece by piece with the step that reads it");
     if (s.uses > 1 && !is_root) say(text, ", made once for ", s.uses, " uses");
     say(text, "\n");
     if (s.passes != nullptr) describe(text, *s.passes, part);
@@ -97,4 +97,4 @@ inline std::string describe(const graph& steps, const step& root, const cpu& exe
     return std::move(stages.text);
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

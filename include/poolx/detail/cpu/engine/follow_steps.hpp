@@ -5,13 +5,12 @@
 
 #include <bit>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class follow_step : public step {
 public:
-    follow_step(const char* what, const element_type& element, std::size_t axes, const axis_geometry* windows,
-                bool gives_input, follow_kernel* kernel)
-        : step(what, element, axes, {}), windows_(widened_geometry(axes, windows)), kernel_(kernel) {
+    follow_step(const char* what, const follow_terms& terms, std::size_t axes, bool gives_input)
+        : step(what, terms.result, axes, {}), windows_(widened_geometry(axes, terms.windows)), kernel_(terms.kernel) {
         extents = gives_input ? windows_.input() : windows_.output();
         effort = 16 * static_cast<double>(detail::volume(windows_.output())) /
                  static_cast<double>(greater(detail::volume(extents), 1));
@@ -143,9 +142,8 @@ private:
 /// Puts each window's value, its second operand, into the cell that it names.
 class scatter_step final : public follow_step {
 public:
-    scatter_step(const element_type& element, std::size_t axes, const axis_geometry* windows, follow_kernel* kernel,
-                 std::byte* zero)
-        : follow_step("scatter", element, axes, windows, true, kernel), zero_(zero) {}
+    scatter_step(const follow_terms& terms, std::size_t axes, std::byte* zero)
+        : follow_step("scatter", terms, axes, true), zero_(zero) {}
 
     POOLX_DETAIL_BOOKKEEPING region reads(std::size_t /*operand*/, const region& part) const override {
         return windows_.output_region(part);
@@ -169,13 +167,13 @@ public:
             });
         }
         const region all = detail::hull(padded, part);
-        const bool in_place = all == part && !worker.shared.may_stream_to(target.first);
-        const cells sums = in_place ? target : worker.dense(*this, all, mine.padded.space);
+        const bool is_direct = all == part && !worker.shared.may_stream_to(target.first);
+        const cells sums = is_direct ? target : worker.dense(*this, all, mine.padded.space);
         worker.copy(*this, all, {zero_, {}}, sums, mine.zeros);
         follow(worker, read,
                {from(sums, all.origin, padded.origin), type.size, values, operands[1]->type.size, numbers},
                tap_offsets(worker, sums.strides), windows_.tap_count());
-        if (!in_place) worker.copy(*this, part, from(sums, all.origin, part.origin), target, mine.padded.copies);
+        if (!is_direct) worker.copy(*this, part, from(sums, all.origin, part.origin), target, mine.padded.copies);
     }
 
 private:
@@ -185,9 +183,8 @@ private:
 /// Gives each window the element of its second operand that it names, or else zero.
 class pick_step final : public follow_step {
 public:
-    pick_step(const element_type& element, std::size_t axes, const axis_geometry* windows, follow_kernel* kernel,
-              std::byte* zero)
-        : follow_step("pick", element, axes, windows, false, kernel), zero_(zero) {}
+    pick_step(const follow_terms& terms, std::size_t axes, std::byte* zero)
+        : follow_step("pick", terms, axes, false), zero_(zero) {}
 
     POOLX_DETAIL_BOOKKEEPING region reads(std::size_t operand, const region& part) const override {
         return operand == 0 ? part : windows_.input_region(part);
@@ -227,9 +224,8 @@ private:
 /// Turns tap numbers into positions among the spatial axes, which are offsets with the strides that number them.
 class position_step final : public follow_step {
 public:
-    position_step(const element_type& element, std::size_t axes, const axis_geometry* windows, follow_kernel* kernel,
-                  const dims& strides)
-        : follow_step("positions of taps", element, axes, windows, false, kernel), strides_(strides) {}
+    position_step(const follow_terms& terms, std::size_t axes, const dims& strides)
+        : follow_step("positions of taps", terms, axes, false), strides_(strides) {}
 
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
         const cells numbers = worker.read(*operands[0], part);
@@ -251,9 +247,8 @@ private:
 /// The inverse, for windows that span no more than the input. A position that is no tap gives a number that names none.
 class number_step final : public follow_step {
 public:
-    number_step(const element_type& element, std::size_t axes, const axis_geometry* windows, follow_kernel* kernel,
-                const dims& strides)
-        : follow_step("taps of positions", element, axes, windows, false, kernel), strides_(strides) {}
+    number_step(const follow_terms& terms, std::size_t axes, const dims& strides)
+        : follow_step("taps of positions", terms, axes, false), strides_(strides) {}
 
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
         tools& mine = worker.memo<tools>(*this);
@@ -271,4 +266,4 @@ private:
     dims strides_;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -4,7 +4,9 @@
 #include <poolx/detail/cpu/engine/copier.hpp>
 #include <poolx/detail/cpu/engine/step.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+#include <cfenv>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// Whether kernels can work on a box in place: its rows are long enough for vectors, or it is all one row.
 inline bool has_long_rows(std::size_t rank, const dims& extents, const dims& strides) {
@@ -28,28 +30,54 @@ struct staging {
     copier* copies = nullptr;
 };
 
+/// Tells whether a floating-point operation of this thread overflows while it lives, and leaves the caller's flag set.
+class overflow_watch {
+public:
+    explicit overflow_watch(bool is_wanted) : was_set_(is_wanted && is_set()) {
+        if (!was_set_) return;
+        std::fegetexceptflag(&saved_, FE_OVERFLOW);
+        std::feclearexcept(FE_OVERFLOW);
+    }
+    overflow_watch(const overflow_watch&) = delete;
+    overflow_watch& operator=(const overflow_watch&) = delete;
+    ~overflow_watch() {
+        if (was_set_) std::fesetexceptflag(&saved_, FE_OVERFLOW);
+    }
+
+    static bool is_set() { return std::fetestexcept(FE_OVERFLOW) != 0; }
+
+private:
+    bool was_set_;
+    std::fexcept_t saved_{};
+};
+
 class frame {
 public:
     frame(step_list steps, const step& root)
         : steps_(steps), root_(root), slots_(memory.list<slot>(static_cast<index_t>(root.number + 1))) {
-        for (std::size_t number = 0; number <= root.number; ++number) new (slots_ + number) slot;
+        for (std::size_t number = 0; number <= root.number; ++number) {
+            new (slots_ + number) slot;
+            has_guards_ = has_guards_ || steps[number]->guard != nullptr;
+            has_stored_ = has_stored_ || (steps[number]->in_memory() && steps[number]->arity > 0);
+        }
     }
 
     /// `parts` comes from `find_parts`.
     [[gnu::noinline]] void make(const region* parts, const cells& target) {
         parts_ = parts;
+        const overflow_watch watch(has_guards_);
         for (std::size_t number = 0; number < root_.number; ++number) {
             const step& s = *steps_[number];
             if (!is_needed(parts[number]) || s.in_memory() || s.absorbed || s.sort == step::kind::view) continue;
             slots_[number].made = dense(s, parts[number], slots_[number].result.space);
-            s.fill(*this, parts[number], slots_[number].made);
+            fill(s, parts[number], slots_[number].made);
         }
         const region& part = parts[root_.number];
         if (!root_.needs_rows || has_long_rows(root_.rank, root_.extents, target.strides))
-            return root_.fill(*this, part, target);
+            return fill(root_, part, target);
         staging& staged = slots_[root_.number].result;
         const cells made = dense(root_, part, staged.space);
-        root_.fill(*this, part, made);
+        fill(root_, part, made);
         copy(root_, part, made, target, staged.copies);
     }
 
@@ -57,7 +85,7 @@ public:
     [[gnu::noinline]] cells read(const step& s, const region& part) {
         if (s.size_of(part) == 0) return {};
         if (s.in_memory()) return s.from(s.memory, s.memory_origin, part.origin);
-        if (s.sort == step::kind::view) return s.view(*this, part);
+        if (s.sort == step::kind::view || s.absorbed) return s.view(*this, part);
         return s.from(slots_[s.number].made, parts_[s.number].origin, part.origin);
     }
 
@@ -111,10 +139,18 @@ private:
         void* memo = nullptr;
     };
 
+    void fill(const step& s, const region& part, const cells& target) {
+        s.fill(*this, part, target);
+        // What a stored step holds may have overflowed earlier, or on another thread.
+        if (s.guard != nullptr) s.guard->check(s, part, target, has_stored_ || overflow_watch::is_set());
+    }
+
     step_list steps_;
     const step& root_;
     slot* slots_;
     const region* parts_ = nullptr;
+    bool has_guards_ = false;
+    bool has_stored_ = false;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

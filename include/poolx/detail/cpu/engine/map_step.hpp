@@ -3,14 +3,17 @@
 
 #include <poolx/detail/cpu/engine/frame.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class map_step final : public step {
 public:
-    map_step(const char* what, const element_type& element, std::size_t axes, const dims& all, map_kernel* kernel,
-             const void* function)
-        : step(what, element, axes, all), kernel_(kernel), function_(function) {
+    map_step(const map_call& call, const step& first_operand)
+        : step(call.name, call.result, first_operand.rank, first_operand.extents), kernel_(call.kernels.run),
+          function_(call.function) {
         sort = kind::map;
+        effort = call.is_cheap ? 0 : 32;
+        if (!call.kernels.has_lanes)
+            why_one_at_a_time = "its function takes no vectors of these types, though the compiler may vectorise it";
     }
 
     void fill(frame& worker, const region& part, const cells& target) const override {
@@ -210,4 +213,4 @@ private:
     const void* function_;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

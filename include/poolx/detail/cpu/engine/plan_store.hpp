@@ -5,7 +5,7 @@
 #include <poolx/detail/cpu/plan/planner.hpp>
 #include <poolx/detail/cpu/plan/strip_writer.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// All that a plan and its programs depend on.
 struct pool_request {
@@ -16,7 +16,7 @@ struct pool_request {
     bool count_padding = false;
     /// If an axis is cut into chunks, the targets stay states, unless they are winners.
     chunking chunks{};
-    std::uint64_t identity[2]{};
+    alignas(8) std::byte identity[most_identity_bytes]{};
 };
 
 /// Boxes with equal keys along every axis have the same program.
@@ -136,7 +136,7 @@ private:
 
     static bool is_same(const pool_request& a, const pool_request& b) {
         if (a.kernels != b.kernels || a.rank != b.rank || a.way != b.way || a.count_padding != b.count_padding ||
-            a.chunks != b.chunks || a.identity[0] != b.identity[0] || a.identity[1] != b.identity[1])
+            a.chunks != b.chunks || std::memcmp(a.identity, b.identity, sizeof a.identity) != 0)
             return false;
         for (std::size_t axis = 0; axis < a.rank; ++axis) {
             if (a.windows[axis] != b.windows[axis]) return false;
@@ -234,4 +234,4 @@ private:
     int replays_ = 0;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

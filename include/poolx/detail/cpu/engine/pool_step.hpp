@@ -3,15 +3,16 @@
 
 #include <poolx/detail/cpu/engine/frame.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// Its operands are the source, then perhaps a companion with the source's shape, then one with the target's.
 class pool_step final : public step {
 public:
-    [[gnu::noinline]] pool_step(const char* what, const element_type& element, plan_store& plans, pool_request request,
-                                const void* op)
-        : step(what, element, request.rank, filled<most_axes>(1)), kernels_(*request.kernels), op_(op), plans_(plans),
-          known_(plans.find(with_identity(request, op))) {
+    [[gnu::noinline]] pool_step(const pool_call& call, const reducer_kernels& kernels, const element_type& element,
+                                std::size_t axes, plan_store& plans, const chunking& chunks)
+        : step(call.name, element, axes, filled<most_axes>(1)), kernels_(kernels), op_(call.op), plans_(plans),
+          known_(find_plan(plans, {&kernels, axes, call.windows, call.way, call.count_padding, chunks}, call.op)) {
+        if (kernels.traits.lanes == 1) why_one_at_a_time = call.why_one_at_a_time;
         for (std::size_t axis = 0; axis < rank; ++axis) extents[axis] = known_.plan.lines[axis].targets();
         needs_rows = true;
         passes = &known_.plan;
@@ -33,6 +34,39 @@ public:
     double work(const region& part) const override { return bytes_per_price * cost_of(*passes, part); }
 
     void fill(frame& worker, const region& part, const cells& target) const override {
+        if (operands[0]->absorbed && !operands[0]->in_memory()) return fill_around_border(worker, part, target);
+        fill_box(worker, part, target);
+    }
+
+private:
+    /// Only the windows that meet an extension's border read a copy.
+    POOLX_DETAIL_BOOKKEEPING void fill_around_border(frame& worker, const region& part, const cells& target) const {
+        const region& inner = *operands[0]->in_place;
+        region rest = part;
+        for (std::size_t axis = 0; axis < rank; ++axis) {
+            axis_geometry inside = passes->lines[axis].windows;
+            if (inner.extents[axis] == operands[0]->extents[axis]) continue;
+            if (!passes->lines[axis].even() || passes->flattened != 0) break;
+            inside.before += inner.origin[axis];
+            inside.input = inner.extents[axis];
+            const progression clear = inside.interior();
+            const index_t end = part.origin[axis] + part.extents[axis];
+            const index_t low = greater(clear.first, part.origin[axis]);
+            const index_t high = lesser(clear.first + clear.count, end);
+            // A copy of all costs less than boxes that are too small for their overhead.
+            if (2 * (high - low) < part.extents[axis] || size_of(rest) < 4096) break;
+            for (const auto& [first, last] : {std::pair{part.origin[axis], low}, std::pair{high, end}}) {
+                rest.origin[axis] = first;
+                rest.extents[axis] = last - first;
+                if (last > first) fill_box(worker, rest, from(target, part.origin, rest.origin));
+            }
+            rest.origin[axis] = low;
+            rest.extents[axis] = high - low;
+        }
+        fill_box(worker, rest, from(target, part.origin, rest.origin));
+    }
+
+    void fill_box(frame& worker, const region& part, const cells& target) const {
         tools& mine = worker.memo<tools>(*this);
         if (mine.known == nullptr) prepare(worker, mine);
         const region read = reads(0, part);
@@ -52,7 +86,7 @@ public:
         const bool same_scratch = std::exchange(mine.last_scratch, scratch) == scratch;
         if (std::exchange(mine.generation, store.generation) != store.generation || !same_scratch) mine.last = nullptr;
         const index_t source_size = operands[0]->type.size;
-        places p{{nullptr, nullptr, scratch, reinterpret_cast<std::byte*>(mine.known->request.identity)},
+        places p{{nullptr, nullptr, scratch, mine.known->request.identity},
                  {source_size, type.size, state.size, state.size},
                  nullptr,
                  arity > 1 ? operands[1]->type.size : 0,
@@ -72,7 +106,6 @@ public:
         }
     }
 
-private:
     /// What a unit of the cost model is worth in traffic.
     static constexpr double bytes_per_price = 8;
 
@@ -102,9 +135,9 @@ private:
         bool solid;
     };
 
-    static const pool_request& with_identity(pool_request& request, const void* op) {
+    static known_pool& find_plan(plan_store& plans, pool_request request, const void* op) {
         if (request.kernels->traits.has_identity) request.kernels->make_identity(op, request.identity);
-        return request;
+        return plans.find(request);
     }
 
     void prepare(frame& worker, tools& mine) const {
@@ -197,4 +230,4 @@ private:
     known_pool& known_;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -1,10 +1,10 @@
-// Adds a pool to a graph. Long windows take two steps: chunks of taps become states, which threads can share and
+// Long windows take two steps: chunks of taps become states, which threads can share and
 // scratch can hold, and then the states of each window merge in the reducer's widest type.
 #pragma once
 
 #include <poolx/detail/cpu/engine/pool_step.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 using any_geometry = geometry<most_axes>;
 
@@ -13,16 +13,6 @@ inline any_geometry widened_geometry(std::size_t rank, const axis_geometry* wind
     for (std::size_t axis = 0; axis < rank; ++axis) all.axes[axis] = windows[axis];
     return all;
 }
-
-struct reduction {
-    const char* name;
-    const element_type& result;
-    const reducer_kernels& fastest;
-    const reducer_kernels& widest;
-    const total_kernels& totals;
-    const void* reducer;
-    bool count_padding;
-};
 
 /// The base of steps whose operand has one element for each chunk.
 class chunked_step : public step {
@@ -58,9 +48,9 @@ protected:
 
 class total_step final : public chunked_step {
 public:
-    total_step(const reduction& r, std::size_t axes, const axis_geometry* windows, const chunking& chunks)
-        : chunked_step("totals of chunks", r.result, axes, windows, chunks), kernels_(r.totals), reducer_(r.reducer),
-          count_padding_(r.count_padding) {}
+    total_step(const pool_call& call, const reduction_kernels& kernels, std::size_t axes, const chunking& chunks)
+        : chunked_step("totals of chunks", kernels.result, axes, call.windows, chunks), kernels_(kernels),
+          reducer_(call.op), count_padding_(call.count_padding) {}
 
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
         const step& operand = *operands[0];
@@ -75,7 +65,7 @@ public:
         dims others = part.extents;
         const index_t count = along == most_axes ? 1 : std::exchange(others[along], 1);
         along %= most_axes;
-        std::byte* totals = worker.memo<room>(*this).reserve(worker.memory, *kernels_.total, count);
+        std::byte* totals = worker.memo<room>(*this).reserve(worker.memory, kernels_.total, count);
         dims position;
         do {
             const dims window = detail::plus(part.origin, position);
@@ -95,9 +85,53 @@ public:
     }
 
 private:
-    const total_kernels& kernels_;
+    const reduction_kernels& kernels_;
     const void* reducer_;
     bool count_padding_;
+};
+
+/// The winner among the winners of a window's chunks. Their numbers leave out the axes before the one that is cut.
+class chunk_winner_step final : public chunked_step {
+public:
+    chunk_winner_step(const winner_kernels& kernels, std::size_t axes, const axis_geometry* windows,
+                      const chunking& chunks)
+        : chunked_step("winners of chunks", kernels.tap, axes, windows, chunks), kernels_(kernels) {}
+
+    POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
+        const step& operand = *operands[0];
+        const region read = reads(0, part);
+        const cells numbers = worker.read(operand, read);
+        dims position;
+        do {
+            const dims window = detail::plus(part.origin, position);
+            const dims winner = first_best(chunks_of(window));
+            index_t outer = 0;
+            for (std::size_t axis = 0; axis < rank; ++axis)
+                outer = outer * windows_[axis].size +
+                        (axis < chunks_.axis ? windows_[axis].tap_at(window[axis], winner[axis]) : 0);
+            kernels_.add_to_tap(operand.from(numbers, read.origin, winner).first, outer,
+                                from(target, {}, position).first);
+            if (second_result.first == nullptr) continue;
+            loop_nest one;
+            worker.copy(kernels_.value, one, {value_at(operand, winner), {}}, value_at(*this, window),
+                        worker.memo<staging>(*this).copies);
+        } while (detail::advance(position, part.extents, rank));
+    }
+
+private:
+    static std::byte* value_at(const step& s, const dims& position) {
+        return s.second_result.first + detail::dot(position, s.second_result.strides) * s.second_size;
+    }
+
+    [[gnu::noinline]] dims first_best(const lattice<most_axes>& all) const {
+        dims best = all.first;
+        for (dims chunk = all.first; all.next(chunk);) {
+            if (kernels_.beats(value_at(*operands[0], chunk), value_at(*operands[0], best))) best = chunk;
+        }
+        return best;
+    }
+
+    const winner_kernels& kernels_;
 };
 
 inline index_t taps_inside(std::size_t rank, const axis_geometry* windows) {
@@ -123,20 +157,4 @@ inline chunking choose_chunks(std::size_t rank, const axis_geometry* windows, bo
     return {axis, length, ceil_div(inside(axis), length)};
 }
 
-[[gnu::noinline]] inline step& add_reduction(graph& steps, const reduction& r, step& operand,
-                                             const axis_geometry* windows) {
-    const std::size_t rank = operand.rank;
-    index_t counted = 1;
-    for (std::size_t axis = 0; axis < rank; ++axis)
-        counted *= r.count_padding ? windows[axis].size : lesser(windows[axis].size, windows[axis].input);
-    const chunking chunks = choose_chunks(rank, windows, counted > r.widest.capacity);
-    const reducer_kernels& kernels = chunks.count == 0 && counted <= r.fastest.capacity ? r.fastest : r.widest;
-    step& pool = steps.add<pool_step>(
-        {&operand}, r.name, chunks.count == 0 ? r.result : *kernels.state, steps.plans.store,
-        pool_request{&kernels, rank, windows, direction::pooled, r.count_padding, chunks}, r.reducer);
-    if (chunks.count == 0) return pool;
-    pool.stored = true;
-    return steps.add<total_step>({&pool}, r, rank, windows, chunks);
-}
-
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -4,7 +4,7 @@
 #include <poolx/detail/cpu/engine/schedule.hpp>
 #include <poolx/detail/cpu/engine/tasks.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// A smaller result may still be in the cache when it is next read.
 inline constexpr index_t least_streamed_bytes = index_t{16} << 20;
@@ -41,7 +41,8 @@ struct stage {
         // Even a worker that finds no task left is ready for the next call.
         worker.memory.leave_local(768 * 1024);
         worker.plans.store.get_ready();
-        if (streamed) worker.shared.stream_to(target.first, root.size_of(all) * root.type.size);
+        if (streamed)
+            worker.shared.stream_to(target.first, root.size_of(all) * root.type.size, chosen_byte_kernels().fence);
         region* parts = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
         region* next = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
         for (bool has_parts = false; tasks.has_next(); std::swap(parts, next)) {
@@ -82,7 +83,8 @@ struct stage {
     const stage& made = steps.memory.make<stage>(
         stage{steps.all(), root, all, target, tiles,
               plan.held * static_cast<double>(tiles.size()) > cached_bytes && !streams_by_itself,
-              root.type.assign == nullptr && size * root.type.size >= least_streamed_bytes &&
+              chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&
+                  size * root.type.size >= least_streamed_bytes &&
                   contiguous_length(root.rank, all.extents, target.strides) == size});
     const auto work = [](const void* context, task_cursor tasks) { static_cast<const stage*>(context)->work(tasks); };
     run_workers(executor, {work, &made, tiles.size(), steps.memory.local_begin(), steps.memory.local_used()},
@@ -109,4 +111,4 @@ inline index_t workspace_of(const cpu& executor) {
     scheduler(steps, workspace_of(executor), stages).make(root, all, target);
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

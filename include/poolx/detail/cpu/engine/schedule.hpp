@@ -4,7 +4,7 @@
 #include <poolx/detail/cpu/engine/frame.hpp>
 #include <poolx/detail/cpu/engine/tiling.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// Is told of each stage in turn: a box of one step, whose operands are in memory or are made tile by tile.
 class stage_runner {
@@ -177,4 +177,4 @@ private:
     region* parts_;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

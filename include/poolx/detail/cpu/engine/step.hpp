@@ -2,19 +2,19 @@
 #pragma once
 
 #include <poolx/detail/cpu/engine/plan_store.hpp>
+#include <poolx/detail/cpu/graph.hpp>
 
-#include <initializer_list>
-
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class frame;
 
-/// Where the elements of a box lie. Strides count elements.
-struct cells {
-    std::byte* first = nullptr;
-    dims strides;
-    /// All bytes between them belong to the same array.
-    bool solid = false;
+/// Looks over each box that a step has made.
+class step_guard {
+public:
+    virtual void check(const step& s, const region& part, const cells& made, bool may_have_overflowed) const = 0;
+
+protected:
+    ~step_guard() = default;
 };
 
 class step {
@@ -63,12 +63,16 @@ public:
     kind sort = kind::kernel;
     /// It is made whole, once, before the steps that read it.
     bool stored = false;
-    /// A map that is made strip by strip, by the one map that reads it.
+    /// The one step that reads it makes it piece by piece: a map its maps, and a pool its extension.
     bool absorbed = false;
     /// Its kernels suffer where few elements of the target are adjacent.
     bool needs_rows = false;
     /// The `work` for each element.
     double effort = 0;
+
+    /// The box in which an extension is its operand.
+    const region* in_place = nullptr;
+    const step_guard* guard = nullptr;
 
     /// Where the values of winners go, if they are wanted: the whole array, and the size of an element.
     cells second_result;
@@ -95,37 +99,18 @@ public:
     graph() {} // NOLINT(modernize-use-equals-default): a defaulted one lets `{}` clear the arena
 
     template <class Step, class... Arguments>
-    Step& add(std::initializer_list<step*> operands, Arguments&&... arguments) {
-        Step& added = memory.make<Step>(std::forward<Arguments>(arguments)...);
-        link(added, operands);
-        return added;
+    step& add(std::initializer_list<step*> operands, Arguments&&... arguments) {
+        return link(memory.make<Step>(std::forward<Arguments>(arguments)...), operands.begin(), operands.size());
     }
 
-    std::size_t size() const { return count_; }
-    step_list all() const { return steps_; }
-    step& operator[](std::size_t number) const { return *steps_[number]; }
-
-    /// A node that has been lowered.
-    struct origin {
-        const origin* next;
-        const void* type;
-        const void* node;
-        step& made;
-    };
-
-    const origin* origins = nullptr;
-    plan_store::lease plans;
-    /// Workers only read the steps, but the caller's thread may take more memory.
-    mutable local_arena<4 * 1024> memory;
-
-private:
-    [[gnu::noinline]] void link(step& added, std::initializer_list<step*> operands) {
-        step** list = memory.list<step*>(static_cast<index_t>(operands.size()));
+    [[gnu::noinline]] step& link(step& added, step* const* operands, std::size_t count) {
+        step** list = memory.list<step*>(static_cast<index_t>(count));
         added.operands = list;
-        for (step* operand : operands) {
-            list[added.arity++] = operand;
-            ++operand->uses;
-            operand->absorbed = operand->uses == 1 && added.sort == step::kind::map && operand->sort == step::kind::map;
+        for (; added.arity < count; ++added.arity) {
+            step& operand = *(list[added.arity] = operands[added.arity]);
+            const bool are_maps = added.sort == step::kind::map && operand.sort == step::kind::map;
+            const bool is_extended_pool = added.passes != nullptr && count == 1 && operand.in_place != nullptr;
+            operand.absorbed = ++operand.uses == 1 && operand.guard == nullptr && (are_maps || is_extended_pool);
         }
         if (count_ == capacity_) {
             capacity_ = 2 * capacity_ + 8;
@@ -134,9 +119,19 @@ private:
             steps_ = longer;
         }
         added.number = count_;
-        steps_[count_++] = &added;
+        return *(steps_[count_++] = &added);
     }
 
+    std::size_t size() const { return count_; }
+    step_list all() const { return steps_; }
+    step& operator[](std::size_t number) const { return *steps_[number]; }
+
+    const lowered_node* lowered = nullptr;
+    plan_store::lease plans;
+    /// Workers only read the steps, but the caller's thread may take more memory.
+    mutable local_arena<4 * 1024> memory;
+
+private:
     step** steps_ = nullptr;
     std::size_t count_ = 0;
     std::size_t capacity_ = 0;
@@ -160,4 +155,4 @@ inline bool is_needed(const region& part) { return part.extents[0] > 0; }
     }
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -9,14 +9,29 @@
 
 #ifdef _OPENMP
 #include <omp.h>
+#include <pthread.h>
 #else
 #include <thread>
 #endif
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+#ifdef _OPENMP
+namespace poolx::detail {
+
+/// A child that is forked after OpenMP's threads have started would wait for them for ever. All builds share this.
+inline bool has_lost_threads = false;
+
+inline void watch_for_forks() {
+    [[maybe_unused]] static const int status = pthread_atfork(nullptr, nullptr, [] { has_lost_threads = true; });
+}
+
+} // namespace poolx::detail
+#endif
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 inline int thread_limit(const cpu& executor) {
 #ifdef _OPENMP
+    if (has_lost_threads && !executor.parallel_for) return 1;
     return executor.threads > 0 ? executor.threads : omp_get_max_threads();
 #else
     if (!executor.parallel_for) return 1;
@@ -140,6 +155,7 @@ struct job {
         executor.parallel_for(workers, std::ref(worker));
     } else {
 #ifdef _OPENMP
+        watch_for_forks();
         // libgomp ends and recreates threads when a team shrinks and grows, so it always has one size.
 #pragma omp parallel num_threads(thread_limit(executor))
         for (int number = omp_get_thread_num(); number < workers; number += omp_get_num_threads()) worker(number);
@@ -150,4 +166,4 @@ struct job {
 #endif
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

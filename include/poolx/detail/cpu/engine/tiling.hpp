@@ -3,7 +3,7 @@
 
 #include <poolx/detail/cpu/engine/step.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 inline constexpr double kibibyte = 1024;
 
@@ -101,4 +101,4 @@ private:
     region* parts_;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <poolx/detail/cpu/engine/frame.hpp>
-#include <poolx/detail/ops/broadcast_ops.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class tensor_step : public step {
 public:
@@ -24,23 +23,18 @@ protected:
     using step::step;
 };
 
-/// Slices, changes of layout and broadcasts. The result repeats along any axis that none of the operand's follows.
+/// Slices, changes of layout and broadcasts.
 class renaming_step final : public tensor_step {
 public:
-    /// In place of an axis: the operand is read at its `shift` alone.
-    static constexpr index_t fixed = -1;
-
-    /// Axis a of the operand is at `shift[a]` plus the result's position along its axis `follows[a]`.
-    renaming_step(const char* what, const element_type& element, std::size_t axes, const dims& all, const dims& follows,
-                  const dims& shift)
-        : tensor_step(what, element, axes, all), follows_(follows), shift_(shift) {
+    renaming_step(const renaming& how, const element_type& element)
+        : tensor_step(how.name, element, how.rank, how.extents), follows_(how.follows), shift_(how.shift) {
         sort = kind::view;
     }
 
     POOLX_DETAIL_BOOKKEEPING region reads(std::size_t /*operand*/, const region& part) const override {
         region read{shift_, filled<most_axes>(1)};
         for (std::size_t axis = 0; axis < operands[0]->rank; ++axis) {
-            if (follows_[axis] == fixed) continue;
+            if (follows_[axis] == renaming::fixed) continue;
             read.origin[axis] += part.origin[static_cast<std::size_t>(follows_[axis])];
             read.extents[axis] = part.extents[static_cast<std::size_t>(follows_[axis])];
         }
@@ -51,7 +45,7 @@ public:
         const cells source = worker.read(*operands[0], reads(0, part));
         cells renamed{source.first, {}, source.solid};
         for (std::size_t axis = 0; axis < operands[0]->rank; ++axis) {
-            if (follows_[axis] != fixed)
+            if (follows_[axis] != renaming::fixed)
                 renamed.strides[static_cast<std::size_t>(follows_[axis])] = source.strides[axis];
         }
         return renamed;
@@ -62,33 +56,4 @@ private:
     dims shift_;
 };
 
-/// Has its operand from `origin` on, and zeros around it.
-class embedding_step final : public step {
-public:
-    embedding_step(const element_type& element, std::size_t axes, const dims& all, const dims& origin, std::byte* zero)
-        : step("zeros around", element, axes, all), origin_(origin), zero_(zero) {}
-
-    POOLX_DETAIL_BOOKKEEPING region reads(std::size_t /*operand*/, const region& part) const override {
-        return embed_op<bool, plain<most_axes>>{{extents}, {origin_, operands[0]->extents}}.region<0>(part);
-    }
-
-    POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
-        tools& mine = worker.memo<tools>(*this);
-        const region read = reads(0, part);
-        if (read.extents != part.extents) worker.copy(*this, part, {zero_, {}}, target, mine.zeros);
-        if (size_of(read) == 0) return;
-        worker.copy(*this, read, worker.read(*operands[0], read),
-                    from(target, part.origin, detail::plus(origin_, read.origin)), mine.copies);
-    }
-
-private:
-    struct tools {
-        copier* zeros = nullptr;
-        copier* copies = nullptr;
-    };
-
-    dims origin_;
-    std::byte* zero_;
-};
-
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

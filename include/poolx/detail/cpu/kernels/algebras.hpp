@@ -6,7 +6,7 @@
 
 #include <limits>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 inline constexpr index_t unlimited = std::numeric_limits<index_t>::max();
 /// A float counts exactly up to here.
@@ -19,6 +19,7 @@ struct scalar_algebra {
     using state = typename Reducer::accumulator;
     using output = typename Reducer::result;
     using vector = state;
+    using chunk = state;
     static constexpr index_t capacity = std::same_as<state, typename Reducer::total> ? unlimited : float_capacity;
     static constexpr reducer_traits traits{
         .state_bytes = sizeof(state), .commutative = Reducer::commutative, .divides = true};
@@ -49,6 +50,7 @@ struct lane_algebra {
     using state = State;
     using output = Output;
     using vector = raw<State>;
+    using chunk = State;
     using count = sized_integer<sizeof(State), true>;
     static constexpr index_t capacity = unlimited;
     static constexpr index_t lanes = lanes_of<State>;
@@ -87,7 +89,8 @@ struct extreme_algebra : lane_algebra<lane_t<T>, lane_t<T>, lane_t<T>> {
                                            .commutative = true,
                                            .has_identity = true,
                                            .plain_input = true,
-                                           .plain_output = true};
+                                           .plain_output = true,
+                                           .idempotent = true};
 
     explicit extreme_algebra(const void* /*op*/) {}
 
@@ -95,7 +98,7 @@ struct extreme_algebra : lane_algebra<lane_t<T>, lane_t<T>, lane_t<T>> {
         if constexpr (std::integral<state>) {
             return host::extreme_or_first<greatest>(a, b);
         } else if constexpr (Ranking::skip_nan) {
-            return a == a ? host::extreme_or_first<greatest>(a, b) : b; // NOLINT(misc-redundant-expression)
+            return host::is_number(a) ? host::extreme_or_first<greatest>(a, b) : b;
         } else {
             const vector later = host::in_register(b);
             return host::extreme_or_nan<greatest>(a, later, later, later);
@@ -109,11 +112,12 @@ struct extreme_algebra : lane_algebra<lane_t<T>, lane_t<T>, lane_t<T>> {
         return host::extreme_or_nan<greatest>(a, second, third, host::extreme_or_first<greatest>(second, third));
     }
 
-    static state identity() {
-        using limits = std::numeric_limits<state>;
-        if constexpr (std::integral<state>) return greatest ? limits::lowest() : limits::max();
-        if constexpr (Ranking::skip_nan) return limits::quiet_NaN();
-        return static_cast<state>(greatest ? -limits::infinity() : limits::infinity());
+    static auto identity() {
+        if constexpr (std::floating_point<state> && Ranking::skip_nan) {
+            return float_bits<state>::nan;
+        } else {
+            return bound_bits<state, !greatest>;
+        }
     }
     static T total(state v) { return static_cast<T>(v); }
 };
@@ -123,8 +127,11 @@ template <short_float T, class Ranking>
 struct extreme_algebra<T, Ranking> : extreme_algebra<std::int16_t, Ranking> {
     using base = extreme_algebra<std::int16_t, Ranking>;
     using vector = raw<std::int16_t>;
-    static constexpr reducer_traits traits{
-        .lanes = lanes_of<std::int16_t>, .state_bytes = 2, .commutative = true, .has_identity = true};
+    static constexpr reducer_traits traits{.lanes = lanes_of<std::int16_t>,
+                                           .state_bytes = 2,
+                                           .commutative = true,
+                                           .has_identity = true,
+                                           .idempotent = true};
 
     using base::base;
 
@@ -148,7 +155,7 @@ private:
     }
 
     /// NaNs lie beyond both infinities. Adding this wraps them all round to the end where they win, or lose.
-    static constexpr int nans = 0x7fff - std::numeric_limits<T>::infinity().bits();
+    static constexpr int nans = (1 << (std::numeric_limits<T>::digits - 1)) - 1;
     static constexpr int nan_rotation = Ranking::greatest != Ranking::skip_nan ? -nans : nans;
 };
 
@@ -290,62 +297,6 @@ private:
     }
 };
 
-/// A user's reducer that is written for vectors too.
-template <class T, class User, class State = accumulator_t<T>>
-struct custom_algebra : lane_algebra<T, State, typename custom_reducer<T, User>::result> {
-    using vector = raw<State>;
-    using count = sized_integer<sizeof(State), true>;
-    using output = typename custom_reducer<T, User>::result;
-    static constexpr bool finishes = requires(const User& user, State a) { user.finish(a, index_t{1}); };
-    static constexpr index_t capacity = finishes ? std::numeric_limits<count>::max() : unlimited;
-    static constexpr reducer_traits traits{.lanes = lanes_of<State>,
-                                           .state_bytes = sizeof(State),
-                                           .commutative = custom_reducer<T, User>::commutative,
-                                           .has_identity = true,
-                                           .divides = finishes};
-
-    const custom_reducer<T, User>& reducer;
-
-    explicit custom_algebra(const void* op) : reducer(*static_cast<const custom_reducer<T, User>*>(op)) {
-#ifdef POOLX_DETAIL_AVX512
-        // These masks convert to bool, so `if`, `?:` and std::max would take one branch for all lanes. With narrower
-        // vectors they do not compile; select with px::choose instead.
-        [[maybe_unused]] const auto must_compile = [this](const narrow_batch<State>& v) {
-            return reducer.merge(reducer.lift(v), v);
-        };
-#endif
-    }
-
-    template <class Count>
-    POOLX_DETAIL_INLINE vector lift(const T* from, Count n) const {
-        return host::to_raw<State>(reducer.lift(host::to_batch<State>(host::load_real_lanes<State>(from, n))));
-    }
-    template <class Count>
-    POOLX_DETAIL_INLINE static vector load(const State* from, index_t /*part_distance*/, Count n) {
-        return host::load_real_lanes<State>(from, n);
-    }
-    POOLX_DETAIL_INLINE vector merge(const vector& a, const vector& b) const {
-        return host::to_raw<State>(reducer.merge(host::to_batch<State>(a), host::to_batch<State>(b)));
-    }
-    State identity() const { return static_cast<State>(reducer.user.identity()); }
-
-    POOLX_DETAIL_INLINE static raw<count> divisor(index_t n) { return host::splat(static_cast<count>(n)); }
-    template <class Count>
-    POOLX_DETAIL_INLINE static raw<count> divisors(index_t n, const count* counts, Count used) {
-        return host::load_lanes<count>(counts, used) * static_cast<count>(n);
-    }
-    template <class Count>
-    POOLX_DETAIL_INLINE void finish(output* to, void* /*beside*/, index_t /*offset*/, const vector& v,
-                                    [[maybe_unused]] const raw<count>& counts, Count n, bool /*streamed*/) const {
-        if constexpr (finishes) {
-            for (index_t lane = 0; lane < host::lane_count<lanes_of<State>>(n); ++lane)
-                to[lane] = reducer.finish(State{v[lane]}, counts[lane]);
-        } else {
-            host::store_lanes<State>(to, v, n);
-        }
-    }
-};
-
 #endif
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

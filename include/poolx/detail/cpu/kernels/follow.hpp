@@ -1,9 +1,9 @@
 // Kernels that follow one tap of each window, an element at a time.
 #pragma once
 
-#include <poolx/detail/cpu/simd/traffic.hpp>
+#include <poolx/detail/cpu/traffic.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <class Visit>
 POOLX_DETAIL_INLINE void for_each_window(const follow_call& call, traffic& shared, const Visit& visit) {
@@ -64,4 +64,4 @@ template <class Index>
                           });
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <poolx/detail/cpu/simd/lane_ops.hpp>
-#include <poolx/detail/ops/family_maps.hpp>
 #include <poolx/detail/ops/function_maps.hpp>
+#include <poolx/detail/ops/norm_ops.hpp>
 
 #include <limits>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 #ifdef POOLX_DETAIL_LANES
 
@@ -26,13 +26,6 @@ POOLX_DETAIL_INLINE batch<Lane> rounded_to(const batch<Lane>& v) {
 template <class Lane, class Mask>
 POOLX_DETAIL_INLINE batch<Lane> one_where(const Mask& mask) {
     return host::to_batch<Lane>(mask ? host::splat(Lane{1}) : raw<Lane>{});
-}
-
-/// On NEON, xsimd only estimates the quotients of floats.
-template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const over_fn& /*function*/, const batch<Lane>& a,
-                                               const batch<Lane>& b) {
-    return host::to_batch<Lane>(host::to_raw(a) / host::to_raw(b));
 }
 
 template <class F, class Lane>
@@ -95,7 +88,7 @@ template <class T, class Lane>
 POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const cast_fn<T>& /*function*/, const batch<Lane>& v) {
     const raw<Lane> x = host::to_raw(v);
     if constexpr (std::same_as<T, bool>) {
-        return host::one_where<Lane>(x != 0);
+        return host::one_where<Lane>((x != 0) | host::unordered(x, x));
     } else if constexpr (integer<T>) {
         using limits = std::numeric_limits<T>;
         const raw<Lane> number = host::unordered(x, x) ? raw<Lane>{} : x;
@@ -138,7 +131,7 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const log_fn& function, const bat
 
 template <class Lane>
 POOLX_DETAIL_INLINE batch<Lane> over_one_plus_exp(const batch<Lane>& numerator, const batch<Lane>& x) {
-    return host::apply_to_lanes(over_fn{}, numerator, 1 + host::rounded_to<Lane>(xsimd::exp(x)));
+    return detail::divide(numerator, 1 + host::rounded_to<Lane>(xsimd::exp(x)));
 }
 
 template <class Lane>
@@ -172,7 +165,8 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const tanh_fn& /*function*/, cons
 /// exp(p log x) multiplies the logarithm's error by its own size. So x is split into 2^k and a part near 1, and p k is
 /// formed exactly.
 template <class Lane>
-[[gnu::noinline]] batch<Lane> raised(const pow_fn& function, const batch<Lane>& v) {
+[[gnu::noinline]] batch<Lane> raised(const pow_fn& function, const batch<Lane>& v,
+                                     [[maybe_unused]] double most_exponent = 8) {
     if constexpr (std::same_as<Lane, float>) {
         const double p = function.exponent;
         const auto ordinary = (v >= batch<float>(std::numeric_limits<float>::min())) &
@@ -195,7 +189,7 @@ template <class Lane>
             return host::to_batch<float>(host::to_raw(part) * host::as<raw<float>>(((n >> 1) + 127) << 23) *
                                          host::as<raw<float>>((n - (n >> 1) + 127) << 23));
         };
-        if (std::abs(p) <= 8) return host::where_tame(function, v, ordinary, formula);
+        if (std::abs(p) <= most_exponent) return host::where_tame(function, v, ordinary, formula);
     }
     return host::lane_by_lane(function, v);
 }
@@ -205,6 +199,28 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const pow_fn& function, const bat
     if (function.exponent == 2) return v * v;
     if (function.exponent == 3) return v * v * v;
     return function.exponent == 1 ? v : host::raised(function, v);
+}
+
+/// A root undoes the error that a large exponent adds.
+template <class Lane>
+[[gnu::noinline]] batch<Lane> raised_magnitude(double exponent, const batch<Lane>& v) {
+    const auto is_zero = v == batch<Lane>(0);
+    const batch<Lane> base = xsimd::select(is_zero, batch<Lane>(1), xsimd::abs(v));
+    const batch<Lane> power = sizeof(Lane) == 4 ? host::raised(pow_fn{{}, exponent}, base, most_quick_exponent)
+                                                : power_fn<false>{{}, exponent}(base);
+    return xsimd::select(is_zero, batch<Lane>(0), power);
+}
+
+template <class Step, class Lane, class... More>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const norm_fn<Step>& function, const batch<Lane>& first,
+                                               const More&... more) {
+    const auto raise = [p = function.exponent](const batch<Lane>& v) POOLX_DETAIL_INLINED -> batch<Lane> {
+        if (p == 2) return v * v;
+        if (p == 0.5) return host::apply_to_lanes(sqrt_fn{}, xsimd::abs(v));
+        if (p == 3) return v * v * xsimd::abs(v);
+        return p == 1 ? xsimd::abs(v) : host::raised_magnitude(p, v);
+    };
+    return function.template formula<Lane>(raise, first, more...);
 }
 
 template <class F, class Lane, class... More>
@@ -224,9 +240,18 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const vectorized_fn<F>& function,
     }
 }
 
+template <class F, class T, std::size_t Side>
+[[gnu::noinline, gnu::cold]] batch<float> with_wide_scalar(double scalar, batch<float> v) {
+    return host::lane_by_lane([&](float x) { return with_scalar<F, T, Side>::with_wide_scalar(x, scalar); }, v);
+}
+
 template <class F, class T, std::size_t Side, class Lane>
 POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const with_scalar<F, T, Side>& function, const batch<Lane>& v) {
-    const batch<Lane> scalar(static_cast<Lane>(function.scalar));
+    if constexpr (std::same_as<Lane, float>) {
+        if (!function.is_usual) [[unlikely]]
+            return host::with_wide_scalar<F, T, Side>(function.scalar, v);
+    }
+    const batch<Lane> scalar(function.usual);
     return Side == 0 ? host::apply_to_lanes(F{}, scalar, v) : host::apply_to_lanes(F{}, v, scalar);
 }
 
@@ -240,4 +265,4 @@ V apply_to_lanes(const F& function, const V& first, const More&... more);
 
 #endif
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <poolx/detail/cpu/kernels/lane_functions.hpp>
-#include <poolx/detail/cpu/simd/traffic.hpp>
+#include <poolx/detail/cpu/simd/vectors.hpp>
+#include <poolx/detail/cpu/traffic.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <class T>
 struct map_operand {
@@ -128,4 +129,4 @@ void map_strip(const void* function, const map_source* sources, void* target, in
     }(std::index_sequence_for<From...>{});
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -8,13 +8,14 @@
 #pragma once
 
 #include <poolx/detail/cpu/simd/shuffles.hpp>
-#include <poolx/detail/cpu/simd/traffic.hpp>
+#include <poolx/detail/cpu/traffic.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 /// Calls visit(offsets) for the first vector of each group of a sweep.
 template <bool HasBeside, class Visit>
-POOLX_DETAIL_INLINE void for_each_group(const sweep& s, index_t cost, traffic& shared, const Visit& visit) {
+POOLX_DETAIL_INLINE void for_each_group(const sweep& s, index_t cost, traffic& shared, const Visit& visit,
+                                        index_t source_step = 1) {
     const index_t group_length = s.group_length;
     const index_t last = s.length - group_length;
     const index_t last_row = s.rows.count - s.group_rows;
@@ -24,7 +25,7 @@ POOLX_DETAIL_INLINE void for_each_group(const sweep& s, index_t cost, traffic& s
             const offsets first = stepped(stepped({}, plane, s.planes.step), row, s.rows.step);
             for (index_t j = 0;; j = lesser(j + group_length, last)) {
                 ahead.advance();
-                visit(offsets{first.source + j, first.target + j, HasBeside ? first.beside + j : 0});
+                visit(offsets{first.source + j * source_step, first.target + j, HasBeside ? first.beside + j : 0});
                 if (j == last) break;
             }
             if (row == last_row) break;
@@ -212,6 +213,8 @@ class pooling_fold {
     using state = typename Algebra::state;
     using output = typename Algebra::output;
     static constexpr reducer_traits traits = Algebra::traits;
+    static constexpr bool gathers_chunks = traits.state_parts > 1 && !traits.numbered;
+    static constexpr bool has_one_size = sizeof(state) == sizeof(output) && !gathers_chunks;
 
 public:
     using vector = typename Algebra::vector;
@@ -222,16 +225,18 @@ public:
 
     const element* source;
     std::byte* target;
-    std::conditional_t<sizeof(state) == sizeof(output), std::integral_constant<index_t, sizeof(state)>, index_t>
-        target_size{};
+    std::conditional_t<has_one_size, std::integral_constant<index_t, sizeof(state)>, index_t> target_size{};
 
     POOLX_DETAIL_INLINE pooling_fold(const sweep& s, const sweep_memory& memory, traffic& shared)
         : source(static_cast<const element*>(memory.source)), target(static_cast<std::byte*>(memory.target)),
           algebra_(memory.op), beside_(memory.beside), part_distance_(memory.part_distance), common_(s.divisor),
           divisor_(algebra_.divisor(s.divisor)), finishes_(s.finishes), has_counts_(s.has_counts),
+          makes_chunks_(s.makes_chunks),
           streamed_(lanes > 1 && host::streams_target(s, memory.target, sizeof(state), shared)) {
-        if constexpr (sizeof(state) != sizeof(output))
-            target_size = static_cast<index_t>(finishes_ ? sizeof(output) : sizeof(state));
+        if constexpr (!has_one_size)
+            target_size = static_cast<index_t>(makes_chunks_ ? sizeof(state) * traits.state_parts
+                                               : finishes_   ? sizeof(output)
+                                                             : sizeof(state));
     }
 
     template <class Count>
@@ -260,6 +265,11 @@ public:
 
     template <class Count>
     POOLX_DETAIL_INLINE void write(std::byte* to, index_t beside, const vector& v, Count count) const {
+        if constexpr (gathers_chunks) {
+            if (makes_chunks_)
+                return algebra_.store_chunks(reinterpret_cast<typename Algebra::chunk*>(to), v,
+                                             host::lane_count<lanes>(count));
+        }
         if (traits.plain_output || !finishes_) {
             algebra_.store(reinterpret_cast<state*>(to), part_distance_, v, count, streamed_);
         } else if constexpr (!traits.plain_output) {
@@ -281,6 +291,7 @@ private:
     decltype(std::declval<Algebra>().divisor(1)) divisor_;
     bool finishes_;
     bool has_counts_;
+    bool makes_chunks_;
     bool streamed_;
 };
 
@@ -292,4 +303,4 @@ void pool_sweep(const sweep& s, const sweep_memory& memory, traffic& shared) {
     host::merge_taps<pooling_fold<Algebra, false>>(s, memory, shared);
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -1,91 +1,89 @@
 // The most frequent value of each window.
 #pragma once
 
-#include <poolx/detail/cpu/kernels/merge.hpp>
-#include <poolx/detail/cpu/simd/lane_ops.hpp>
-#include <poolx/detail/ops/reducers.hpp>
+#include <poolx/detail/cpu/kernels/whole_windows.hpp>
 
 #include <algorithm>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
-/// Sorts each window.
 template <class T>
 [[gnu::noinline]] void sort_for_modes(const sweep& s, const sweep_memory& memory, traffic& shared) {
-    const auto before = [](const T& a, const T& b) { return ranking<false, true>::beats(a, b); };
-    T* values = static_cast<T*>(memory.workspace);
-    if (s.tap_count == 0) return;
-    host::for_each_group<false>(s, 8 * s.tap_count, shared, [&](const offsets& at) {
-        for (index_t t = 0; t < s.tap_count; ++t)
-            values[t] = static_cast<const T*>(memory.source)[at.source + s.taps[t].offset];
-        std::sort(values, values + s.tap_count, before);
-        index_t mode = 0;
+    const auto& rule = *static_cast<const mode_rule<T>*>(memory.op);
+    const auto before = [](const T& a, const T& b) { return detail::comes_before(a, b); };
+    host::choose_in_each_window<T>(s, memory, shared, [&](T* values, const T* source) -> T {
+        T* const end = values + s.tap_count;
+        std::sort(values, end, before);
+        const T* mode = values;
         index_t most = 0;
-        for (index_t first = 0, end = 0; first < s.tap_count; first = end) {
-            while (end < s.tap_count && !before(values[first], values[end])) ++end;
-            if (end - first > most) {
-                most = end - first;
-                mode = first;
-            }
+        for (T *first = values, *next = values; first != end; first = next) {
+            while (next != end && !before(*first, *next)) ++next;
+            if (next - first <= most || rule.is_ignored(*first)) continue;
+            most = next - first;
+            mode = first;
         }
-        static_cast<T*>(memory.target)[at.target] = values[mode];
+        for (index_t t = 0; rule.first_wins && t < s.tap_count; ++t) {
+            const T& value = source[s.taps[t].offset];
+            const auto equals = std::equal_range(values, end, value, before);
+            if (equals.second - equals.first == most && !rule.is_ignored(value)) return value;
+        }
+        return *mode;
     });
 }
 
 #ifdef POOLX_DETAIL_LANES
 
-/// Counts, for each tap, its equals among the earlier ones; so a value's last tap has its full count. All NaNs are one
-/// value, the largest. `Taps` is their number if that is known, so that they stay in registers, and else 0.
-template <class T, class Lane, index_t Taps, class Count>
-[[gnu::noinline]] void compare_for_modes(const sweep& s, const sweep_memory& memory, const Count count,
-                                         traffic& shared) {
-    using counts = raw<sized_integer<sizeof(Lane), true>>;
-    const T* source = static_cast<const T*>(memory.source);
+/// Counts, for each tap from the last to the first, its equals among the later ones; so a value's first tap has its
+/// full count. `Taps` is their number if that is known, so that they stay in registers, and else 0.
+template <class T, class Lane, index_t Taps>
+[[gnu::noinline]] void compare_for_modes(const sweep& s, const sweep_memory& memory, traffic& shared) {
+    using count = sized_integer<sizeof(Lane), true>;
+    const auto& rule = *static_cast<const mode_rule<T>*>(memory.op);
     const index_t taps = Taps > 0 ? Taps : s.tap_count;
-    const index_t slots = std::same_as<Count, all_lanes> ? group_slots : 1;
-    host::for_each_group<false>(s, slots * taps * taps, shared, [&](const offsets& group) POOLX_DETAIL_INLINED {
-        for (index_t slot = 0; slot < slots && (slot == 0 || s.slots[slot].target != s.slots[slot - 1].target);
-             ++slot) {
-            const offsets at = slot == 0 ? group : stepped(group, 1, s.slots[slot]);
-            raw<Lane> registers[Taps > 0 ? Taps : 1];
-            raw<Lane>* values = Taps > 0 ? registers : static_cast<raw<Lane>*>(memory.workspace);
-            raw<Lane> mode{};
-            counts most{};
-            const auto add_tap = [&](index_t t) POOLX_DETAIL_INLINED {
-                const raw<Lane> v = values[t] = host::load_lanes<Lane>(source + at.source + s.taps[t].offset, count);
-                counts equals = counts{} + 1;
-                for (index_t earlier = 0; earlier < t; ++earlier) {
-                    const raw<Lane> other = values[earlier];
-                    if constexpr (std::integral<Lane>) {
-                        equals -= other == v;
-                    } else {
-                        equals -= (other == v) | ((other != other) & (v != v)); // NOLINT(misc-redundant-expression)
-                    }
-                }
-                // A true comparison is -1, so a smaller value wins a tie.
-                const auto wins = equals - host::beats<false, true>(v, mode) > most;
-                mode = wins ? v : mode;
-                most = wins ? equals : most;
-            };
-            if constexpr (Taps > 0) {
-                POOLX_DETAIL_UNROLL
-                for (index_t t = 0; t < Taps; ++t) add_tap(t);
-            } else {
-                for (index_t t = 0; t < taps; ++t) add_tap(t);
+    const raw<Lane> ignored = host::splat(static_cast<Lane>(rule.ignored));
+    const raw<count> handicap = host::splat(static_cast<count>(rule.ignores ? -taps - 1 : 0));
+    const raw<count> earlier_wins = host::splat(static_cast<count>(rule.first_wins ? -1 : 0));
+    const T* const source = static_cast<const T*>(memory.source);
+    host::for_each_vector(s, lanes_of<Lane>, taps * taps, shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
+        raw<Lane> registers[Taps > 0 ? Taps : 1];
+        raw<Lane>* values = Taps > 0 ? registers : static_cast<raw<Lane>*>(memory.workspace);
+        raw<Lane> mode = ignored;
+        // One less than the count, like `equals`.
+        raw<count> most = raw<count>{} - 1;
+        const auto add_tap = [&](index_t t) POOLX_DETAIL_INLINED {
+            const raw<Lane> v = values[t];
+            raw<count> equals = host::alike(v, ignored) & handicap;
+            for (index_t later = t + 1; later < taps; ++later) equals -= host::alike(values[later], v);
+            // A true comparison is -1, which breaks a tie.
+            const auto wins = equals - (host::beats<false, true>(v, mode) | earlier_wins) > most;
+            mode = wins ? v : mode;
+            most = wins ? equals : most;
+        };
+        if constexpr (Taps > 0) {
+            POOLX_DETAIL_UNROLL
+            for (index_t t = Taps - 1; t >= 0; --t) {
+                const T* from = source + at.source + s.taps[t].offset;
+                values[t] = s.row_step.source == 2 ? host::load_every_other<Lane>(from) : host::load_lanes<Lane>(from);
+                add_tap(t);
             }
-            host::store_lanes<Lane>(static_cast<T*>(memory.target) + at.target, mode, count);
+        } else {
+            host::load_taps<Lane>(s, source + at.source, values);
+            for (index_t t = taps - 1; t >= 0; --t) add_tap(t);
         }
+        host::store_result<Lane>(s, static_cast<T*>(memory.target) + at.target, mode);
     });
 }
 
 template <class T, class Lane>
 void count_for_modes(const sweep& s, const sweep_memory& memory, traffic& shared) {
-    if (s.length < lanes_of<Lane>) return host::compare_for_modes<T, Lane, 0>(s, memory, s.length, shared);
     // Halving a label volume is what mode pooling is mostly for.
-    if (s.tap_count == 8) return host::compare_for_modes<T, Lane, 8>(s, memory, all_lanes{}, shared);
-    host::compare_for_modes<T, Lane, 0>(s, memory, all_lanes{}, shared);
+    if constexpr (std::same_as<T, Lane> && std::integral<T>) {
+        if (s.tap_count == 8 && s.length >= lanes_of<Lane>)
+            return host::compare_for_modes<T, Lane, 8>(s, memory, shared);
+    }
+    host::compare_for_modes<T, Lane, 0>(s, memory, shared);
 }
 
 #endif
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <poolx/detail/cpu/simd/shuffles.hpp>
-#include <poolx/detail/cpu/simd/traffic.hpp>
+#include <poolx/detail/cpu/traffic.hpp>
 
 #include <memory>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <index_t Bytes>
 POOLX_DETAIL_INLINE void move_piece(std::byte* to, const std::byte* from, [[maybe_unused]] bool streamed = false) {
@@ -139,22 +139,6 @@ template <class Bits, index_t Granules = most_granules>
 
 #ifdef POOLX_DETAIL_PICKS_BYTES
 
-/// One load that a vector of the target picks bytes from.
-struct pick_source {
-    std::uint8_t picks[picked_bytes];
-    index_t offsets[2];
-};
-
-struct picked_vector {
-    /// Or-ed into the result.
-    std::uint8_t background[picked_bytes];
-    index_t offset;
-    const pick_source* sources;
-    index_t source_count;
-};
-
-inline constexpr index_t most_pick_sources = 8;
-
 /// Makes one vector in each turn of two loops.
 template <index_t Sources = 1, class Bytes = byte_vector>
 [[gnu::noinline]] void pick_vectors(const picked_vector& v, const std::byte* from, std::byte* to, const loop inner,
@@ -163,13 +147,13 @@ template <index_t Sources = 1, class Bytes = byte_vector>
         constexpr index_t more = Sources < 4 ? Sources + 1 : most_pick_sources;
         if (v.source_count > Sources) return host::pick_vectors<more>(v, from, to, inner, outer, streamed, shared);
     }
-    const auto background = host::load_raw<std::uint8_t, picked_bytes>(v.background, all_lanes{});
+    const auto background = host::load_raw<std::uint8_t, shuffled_bytes>(v.background, all_lanes{});
     byte_vector picks[Sources];
     index_t sources[Sources][2];
     POOLX_DETAIL_UNROLL
     for (index_t i = 0; i < Sources; ++i) {
         const pick_source& source = v.sources[lesser(i, v.source_count - 1)];
-        picks[i] = host::load_raw<std::uint8_t, picked_bytes>(source.picks, all_lanes{});
+        picks[i] = host::load_raw<std::uint8_t, shuffled_bytes>(source.picks, all_lanes{});
         sources[i][0] = source.offsets[0];
         sources[i][1] = source.offsets[1];
     }
@@ -185,16 +169,29 @@ template <index_t Sources = 1, class Bytes = byte_vector>
             POOLX_DETAIL_UNROLL
             for (index_t i = 0; i < Sources; ++i)
                 made |= host::pick_bytes(first + sources[i][0], first + sources[i][1], picks[i]);
-            if constexpr (picked_bytes == vector_bytes) {
+            if constexpr (shuffled_bytes == vector_bytes) {
                 host::store_lanes<std::uint8_t>(reinterpret_cast<std::uint8_t*>(target), made, all_lanes{}, streamed);
             } else {
-                host::store_raw<std::uint8_t, picked_bytes>(target, made, all_lanes{});
+                host::store_raw<std::uint8_t, shuffled_bytes>(target, made, all_lanes{});
             }
         }
     }
 }
 
 #endif
+
+/// A template, so that a file which links the kernels does not compile them.
+template <index_t Sources = 1>
+constexpr byte_kernels describe_bytes() {
+    byte_kernels kernels{copy_rows, nullptr, granule_bytes, granule_bytes, nullptr};
+#ifdef POOLX_DETAIL_PICKS_BYTES
+    kernels = {copy_rows, pick_vectors<Sources>, shuffled_bytes, shuffle_reach, nullptr};
+#endif
+#if defined(POOLX_DETAIL_LANES) && defined(__SSE2__)
+    kernels.fence = fence_streamed_stores;
+#endif
+    return kernels;
+}
 
 template <class T>
 void assign_each(const std::byte* from, std::byte* to, const loop& inner, const loop& outer, traffic& /*shared*/) {
@@ -215,15 +212,24 @@ constexpr element_type describe_element() {
         };
         type.destroy = [](void* first, index_t count) { std::destroy_n(static_cast<T*>(first), count); };
 #ifdef POOLX_DETAIL_LANES
-    } else if constexpr (sizeof(T) <= 8 && (sizeof(T) & (sizeof(T) - 1)) == 0) {
-        type.repeat = repeat_along_rows<sized_integer<sizeof(T), false>>;
-        type.transpose = transpose<sized_integer<sizeof(T), false>>;
+    } else if constexpr (std::integral<T>) {
+        type.repeat = repeat_along_rows<T>;
+        type.transpose = transpose<T>;
 #endif
     }
     return type;
 }
 
+/// Elements that fit lanes are moved as integers of their size.
 template <class T>
-inline constexpr element_type element_type_of = describe_element<T>();
+using moved_as =
+    std::conditional_t<std::is_trivially_copyable_v<T> && sizeof(T) <= 8 && (sizeof(T) & (sizeof(T) - 1)) == 0,
+                       sized_integer<sizeof(T), false>, T>;
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+template <class T>
+inline constexpr element_type element_description = describe_element<T>();
+
+template <class T>
+inline constexpr const element_type& element_type_of = element_description<moved_as<T>>;
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -6,7 +6,7 @@
 
 #ifdef POOLX_DETAIL_LANES
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 /// The source is dy, and the companion has one element for each of its own.
 template <class T, class Companion>
@@ -84,6 +84,6 @@ private:
     lane tolerance_;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD
 
 #endif

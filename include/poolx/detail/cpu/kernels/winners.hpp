@@ -3,8 +3,9 @@
 #pragma once
 
 #include <poolx/detail/cpu/kernels/algebras.hpp>
+#include <poolx/detail/ops/custom_reducer.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <class T, class Ranking, class Tap>
 struct scalar_winner_algebra {
@@ -85,8 +86,9 @@ struct winner_algebra {
         return chosen(host::beats<Ranking::greatest, Ranking::skip_nan>(b.values, a.values), a, b);
     }
 
-    static std::pair<state, number> identity() {
-        return {extreme_algebra<state, Ranking>::identity(), std::numeric_limits<number>::lowest()};
+    static state_array<number, 2> identity() {
+        return {static_cast<number>(extreme_algebra<state, Ranking>::identity()),
+                std::numeric_limits<number>::lowest()};
     }
     POOLX_DETAIL_INLINE static bool divisor(index_t /*n*/) { return false; }
     template <class Count>
@@ -105,4 +107,4 @@ private:
 
 #endif
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -4,7 +4,15 @@
 #include <poolx/detail/cpu/kernels/maps.hpp>
 #include <poolx/detail/ops/channel_ops.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
+
+/// A chain is compiled in the user's file. With the compiled target that may have narrower vectors than the kernels of
+/// its links, which then take each strip in turn.
+#ifdef POOLX_COMPILED
+inline constexpr bool composes_chains = false;
+#else
+inline constexpr bool composes_chains = true;
+#endif
 
 /// The lanes in which a node works if it is a function on vectors, and else void.
 template <class E>
@@ -135,4 +143,4 @@ auto link_of(const E& e) {
     }
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -7,7 +7,7 @@
 #include <new>
 #include <utility>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// A thread's idle blocks. A call takes blocks off the list, so a functor that calls poolx again finds others.
 class spare_blocks {
@@ -92,6 +92,14 @@ public:
         return blocks_ != nullptr && blocks_->next != nullptr && blocks_->bytes >= (std::size_t{4} << 20);
     }
 
+    void* take(index_t bytes, index_t alignment) {
+        if (bytes + alignment > end_ - next_) add_block(bytes + alignment);
+        std::byte* first =
+            next_ + (-reinterpret_cast<std::uintptr_t>(next_) & static_cast<std::uintptr_t>(alignment - 1));
+        next_ = first + bytes;
+        return first;
+    }
+
     /// Uninitialised.
     template <class T>
     T* list(index_t count) {
@@ -132,14 +140,6 @@ private:
         index_t count;
     };
 
-    void* take(index_t bytes, index_t alignment) {
-        if (bytes + alignment > end_ - next_) add_block(bytes + alignment);
-        std::byte* first =
-            next_ + (-reinterpret_cast<std::uintptr_t>(next_) & static_cast<std::uintptr_t>(alignment - 1));
-        next_ = first + bytes;
-        return first;
-    }
-
     std::byte* local_;
     std::byte* local_end_;
     std::byte* next_;
@@ -174,4 +174,4 @@ private:
     index_t count_ = 0;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -4,16 +4,7 @@
 #include <poolx/detail/cpu/calls.hpp>
 #include <poolx/detail/geometry.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
-
-enum class direction : std::uint8_t {
-    /// Each window merges its taps.
-    pooled,
-    /// Each position merges the windows that cover it.
-    spread,
-    /// Each window has one value, and only its divisor matters.
-    counted
-};
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// Targets whose taps form the same pattern.
 struct segment {
@@ -188,4 +179,4 @@ private:
     index_t regular_end_;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

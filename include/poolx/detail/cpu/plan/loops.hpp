@@ -1,31 +1,11 @@
-// Boxes whose rank is a run-time number, and the loops that walk them.
+// The loops that walk boxes, and the grids that cut them.
 #pragma once
 
 #include <poolx/detail/cpu/calls.hpp>
 
 #include <utility>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
-
-inline constexpr std::size_t most_axes = 8;
-
-/// One number for each axis. Beyond a box's rank its origin is 0 and its extents are 1.
-using dims = shape<most_axes>;
-using region = box<most_axes>;
-
-template <std::size_t R>
-dims to_dims(const shape<R>& values, index_t beyond) {
-    dims result = filled<most_axes>(beyond);
-    for (std::size_t axis = 0; axis < R; ++axis) result[axis] = values[axis];
-    return result;
-}
-
-template <std::size_t R>
-shape<R> from_dims(const dims& values) {
-    shape<R> result;
-    for (std::size_t axis = 0; axis < R; ++axis) result[axis] = values[axis];
-    return result;
-}
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 inline index_t product(const dims& extents, std::size_t first, std::size_t end) {
     index_t all = 1;
@@ -190,4 +170,4 @@ inline index_t even_pieces(index_t extent, index_t most, index_t grain) {
     return lesser(ceil_div(ceil_div(extent, pieces), grain) * grain, extent);
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

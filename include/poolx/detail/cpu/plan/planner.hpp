@@ -4,7 +4,7 @@
 
 #include <poolx/detail/cpu/plan/pool_plan.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class pool_planner {
 public:
@@ -12,7 +12,7 @@ public:
 
     /// Completes a plan that has its lines and traits.
     POOLX_DETAIL_BOOKKEEPING void complete() {
-        if (plan_.traits.separable) flatten_whole_axes();
+        if (plan_.traits.separable && !plan_.traits.weighted) flatten_whole_axes();
         measure();
         if (count_ == 0) return;
         if (!plan_.traits.separable) return make_one_pass();
@@ -85,8 +85,8 @@ private:
     /// Whether the kernel can keep every other lane itself, at so many times the price of a vector.
     bool halves(const stage& s) const {
         const line& l = plan_.lines[s.axis];
-        return s.inner == 1 && l.way == direction::pooled && l.even() && l.windows.stride == 2 && l.windows.size > 1 &&
-               l.windows.size <= most_paired_taps && plan_.traits.separable && lanes_ > 1;
+        return s.inner == 1 && l.way == direction::pooled && l.even() && l.windows.stride == 2 &&
+               plan_.traits.can_halve(l.windows.size);
     }
     static constexpr double halving = 1.6;
 
@@ -95,7 +95,7 @@ private:
                                         double more) const {
         double cost = (taps + price::store) * made;
         bool tiered = false;
-        if (taps > 2 * tier_base && plan_.traits.separable) {
+        if (taps > 2 * tier_base && plan_.traits.separable && !plan_.traits.weighted) {
             double tiers = 0;
             for (double covered = tier_base; 2 * covered <= taps; covered *= tier_base) ++tiers;
             const double in_tiers = (1 + price::store + tiers * (tier_base + price::store)) * read +
@@ -203,8 +203,8 @@ private:
         const bool inwards = s.axis > before.axis;
         const stage& outer = inwards ? before : s;
         const stage& inner = inwards ? s : before;
-        if (outer.tiered || inner.tiered || outer.way != method::clipped || outer.inner < lanes_ ||
-            (outer.axis >= plan_.turn_axis) != (inner.axis >= plan_.turn_axis) ||
+        if (plan_.traits.weighted || outer.tiered || inner.tiered || outer.way != method::clipped ||
+            outer.inner < lanes_ || (outer.axis >= plan_.turn_axis) != (inner.axis >= plan_.turn_axis) ||
             (!inwards && plan_.passes[plan_.pass_count - 1].last_axis != before.axis && axes_[0].inner < lanes_))
             return false;
         const double taps = pass_taps_ * s.taps;
@@ -256,7 +256,9 @@ POOLX_DETAIL_BOOKKEEPING inline void make_plan(pool_plan& plan, const reducer_tr
     plan.rank = rank;
     plan.traits = traits;
     plan.count_padding = count_padding;
-    plan.finishes = chunks.count == 0 || traits.numbered;
+    plan.makes_chunks = chunks.count > 0 && !traits.numbered && traits.state_parts > 1;
+    plan.finishes = chunks.count == 0 || traits.numbered || plan.makes_chunks;
+    if (plan.makes_chunks) plan.traits.divides = false;
     bool is_empty = false;
     for (std::size_t axis = 0; axis < rank; ++axis) {
         plan.lines[axis] =
@@ -272,4 +274,4 @@ POOLX_DETAIL_BOOKKEEPING inline void make_plan(pool_plan& plan, const reducer_tr
     if (!is_empty) pool_planner(plan).complete();
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -4,7 +4,7 @@
 #include <poolx/detail/cpu/plan/line.hpp>
 #include <poolx/detail/cpu/plan/loops.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// How the innermost axis of a pass is merged. docs/architecture.md describes each.
 enum class method : std::uint8_t { clipped, shifted, padded, folded };
@@ -40,6 +40,8 @@ struct pool_plan {
     bool count_padding = false;
     /// False if the targets stay states.
     bool finishes = true;
+    /// Finishing gathers the parts of each state instead.
+    bool makes_chunks = false;
 
     pass passes[most_axes];
     std::size_t pass_count = 0;
@@ -172,4 +174,4 @@ POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const 
     return extents;
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

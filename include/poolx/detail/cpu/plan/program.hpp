@@ -7,7 +7,7 @@
 
 #include <cstring>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class copier;
 
@@ -129,8 +129,7 @@ public:
         const bool lifts = from == buffer::source;
         const bool finishes = to == buffer::target && plan_.finishes;
         nest.simplify();
-        const bool halves = traits.lanes > 1 && traits.separable && tap_count > 1 && tap_count <= most_paired_taps &&
-                            nest.at(0).step.source == 2 && nest.at(0).step.target == 1 &&
+        const bool halves = traits.can_halve(tap_count) && nest.at(0).step.source == 2 && nest.at(0).step.target == 1 &&
                             nest.at(0).count >= traits.lanes;
         if (tap_count == 1 && traits.separable && !traits.numbered && (!lifts || traits.plain_input) &&
             (!finishes || traits.plain_output))
@@ -164,6 +163,7 @@ public:
             std::swap(s.rows, s.planes);
         s.lifts = lifts;
         s.finishes = finishes;
+        s.makes_chunks = finishes && plan_.makes_chunks;
         s.has_counts = has_counts;
         s.divisor = divisor;
         form_groups(s, traits.lanes);
@@ -263,12 +263,16 @@ private:
     template <class F>
     void for_each_tap(std::size_t axis, index_t number_unit, const F& f) const {
         const segment& s = chosen_[axis];
+        index_t first_weight = 0;
+        for (std::size_t earlier = 0; earlier < axis; ++earlier) first_weight += plan_.lines[earlier].windows.size;
         index_t tier = order_->tiers;
         for (index_t done = 0; done < s.taps.count; done += index_t{1} << 2 * tier) {
+            if (plan_.traits.idempotent && done > 0) done = lesser(done, s.taps.count - (index_t{1} << 2 * tier));
             while (done + (index_t{1} << 2 * tier) > s.taps.count) --tier;
             const index_t up = tier == 0 ? 0 : order_->first_tier + (tier - 1) * order_->tier_distance;
+            const index_t number = s.first_number + done * s.number_step;
             f(tap{done * s.taps.step * from_->strides[axis] + up,
-                  (s.first_number + done * s.number_step) * number_unit});
+                  plan_.traits.weighted ? first_weight + number : number * number_unit});
         }
     }
 
@@ -324,4 +328,4 @@ private:
     segment chosen_[most_axes];
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

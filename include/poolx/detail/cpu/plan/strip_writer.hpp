@@ -3,7 +3,7 @@
 
 #include <poolx/detail/cpu/plan/program.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class strip_writer {
 public:
@@ -315,4 +315,4 @@ private:
     bool already_padded_ = false;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -1,6 +1,7 @@
 // Arithmetic on vectors, where xsimd has none that is exact or fast enough.
 #pragma once
 
+#include <poolx/detail/arithmetic.hpp>
 #include <poolx/detail/cpu/simd/vectors.hpp>
 
 #ifdef POOLX_DETAIL_LANES
@@ -11,7 +12,7 @@
 #pragma GCC diagnostic ignored "-Wuninitialized"
 #endif
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <class V>
 using lane_of = std::remove_cvref_t<decltype(std::declval<V>()[0])>;
@@ -27,17 +28,55 @@ POOLX_DETAIL_INLINE V in_register(V v) {
     return v;
 }
 
+template <class V>
+POOLX_DETAIL_INLINE auto is_number(const V& v) {
+#ifdef POOLX_DETAIL_FAST_MATH
+    using bits = float_bits<lane_of<V>>;
+    return (host::as<decltype(v < v)>(host::in_register(v)) & bits::magnitude) <= bits::infinity;
+#else
+    return v == v; // NOLINT(misc-redundant-expression)
+#endif
+}
+
 /// All ones where either is NaN.
 template <class V>
 POOLX_DETAIL_INLINE auto unordered(const V& a, const V& b) {
     using mask = decltype(a < b);
+#if defined(POOLX_DETAIL_FAST_MATH)
+    return static_cast<mask>(~(host::is_number(a) & host::is_number(b)));
+#else
 #if defined(__AVX2__) && !defined(POOLX_DETAIL_AVX512)
     if constexpr (std::same_as<lane_of<V>, float>) return host::as<mask>(_mm256_cmp_ps(a, b, _CMP_UNORD_Q));
 #elif defined(__SSE2__) && !defined(POOLX_DETAIL_AVX512)
     if constexpr (std::same_as<lane_of<V>, float>) return host::as<mask>(_mm_cmpunord_ps(a, b));
 #endif
     return static_cast<mask>((a != a) | (b != b)); // NOLINT(misc-redundant-expression)
+#endif
 }
+
+/// Equal, or both NaN.
+template <class V>
+POOLX_DETAIL_INLINE auto alike(const V& a, const V& b) {
+    if constexpr (std::integral<lane_of<V>>) {
+        return a == b;
+    } else {
+#ifdef POOLX_DETAIL_FAST_MATH
+        return ((a == b) & ~host::unordered(a, b)) | ~(host::is_number(a) | host::is_number(b));
+#else
+        return (a == b) | ((a != a) & (b != b)); // NOLINT(misc-redundant-expression)
+#endif
+    }
+}
+
+/// The bits of the least value, or of the greatest. As a floating-point constant, -ffast-math would spoil an infinity.
+template <class Lane, bool Greatest>
+inline constexpr auto bound_bits = [] {
+    if constexpr (std::integral<Lane>) {
+        return Greatest ? std::numeric_limits<Lane>::max() : std::numeric_limits<Lane>::lowest();
+    } else {
+        return float_bits<Lane>::infinity | (Greatest ? 0 : ~float_bits<Lane>::magnitude);
+    }
+}();
 
 /// The greater or the lesser of each pair; a if they tie or either is NaN. xsimd::max's rule changes between versions.
 template <bool Greatest, class V>
@@ -65,7 +104,7 @@ POOLX_DETAIL_INLINE V extreme_or_nan(const V& a, const V& b, const V& c, const V
 #ifdef POOLX_DETAIL_AVX512
     if constexpr (std::same_as<lane_of<V>, float>) {
         const __mmask16 numbers = _mm512_cmp_ps_mask(b, c, _CMP_ORD_Q);
-        const V nan = host::splat(std::numeric_limits<float>::quiet_NaN());
+        const V nan = host::as<V>(host::splat(float_bits<float>::nan));
         return Greatest ? _mm512_mask_max_ps(nan, numbers, extreme_of_b_and_c, a)
                         : _mm512_mask_min_ps(nan, numbers, extreme_of_b_and_c, a);
     }
@@ -83,7 +122,11 @@ POOLX_DETAIL_INLINE auto beats(const V& a, const V& b) {
     if constexpr (std::integral<lane_of<V>>) {
         return high > low;
     } else {
-        return ~(high <= low) & (must_be_number == must_be_number); // NOLINT(misc-redundant-expression)
+#ifdef POOLX_DETAIL_FAST_MATH
+        return ((high > low) | host::unordered(a, b)) & host::is_number(must_be_number);
+#else
+        return ~(high <= low) & host::is_number(must_be_number);
+#endif
     }
 }
 
@@ -115,7 +158,7 @@ POOLX_DETAIL_INLINE raw<std::int16_t> multiply_high_unsigned(const raw<std::int1
 #endif
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD
 
 #pragma GCC diagnostic pop
 

@@ -3,7 +3,7 @@
 
 #include <poolx/detail/cpu/simd/vectors.hpp>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 #ifdef POOLX_DETAIL_LANES
 
@@ -27,10 +27,25 @@ POOLX_DETAIL_INLINE granules<Lane, Granules> load_granules(const std::byte* firs
     return v;
 }
 
-/// The even lanes of a, then the odd ones of b. A state of two parts has that done to each.
+/// Lanes are numbered through a and then b.
+template <int... I, class V>
+POOLX_DETAIL_INLINE V shuffled(const V& a, const V& b) {
+#ifdef __clang__
+    return __builtin_shufflevector(a, b, I...);
+#else
+    return __builtin_shuffle(a, b, raw<sized_integer<sizeof(a[0]), true>, sizeof...(I)>{I...});
+#endif
+}
+
+/// The even lanes of a, then the odd ones of b. A state of several parts has that done to each.
 template <class V>
 POOLX_DETAIL_INLINE V every_other(const V& a, const V& b) {
-    if constexpr (std::is_class_v<V>) {
+    if constexpr (requires { a.parts; }) {
+        V both;
+        POOLX_DETAIL_UNROLL
+        for (std::size_t i = 0; i < V::count; ++i) both.parts[i] = host::every_other(a.parts[i], b.parts[i]);
+        return both;
+    } else if constexpr (std::is_class_v<V>) {
         return {host::every_other(a.values, b.values), host::every_other(a.numbers, b.numbers)};
     } else {
         constexpr int lanes = sizeof(V) / sizeof(a[0]);
@@ -39,7 +54,7 @@ POOLX_DETAIL_INLINE V every_other(const V& a, const V& b) {
         using bytes = raw<long long>;
         bytes packed{};
         if constexpr (lanes == 4) {
-            packed = __builtin_shufflevector(host::as<bytes>(a), host::as<bytes>(b), 0, 5, 2, 7);
+            packed = host::shuffled<0, 5, 2, 7>(host::as<bytes>(a), host::as<bytes>(b));
         } else if constexpr (lanes == 8) {
             packed = host::as<bytes>(_mm256_shuffle_ps(host::as<__m256>(a), host::as<__m256>(b), 0xd8));
         } else if constexpr (lanes == 16) {
@@ -52,7 +67,7 @@ POOLX_DETAIL_INLINE V every_other(const V& a, const V& b) {
         return host::as<V>(_mm256_permute4x64_epi64(packed, 0xd8));
 #else
         return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
-            return __builtin_shufflevector(a, b, (2 * I + (2 * I >= lanes ? 1 : 0))...);
+            return host::shuffled<(2 * I + (2 * I >= lanes ? 1 : 0))...>(a, b);
         }(std::make_integer_sequence<int, lanes>{});
 #endif
     }
@@ -64,8 +79,7 @@ POOLX_DETAIL_INLINE V zipped(const V& a, const V& b) {
     constexpr int lanes = sizeof(V) / sizeof(a[0]);
     constexpr int each = granule_bytes / sizeof(a[0]);
     return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
-        return __builtin_shufflevector(a, b,
-                                       (I / each * each + I % each / 2 + (Upper ? each / 2 : 0) + I % 2 * lanes)...);
+        return host::shuffled<(I / each * each + I % each / 2 + (Upper ? each / 2 : 0) + I % 2 * lanes)...>(a, b);
     }(std::make_integer_sequence<int, lanes>{});
 }
 
@@ -79,19 +93,16 @@ V every_other(const V& a, const V& b);
 #if defined(POOLX_DETAIL_LANES) && (defined(__SSSE3__) || defined(__aarch64__))
 #define POOLX_DETAIL_PICKS_BYTES
 
-/// `pick_bytes` makes `picked_bytes`, and each stretch of `pick_reach` among them comes from one load.
+/// `pick_bytes` makes `shuffled_bytes`, and each stretch of `shuffle_reach` among them comes from one load.
 #if defined(POOLX_DETAIL_AVX512) && defined(__AVX512VBMI__)
-inline constexpr index_t picked_bytes = 64;
-inline constexpr index_t pick_reach = 64;
+inline constexpr index_t shuffled_bytes = 64;
+inline constexpr index_t shuffle_reach = 64;
 #else
-inline constexpr index_t picked_bytes = most_granules * granule_bytes;
-inline constexpr index_t pick_reach = granule_bytes;
+inline constexpr index_t shuffled_bytes = most_granules * granule_bytes;
+inline constexpr index_t shuffle_reach = granule_bytes;
 #endif
 
-using byte_vector = raw<std::uint8_t, picked_bytes>;
-
-/// A pick that gives a zero.
-inline constexpr std::uint8_t no_pick = 0x80;
+using byte_vector = raw<std::uint8_t, shuffled_bytes>;
 
 POOLX_DETAIL_INLINE byte_vector pick_bytes(const std::byte* first, [[maybe_unused]] const std::byte* second,
                                            const byte_vector& picks) {
@@ -111,4 +122,4 @@ POOLX_DETAIL_INLINE byte_vector pick_bytes(const std::byte* first, [[maybe_unuse
 
 #endif
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

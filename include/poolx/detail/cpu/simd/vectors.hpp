@@ -6,14 +6,7 @@
 
 #include <cstring>
 
-/// Precedes a loop over vectors that must stay in registers.
-#ifdef __CUDACC__
-#define POOLX_DETAIL_UNROLL
-#else
-#define POOLX_DETAIL_UNROLL _Pragma("GCC unroll 16")
-#endif
-
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <std::size_t Bytes, bool Signed>
 using sized_integer = std::conditional_t<
@@ -21,6 +14,9 @@ using sized_integer = std::conditional_t<
     std::conditional_t<Bytes == 2, std::conditional_t<Signed, std::int16_t, std::uint16_t>,
                        std::conditional_t<Bytes == 4, std::conditional_t<Signed, std::int32_t, std::uint32_t>,
                                           std::conditional_t<Signed, std::int64_t, std::uint64_t>>>>;
+
+template <class T>
+concept fits_lanes = builtin<T> && sizeof(T) <= 8 && !std::same_as<T, long double>;
 
 /// In place of a count of lanes: a whole vector.
 struct all_lanes {};
@@ -56,7 +52,7 @@ POOLX_DETAIL_INLINE void move_short(void* to, const void* from, index_t bytes) {
     }
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD
 
 #ifdef POOLX_DETAIL_LANES
 
@@ -78,7 +74,7 @@ POOLX_DETAIL_INLINE void move_short(void* to, const void* from, index_t bytes) {
 #define POOLX_DETAIL_X86(name) _mm_##name
 #endif
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 #if defined(POOLX_DETAIL_AVX512)
 using arch = xsimd::avx512bw;
@@ -108,7 +104,7 @@ template <class T>
 inline constexpr index_t lanes_of = vector_bytes / static_cast<index_t>(sizeof(T));
 
 template <class T>
-concept has_lanes = builtin<T> && sizeof(T) <= 8 && !std::same_as<T, long double>;
+concept has_lanes = fits_lanes<T>;
 
 /// The fixed-width type that stands for T in a vector: the bits of a 16-bit float, a byte for bool.
 template <class T>
@@ -219,6 +215,8 @@ POOLX_DETAIL_INLINE void store_raw(void* to, const raw<T, N>& v, Count count) {
 POOLX_DETAIL_INLINE void store_past_cache(void* to, const raw<float>& v) {
     POOLX_DETAIL_X86(stream_ps)(static_cast<float*>(to), v);
 }
+
+inline void fence_streamed_stores() { _mm_sfence(); }
 #endif
 
 /// Converts each lane. GCC 12 makes poor code of its builtin unless the width at most doubles or halves.
@@ -292,7 +290,7 @@ template <short_float T>
 POOLX_DETAIL_INLINE short_floats encode(const raw<float>& values) {
     if constexpr (std::same_as<T, bfloat16>) {
         const auto bits = host::as<raw<std::uint32_t>>(values);
-        const auto is_number = values == values; // NOLINT(misc-redundant-expression)
+        const auto is_number = host::as<raw<std::int32_t>>(bits & 0x7fffffffU) <= 0x7f800000;
         const raw<std::uint32_t> nearest = is_number ? bits + 0x7fffU + ((bits >> 16) & 1U) : bits | 0x400000U;
         return host::convert_lanes<std::uint16_t, std::uint32_t, lanes_of<float>>(nearest >> 16);
     } else {
@@ -372,26 +370,26 @@ POOLX_DETAIL_INLINE void store_lanes(T* to, const raw<Lane>& v, Count count = {}
     }
 }
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD
 
 #pragma GCC diagnostic pop
 
 #else
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 inline constexpr index_t vector_bytes = 16;
 
 template <class T>
 concept has_lanes = false;
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD
 
 #endif
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <class T>
 concept float_lanes = has_lanes<T> && floating<T>;
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

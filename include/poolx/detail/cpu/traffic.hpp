@@ -1,12 +1,12 @@
 // How a worker deals with memory beyond its cache: it reads ahead, and writes large results past the cache.
 #pragma once
 
-#include <poolx/detail/cpu/simd/vectors.hpp>
+#include <poolx/detail/cpu/calls.hpp>
 
 #include <limits>
 #include <utility>
 
-namespace poolx::detail::inline POOLX_DETAIL_BUILD::host {
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// Fetches the next tile's input during all passes over this one. Kernels report their work, and the
 /// pace is set so that the fetching ends with a tile that takes as much work as the last.
@@ -87,12 +87,6 @@ private:
     const std::byte* queue_[most_bursts];
 };
 
-#if defined(POOLX_DETAIL_LANES) && defined(__SSE2__)
-inline constexpr bool can_stream = true;
-#else
-inline constexpr bool can_stream = false;
-#endif
-
 /// Stores that bypass the cache spare a large result the reading of each line before it is written.
 class traffic : public prefetcher {
 public:
@@ -100,19 +94,18 @@ public:
     traffic(const traffic&) = delete;
     traffic& operator=(const traffic&) = delete;
     ~traffic() {
-#if defined(POOLX_DETAIL_LANES) && defined(__SSE2__)
-        // Other threads see streamed stores only after this.
-        if (streamed_bytes_ > 0) _mm_sfence();
-#endif
+        if (fence_ != nullptr) fence_();
     }
 
-    void stream_to(const void* first, index_t bytes) {
+    /// Other threads see streamed stores only after the fence.
+    void stream_to(const void* first, index_t bytes, void (*fence)()) {
         streamed_first_ = reinterpret_cast<std::uintptr_t>(first);
         streamed_bytes_ = static_cast<std::uintptr_t>(bytes);
+        fence_ = fence;
     }
 
     bool may_stream_to(const void* target) const {
-        return can_stream && reinterpret_cast<std::uintptr_t>(target) - streamed_first_ < streamed_bytes_;
+        return reinterpret_cast<std::uintptr_t>(target) - streamed_first_ < streamed_bytes_;
     }
 
     /// Whether to stream rows that start at `target`. Only whole lines gain by it, so `bytes` is the bitwise or of
@@ -129,6 +122,7 @@ public:
 private:
     std::uintptr_t streamed_first_ = 0;
     std::uintptr_t streamed_bytes_ = 0;
+    void (*fence_)() = nullptr;
 };
 
-} // namespace poolx::detail::inline POOLX_DETAIL_BUILD::host
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -1,0 +1,119 @@
+// Growing a tensor by a border, and the transpose of that.
+#pragma once
+
+#include <poolx/detail/extended_axis.hpp>
+#include <poolx/detail/ops/maps.hpp>
+
+namespace poolx::detail {
+
+template <std::size_t R>
+struct extension {
+    extended_axis axes[R];
+
+    friend constexpr bool operator==(const extension&, const extension&) = default;
+};
+
+template <class T, class L>
+struct extend_op {
+    using value_type = T;
+    using layout_type = L;
+
+    extension<L::rank> borders;
+    /// Of a constant border.
+    T value{};
+
+    POOLX_HOST_DEVICE poolx::shape<L::rank> shape() const {
+        poolx::shape<L::rank> extents;
+        for (std::size_t axis = 0; axis < L::rank; ++axis) extents[axis] = borders.axes[axis].extent();
+        return extents;
+    }
+
+    template <std::size_t>
+    box<L::rank> region(box<L::rank> part) const {
+        for (std::size_t axis = 0; axis < L::rank; ++axis) {
+            const progression sources = borders.axes[axis].reads(part.origin[axis], part.extents[axis]);
+            part.origin[axis] = sources.first;
+            part.extents[axis] = sources.count;
+        }
+        return part;
+    }
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class X>
+    POOLX_HOST_DEVICE T at(poolx::shape<L::rank> position, const X& x) const {
+        for (std::size_t axis = 0; axis < L::rank; ++axis) {
+            position[axis] = borders.axes[axis].run(position[axis]).first;
+            if (position[axis] == extended_axis::no_source) return value;
+        }
+        return x[position];
+    }
+};
+
+/// Adds up the positions that repeat each input.
+template <class T, class L>
+struct retract_op {
+    using value_type = T;
+    using layout_type = L;
+
+    extension<L::rank> borders;
+    /// Most inputs lie here, and have one position only.
+    box<L::rank> unrepeated;
+
+    POOLX_HOST_DEVICE poolx::shape<L::rank> shape() const {
+        poolx::shape<L::rank> extents;
+        for (std::size_t axis = 0; axis < L::rank; ++axis) extents[axis] = borders.axes[axis].input;
+        return extents;
+    }
+
+    template <std::size_t>
+    box<L::rank> region(box<L::rank> part) const {
+        for (std::size_t axis = 0; axis < L::rank; ++axis) {
+            const extended_axis& along = borders.axes[axis];
+            const index_t end = part.origin[axis] + part.extents[axis];
+            index_t low = part.origin[axis] + along.before;
+            index_t high = end - 1 + along.before;
+            for (index_t i = part.origin[axis]; i < end; ++i) {
+                if (is_unrepeated(axis, i)) i = lesser(unrepeated.origin[axis] + unrepeated.extents[axis], end) - 1;
+                for (const bool are_mirrored : {false, true}) {
+                    const progression copies = along.copies(i, are_mirrored);
+                    if (copies.count == 0) continue;
+                    low = lesser(low, copies.first);
+                    high = greater(high, copies.first + (copies.count - 1) * copies.step);
+                }
+            }
+            part.origin[axis] = low;
+            part.extents[axis] = high - low + 1;
+        }
+        return part;
+    }
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class Dy>
+    POOLX_HOST_DEVICE T at(const poolx::shape<L::rank>& i, const Dy& dy) const {
+        poolx::shape<L::rank> position;
+        bool is_alone = true;
+        for (std::size_t axis = 0; axis < L::rank; ++axis) {
+            position[axis] = i[axis] + borders.axes[axis].before;
+            is_alone = is_alone && is_unrepeated(axis, i[axis]);
+        }
+        if (is_alone) return dy[position];
+        accumulator_t<T> sum{};
+        poolx::shape<L::rank> mirrored;
+        do {
+            lattice<L::rank> copies;
+            for (std::size_t axis = 0; axis < L::rank; ++axis)
+                copies.set(axis, borders.axes[axis].copies(i[axis], mirrored[axis] != 0));
+            position = copies.first;
+            for (bool more = copies.size() > 0; more; more = copies.next(position))
+                sum = detail::add(sum, detail::convert<accumulator_t<T>>(dy[position]));
+        } while (detail::advance(mirrored, filled<L::rank>(2)));
+        return detail::convert<T>(sum);
+    }
+
+private:
+    POOLX_HOST_DEVICE bool is_unrepeated(std::size_t axis, index_t i) const {
+        return i >= unrepeated.origin[axis] && i < unrepeated.origin[axis] + unrepeated.extents[axis];
+    }
+};
+
+} // namespace poolx::detail
