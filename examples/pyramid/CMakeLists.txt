@@ -1,8 +1,12 @@
+find_package(Threads REQUIRED)
 add_library(pyramid_parts STATIC
-    build.cpp file.cpp halve.cpp npy.cpp options.cpp output_folder.cpp phantom.cpp plain_loop.cpp preview.cpp
-    terminal.cpp)
+    pooling_wide.cpp pooling_narrow.cpp options.cpp ome_zarr.cpp build.cpp file.cpp npy.cpp output_folder.cpp
+    phantom.cpp plain_loop.cpp plan.cpp preview.cpp tally.cpp terminal.cpp tile_levels.cpp)
 target_include_directories(pyramid_parts INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(pyramid_parts PUBLIC poolx_developer PRIVATE PNG::PNG)
+target_link_libraries(pyramid_parts PUBLIC poolx_developer
+    PRIVATE PNG::PNG poolx_zstd nlohmann_json::nlohmann_json CLI11::CLI11 Threads::Threads)
+# These only run once, and their libraries are slow to optimise.
+set_source_files_properties(options.cpp ome_zarr.cpp plan.cpp output_folder.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(pyramid main.cpp)
 target_link_libraries(pyramid PRIVATE pyramid_parts)

@@ -1,151 +1,263 @@
-// Each level is made from the file of the one before it, a tile at a time.
+// A pass reads one level in tiles, and makes as many of the next levels as a tile allows. Threads take whole tiles, so
+// that one's reading or writing overlaps another's work.
 #include "build.hpp"
 
+#include "ome_zarr.hpp"
 #include "output_folder.hpp"
 #include "phantom.hpp"
-#include "plain_loop.hpp"
+#include "pooling.hpp"
 #include "preview.hpp"
+#include "tally.hpp"
 #include "terminal.hpp"
 #include "tiling.hpp"
 
-#include <poolx/tensor.hpp>
-
-#include <chrono>
+#include <atomic>
+#include <future>
 #include <iomanip>
+#include <iostream>
+#include <numeric>
+#include <thread>
 
 namespace pyramid {
 namespace {
 
-using buffer = poolx::tensor<std::byte, poolx::plain<1>>;
-
-template <class F>
-double seconds_of(F work) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-summary plan(const options& settings) {
-    summary result;
-    result.levels = {settings.input ? read_npy_header(*settings.input) : phantom_array()};
-    if (settings.input && would_replace(settings.output, *settings.input))
-        throw usage_error("the output would replace the input; name another folder with --output");
-
-    const element_type type = result.levels[0].type;
-    result.how = settings.how.value_or(type.holds_only_labels() ? method::mode : method::mean);
-    if (!supports(type, result.how)) {
-        throw usage_error(std::string(type.name) + " is halved by " + (type.is_floating() ? "mean or max" : "mode") +
-                          ", not by " + std::string(name_of(result.how)));
-    }
-    do {
-        const npy_array& last = result.levels.back();
-        result.pooled_bytes += static_cast<double>(last.data_bytes());
-        std::vector<index_t> shape = last.shape;
-        for (index_t& extent : shape) extent = halved(extent);
-        result.levels.push_back(new_npy_array(type, shape, last.fortran_order));
-    } while (std::ssize(result.levels) <= settings.levels && volume(result.levels.back().stored_shape()) > 1);
-    return result;
-}
-
-/// Tiles of `halves`. They do not depend on the number of processes, and so neither do the bits of a float mean.
-tiling tiles_for(const npy_array& source, const npy_array& halves, index_t tile_bytes) {
-    const index_t block = volume(source_of(source.stored_shape(), {{}, {1, 1, 1}}).extents);
-    return {halves.stored_shape(), tile_bytes / (block * source.type.bytes)};
-}
+/// A tile of this size stays in the cache, and runs of this length are worth a system call.
+constexpr index_t cached_tile_bytes = 2 << 20;
+constexpr index_t long_run_bytes = 16 << 10;
 
 class builder {
 public:
-    builder(const options& settings, team& members, summary& result)
-        : settings_(settings), members_(members), result_(result), folder_(settings.output, members),
-          progress_(result.pooled_bytes, members.leads()) {
-        for (const npy_array& level : result.levels) slices_.emplace_back(level, preview_step(result.levels[0]));
+    builder(const options& settings, team& members, const plan& what)
+        : settings_(settings), members_(members), plan_(what), folder_(settings.output, members),
+          progress_(static_cast<double>(what.input().data_bytes()), members.leads()),
+          is_zarr_(settings.written_as != format::npy) {
+        for (const level& each : what.levels) slices_.emplace_back(what, each.array);
     }
 
-    void run() {
+    timings run() {
         if (!settings_.input && members_.leads()) write_phantom(path_of(0));
-        for (std::size_t level = 1; level < result_.levels.size(); ++level) {
-            members_.wait_for_all();
-            write_level(level);
-        }
+        std::size_t made = make_levels_after(0);
+        while (made + 1 < plan_.levels.size())
+            made = plan_.from_source ? tally_level(made + 1) : make_levels_after(made);
+        for (std::size_t number = has_input_chunks_ ? 1 : 0; is_zarr_ && number < plan_.levels.size(); ++number)
+            write_chunks(number);
         for (middle_slice& slice : slices_) members_.sum(slice.pixels());
+        for (double* seconds : {&spent_.poolx, &spent_.first_by_poolx, &spent_.first_by_plain_loop})
+            members_.sum({seconds, 1});
         if (members_.leads()) finish();
         members_.wait_for_all();
+        return spent_;
     }
 
 private:
-    std::filesystem::path path_of(std::size_t level) const {
-        return level > 0 ? folder_.staged(level_name(level)) : settings_.input.value_or(folder_.staged("phantom.npy"));
+    struct worker {
+        tile_levels levels;
+        chunk_writer chunks;
+        buffer input;
+    };
+
+    /// With OME-Zarr, these files only last until their chunks are written.
+    std::filesystem::path path_of(std::size_t number) const {
+        return number > 0 ? folder_.staged(level_name(number))
+                          : settings_.input.value_or(folder_.staged("phantom.npy"));
     }
 
-    void write_level(std::size_t level) {
-        const npy_array& from = result_.levels[level - 1];
-        const npy_array& to = result_.levels[level];
-        const auto source = members_.open(path_of(level - 1), access::read);
-        const auto target = members_.open(path_of(level), access::write);
+    /// The sums that a pass hands on lie behind the elements of their level, until the file is finished.
+    npy_array sums_of(std::size_t number) const {
+        const npy_array& array = plan_.levels[number].array;
+        return {sums, array.extents, array.fortran_order, false, array.data_offset + array.data_bytes()};
+    }
 
-        const tiling tiles = tiles_for(from, to, settings_.tile_bytes);
-        const auto bytes_of = [&](const poolx::box<3>& part) { return volume(part.extents) * from.type.bytes; };
-        buffer input({bytes_of(source_of(from.stored_shape(), tiles[0]))});
-        buffer output({bytes_of(tiles[0])});
-        buffer expected({settings_.check ? output.size() : 0});
+    std::unique_ptr<file> open(std::size_t number, access mode) {
+        members_.wait_for_all();
+        return members_.open(path_of(number), mode);
+    }
 
-        for (index_t number = 0; number < tiles.size(); ++number) {
-            throw_if_interrupted();
-            const poolx::box<3> part = tiles[number];
-            const poolx::box<3> region = source_of(from.stored_shape(), part);
-            if (number % members_.size() == members_.rank()) {
-                read_box(*source, from, region, input.data());
-                const tile x{from.type, region.extents, input.data()};
-                result_.poolx_seconds += seconds_of([&] { halve(x, result_.how, output.data(), settings_.threads); });
-                if (settings_.check) check(level, x, output, expected);
-                write_box(*target, to, part, output.data());
-                if (level == 1) slices_[0].take(region, input.data());
-                slices_[level].take(part, output.data());
-            }
-            progress_.advance(static_cast<double>(bytes_of(region)));
+    /// Tiles depend on neither the threads nor the processes, and so neither do the bits of a float mean.
+    tiling tiles_of(const npy_array& array, const shape& grain, bool may_grow) const {
+        for (index_t bytes = std::min(settings_.tile_bytes / 8, cached_tile_bytes);; bytes *= 2) {
+            const tiling tiles(array.stored_shape(), grain, bytes / array.type.bytes);
+            if (!may_grow || tiles.run() * array.type.bytes >= long_run_bytes || 4 * bytes > settings_.tile_bytes)
+                return tiles;
         }
+    }
+
+    /// Calls work(worker, number) for this process's share of the tasks, on as many threads as may hold a tile.
+    void share(index_t tasks, index_t tile_bytes, const std::function<void(worker&, index_t)>& work) {
+        const index_t threads =
+            settings_.threads > 0 ? settings_.threads : static_cast<int>(std::thread::hardware_concurrency());
+        std::atomic<index_t> taken = 0;
+        const auto take_tasks = [&] {
+            worker mine{{plan_, settings_.check}, {plan_, settings_.written_as}, {}};
+            try {
+                for (index_t number = 0; (number = taken++ * members_.size() + members_.rank()) < tasks;) {
+                    throw_if_interrupted();
+                    work(mine, number);
+                }
+            } catch (...) {
+                taken = tasks;
+                throw;
+            }
+            return mine.levels.spent;
+        };
+        std::vector<std::future<timings>> running;
+        do {
+            running.push_back(std::async(std::launch::async, take_tasks));
+        } while (std::ssize(running) < std::min({threads, tasks, settings_.tile_bytes / tile_bytes}));
+        for (std::future<timings>& each : running) {
+            const timings more = each.get();
+            spent_ = {spent_.poolx + more.poolx, spent_.first_by_poolx + more.first_by_poolx,
+                      spent_.first_by_plain_loop + more.first_by_plain_loop};
+        }
+    }
+
+    void for_each_tile(file& source, const npy_array& array, const tiling& tiles,
+                       const std::function<void(worker&, const box&, const std::byte*)>& work) {
+        const index_t bytes = volume(tiles.largest()) * array.type.bytes;
+        share(tiles.size(), bytes, [&](worker& mine, index_t number) {
+            std::byte* elements = mine.input.reserve(bytes);
+            read_box(source, array, tiles[number], elements);
+            work(mine, tiles[number], elements);
+        });
+    }
+
+    /// Gives the last level that the pass makes.
+    std::size_t make_levels_after(std::size_t first) {
+        const npy_array from = first > 0 && plan_.by.how == method::mean ? sums_of(first) : plan_.levels[first].array;
+        const auto grain_for = [&](std::size_t last, bool with_chunks) {
+            const shape block = plan_.block_between(first, last);
+            return with_chunks ? each_axis([&](std::size_t a) { return std::lcm(block[a], chunk_of(plan_, 0)[a]); })
+                               : block;
+        };
+        const auto bytes_of = [&](const shape& grain) {
+            return volume(clipped(grain, from.stored_shape())) * from.type.bytes;
+        };
+        const bool with_chunks = first == 0 && is_zarr_ && 2 * bytes_of(grain_for(1, true)) <= settings_.tile_bytes;
+        const auto tiles_for = [&](std::size_t last) {
+            return tiles_of(from, grain_for(last, with_chunks), with_chunks);
+        };
+        const tiling least = tiles_for(first + 1);
+        const auto suits = [&](const tiling& tiles) {
+            return volume(tiles.largest()) <= 2 * volume(least.largest()) &&
+                   2 * bytes_of(tiles.largest()) <= settings_.tile_bytes &&
+                   tiles.run() >= std::min(least.run(), long_run_bytes / from.type.bytes);
+        };
+        std::size_t last = first + 1;
+        while (last + 1 < plan_.levels.size() && suits(tiles_for(last + 1))) ++last;
+
+        const auto source = open(first, access::read);
+        std::vector<std::unique_ptr<file>> targets;
+        for (std::size_t number = first + 1; number <= last; ++number) targets.push_back(open(number, access::write));
+        const auto take = [&](std::size_t number, const box& part, const tile& made) {
+            const auto* elements = static_cast<const std::byte*>(made.elements);
+            write_box(*targets[number - first - 1], made.type == sums ? sums_of(number) : plan_.levels[number].array,
+                      part, elements);
+            if (made.type != sums) slices_[number].take(part, elements);
+        };
+        for_each_tile(*source, from, tiles_for(last), [&](worker& mine, const box& part, const std::byte* elements) {
+            mine.levels.make(first, last, part, {from.type, part.extents, elements}, take);
+            if (first > 0) return;
+            if (with_chunks) mine.chunks.write(folder_.staged("0"), 0, part, elements);
+            slices_[0].take(part, elements);
+            progress_.advance(static_cast<double>(bytes_of(part.extents) * members_.size()));
+        });
+        source->close();
+        for (const auto& target : targets) target->close();
+        has_input_chunks_ = has_input_chunks_ || with_chunks;
+        return last;
+    }
+
+    /// Reads the whole input again, block by block.
+    std::size_t tally_level(std::size_t number) {
+        const npy_array& input = plan_.input();
+        const tiling blocks(input.stored_shape(), plan_.levels[number].block, 1);
+        const index_t budget = std::min(settings_.tile_bytes / 8, cached_tile_bytes);
+        const auto source = open(0, access::read);
+        const auto target = open(number, access::write);
+        share(blocks.size(), budget, [&](worker& mine, index_t task) {
+            const box block = blocks[task];
+            const tiling pieces(block.extents, ones, budget / input.type.bytes);
+            tally counts(input.type, plan_.by, input.stored_shape());
+            std::byte* elements = mine.input.reserve(budget);
+            for (index_t i = 0; i < pieces.size(); ++i) {
+                throw_if_interrupted();
+                const box piece{each_axis([&](std::size_t a) { return block.origin[a] + pieces[i].origin[a]; }),
+                                pieces[i].extents};
+                read_box(*source, input, piece, elements);
+                counts.add(piece, elements);
+            }
+            counts.write_result(elements);
+            const box cell{blocks_in(block.origin, plan_.levels[number].block), ones};
+            write_box(*target, plan_.levels[number].array, cell, elements);
+            slices_[number].take(cell, elements);
+        });
         source->close();
         target->close();
+        return number;
     }
 
-    void check(std::size_t level, const tile& x, const buffer& output, buffer& expected) {
-        result_.plain_seconds += seconds_of([&] { halve_by_plain_loop(x, result_.how, expected.data()); });
-        if (const auto position = first_difference(x, result_.how, output.data(), expected.data())) {
-            throw std::logic_error("level " + std::to_string(level) + ": poolx and the plain loop differ at " +
-                                   position->text() + " of a tile");
-        }
+    void write_chunks(std::size_t number) {
+        const npy_array& array = plan_.levels[number].array;
+        const auto source = open(number, access::read);
+        for_each_tile(*source, array, tiles_of(array, chunk_of(plan_, number), true),
+                      [&](worker& mine, const box& part, const std::byte* elements) {
+                          mine.chunks.write(folder_.staged(std::to_string(number)), number, part, elements);
+                      });
+        source->close();
     }
 
-    // The headers come last, so that what a killed process leaves behind does not even load.
+    // Headers and metadata come last, so that what a killed process leaves behind does not even load.
     void finish() {
-        write_preview(folder_.staged("preview.png"), slices_, result_.how == method::mode);
-        for (std::size_t level = settings_.input ? 1 : 0; level < result_.levels.size(); ++level)
-            write_npy_header(path_of(level), result_.levels[level]);
+        write_preview(folder_.staged("preview.png"), slices_, plan_.by.how == method::mode);
+        for (std::size_t number = settings_.input ? 1 : 0; number < plan_.levels.size(); ++number) {
+            if (is_zarr_) {
+                std::filesystem::remove(path_of(number));
+                continue;
+            }
+            std::filesystem::resize_file(path_of(number), static_cast<std::uintmax_t>(sums_of(number).data_offset));
+            write_npy_header(path_of(number), plan_.levels[number].array);
+        }
+        if (is_zarr_) {
+            for (const auto& [name, text] : zarr_metadata(plan_, settings_)) {
+                std::filesystem::create_directories(folder_.staged(name).parent_path());
+                write_file(folder_.staged(name), std::as_bytes(std::span(text)));
+            }
+        }
         throw_if_interrupted();
         folder_.publish();
     }
 
     const options& settings_;
     team& members_;
-    summary& result_;
+    const plan& plan_;
     output_folder folder_;
     progress progress_;
+    bool is_zarr_;
+    bool has_input_chunks_ = false;
     std::vector<middle_slice> slices_;
+    timings spent_;
 };
+
+plan checked_plan(const options& settings) {
+    plan made = make_plan(settings, settings.input ? read_npy_header(*settings.input) : phantom_array());
+    if (settings.input && would_replace(settings.output, *settings.input))
+        throw usage_error("the output would replace the input; name another folder with --output");
+    if (const auto warning = check_unit(settings.unit)) made.warnings.push_back(*warning);
+    return made;
+}
 
 } // namespace
 
 summary build_pyramid(const options& settings, team& members) {
     // The leader goes first, so that a fault that every member would meet is reported once.
     summary result;
-    if (members.leads()) result = plan(settings);
+    if (members.leads()) result.made = checked_plan(settings);
+    for (const std::string& warning : result.made.warnings) std::cerr << "pyramid: warning: " << warning << '\n';
     members.wait_for_all();
-    if (!members.leads()) result = plan(settings);
+    if (!members.leads()) result.made = checked_plan(settings);
 
     result.processes = members.size();
-    result.total_seconds = seconds_of([&] { builder(settings, members, result).run(); });
-    members.max({&result.poolx_seconds, 1});
-    members.max({&result.plain_seconds, 1});
+    result.total_seconds = seconds_of([&] { result.spent = builder(settings, members, result.made).run(); });
     return result;
 }
 
@@ -153,21 +265,23 @@ void print_summary(std::ostream& out, const options& settings, const summary& re
     const auto row = [&](const std::string& label) -> std::ostream& {
         return out << std::left << std::setw(17) << label;
     };
-    const npy_array& input = result.levels[0];
-    row("input") << settings.input.value_or("a head phantom").string() << ": " << input.shape_text() << ' '
-                 << input.type.name << ", halved by " << name_of(result.how) << '\n';
-    for (std::size_t level = 1; level < result.levels.size(); ++level)
-        row(level_name(level)) << result.levels[level].shape_text() << '\n';
+    const plan& made = result.made;
+    row("input") << settings.input.value_or("a head phantom").string() << ": " << made.input().shape_text() << ' '
+                 << made.input().type.name << ", axes " << made.axes << ", pooled by " << name_of(made.by.how) << '\n';
+    for (std::size_t number = 1; number < made.levels.size(); ++number) {
+        row(settings.written_as == format::npy ? level_name(number) : "level " + std::to_string(number))
+            << made.levels[number].array.shape_text() << '\n';
+    }
     row("instruction set") << instruction_set() << '\n';
     if (result.processes > 1) row("processes") << result.processes << '\n';
 
+    const timings& spent = result.spent;
     out << std::fixed << std::setprecision(1);
-    row("poolx") << 1e3 * result.poolx_seconds << " ms, " << result.pooled_bytes / result.poolx_seconds / 1e9
-                 << " GB/s\n";
-    if (settings.check) {
-        row("plain loop") << 1e3 * result.plain_seconds << " ms on one thread, "
-                          << result.plain_seconds / result.poolx_seconds << " times as long; the results agree\n";
-    }
+    row("poolx") << 1e3 * spent.poolx << " ms of one thread, "
+                 << static_cast<double>(made.input().data_bytes()) / spent.poolx / 1e9 << " GB/s\n";
+    if (settings.check)
+        row("plain loop") << spent.first_by_plain_loop / spent.first_by_poolx
+                          << " times as long for level 1; the results agree\n";
     row("in all") << 1e3 * result.total_seconds << " ms, with reading and writing\n";
     row("preview") << (settings.output / "preview.png").string() << '\n';
 }

@@ -1,21 +1,17 @@
 #pragma once
 
-#include "options.hpp"
 #include "team.hpp"
+#include "tile_levels.hpp"
 
 #include <ostream>
 
 namespace pyramid {
 
 struct summary {
-    /// The input, then each halving.
-    std::vector<npy_array> levels;
-    method how = method::mean;
+    plan made;
     int processes = 1;
-    double pooled_bytes = 0;
-    /// The slowest process's. The first two leave out reading and writing.
-    double poolx_seconds = 0;
-    double plain_seconds = 0;
+    /// Added up over all threads and processes.
+    timings spent;
     double total_seconds = 0;
 };
 

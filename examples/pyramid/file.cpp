@@ -1,5 +1,7 @@
 #include "file.hpp"
 
+#include "tiling.hpp"
+
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
@@ -13,7 +15,7 @@ namespace {
 
 class local_file final : public file {
 public:
-    local_file(std::filesystem::path path, access mode) : path_(std::move(path)), mode_(mode) {
+    local_file(std::filesystem::path path, access mode) : path_(std::move(path)) {
         descriptor_ = ::open(path_.c_str(), mode == access::read ? O_RDONLY : O_WRONLY | O_CREAT, 0666);
         if (descriptor_ < 0) fail("cannot open ");
     }
@@ -43,7 +45,6 @@ public:
     }
 
     void close() override {
-        if (mode_ == access::write && ::fsync(descriptor_) != 0) fail("cannot write ");
         if (::close(std::exchange(descriptor_, -1)) != 0) fail("cannot close ");
     }
 
@@ -54,24 +55,23 @@ private:
     }
 
     std::filesystem::path path_;
-    access mode_;
     int descriptor_ = -1;
 };
 
 /// Calls f(file offset, bytes before it in the box, length) for each contiguous run of a box.
 template <class F>
-void for_each_run(const npy_array& array, const poolx::box<3>& part, F f) {
-    const poolx::shape<3> whole = array.stored_shape();
-    const index_t rows = part.extents[2] == whole[2] ? part.extents[1] : 1;
-    const index_t planes = part.extents[2] == whole[2] && rows == whole[1] ? part.extents[0] : 1;
-    const auto length = static_cast<std::size_t>(planes * rows * part.extents[2] * array.type.bytes);
+void for_each_run(const npy_array& array, const box& part, F f) {
+    const shape whole = array.stored_shape();
+    const shape strides = row_major_strides(whole);
+    const index_t run = run_length(part.extents, whole);
+    const shape runs = each_axis([&](std::size_t a) { return strides[a] < run ? 1 : part.extents[a]; });
+    const auto length = static_cast<std::size_t>(run * array.type.bytes);
     std::size_t before = 0;
-    for (index_t z = 0; z < part.extents[0]; z += planes) {
-        for (index_t y = 0; y < part.extents[1]; y += rows, before += length) {
-            const index_t first = ((part.origin[0] + z) * whole[1] + part.origin[1] + y) * whole[2] + part.origin[2];
-            f(array.data_offset + first * array.type.bytes, before, length);
-        }
-    }
+    shape at;
+    do {
+        const index_t first = offset_of(part.origin, strides) + offset_of(at, strides);
+        f(array.data_offset + first * array.type.bytes, std::exchange(before, before + length), length);
+    } while (advance(at, runs));
 }
 
 void swap_bytes(const element_type& type, std::span<std::byte> bytes) {
@@ -84,6 +84,12 @@ void swap_bytes(const element_type& type, std::span<std::byte> bytes) {
 
 std::unique_ptr<file> open_local_file(const std::filesystem::path& path, access mode) {
     return std::make_unique<local_file>(path, mode);
+}
+
+void write_file(const std::filesystem::path& path, std::span<const std::byte> bytes) {
+    local_file target(path, access::write);
+    target.write(0, bytes);
+    target.close();
 }
 
 npy_array read_npy_header(const std::filesystem::path& path) {
@@ -107,19 +113,17 @@ npy_array read_npy_header(const std::filesystem::path& path) {
 
 void write_npy_header(const std::filesystem::path& path, const npy_array& array) {
     const std::string header = format_npy_header(array);
-    local_file target(path, access::write);
-    target.write(0, std::as_bytes(std::span(header)));
-    target.close();
+    write_file(path, std::as_bytes(std::span(header)));
 }
 
-void read_box(file& source, const npy_array& array, const poolx::box<3>& part, std::byte* elements) {
+void read_box(file& source, const npy_array& array, const box& part, std::byte* elements) {
     for_each_run(array, part, [&](index_t offset, std::size_t before, std::size_t length) {
         source.read(offset, {elements + before, length});
         if (array.swapped) swap_bytes(array.type, {elements + before, length});
     });
 }
 
-void write_box(file& target, const npy_array& array, const poolx::box<3>& part, const std::byte* elements) {
+void write_box(file& target, const npy_array& array, const box& part, const std::byte* elements) {
     for_each_run(array, part, [&](index_t offset, std::size_t before, std::size_t length) {
         target.write(offset, {elements + before, length});
     });

@@ -8,9 +8,9 @@
 int main(int argc, char** argv) {
     using namespace pyramid;
     try {
-        const options settings = parse_options({argv + 1, argv + argc});
+        const options settings = parse_options("pyramid", {argv + 1, argv + argc});
         if (settings.help) {
-            std::cout << help_text("pyramid");
+            std::cout << *settings.help;
             return 0;
         }
         defer_interrupts();

@@ -7,9 +7,13 @@
 #include <mpi.h>
 
 #include <iostream>
+#include <mutex>
 
 namespace pyramid {
 namespace {
+
+/// MPI takes calls from one thread at a time.
+std::mutex calling;
 
 /// The destructor does not close it: closing is collective, and a rank that has failed would wait there for ever.
 class mpi_file final : public file {
@@ -21,6 +25,7 @@ public:
 
     // --tile-bytes keeps every count within an int.
     void read(index_t offset, std::span<std::byte> bytes) override {
+        const std::scoped_lock alone(calling);
         const auto count = static_cast<int>(bytes.size());
         MPI_Status status;
         check("read", MPI_File_read_at(handle_, offset, bytes.data(), count, MPI_BYTE, &status));
@@ -28,6 +33,7 @@ public:
     }
 
     void write(index_t offset, std::span<const std::byte> bytes) override {
+        const std::scoped_lock alone(calling);
         const auto count = static_cast<int>(bytes.size());
         MPI_Status status;
         check("write", MPI_File_write_at(handle_, offset, bytes.data(), count, MPI_BYTE, &status));
@@ -87,14 +93,12 @@ public:
         MPI_Bcast(text.data(), length, MPI_CHAR, 0, MPI_COMM_WORLD);
     }
 
-    void sum(std::span<double> values) override { reduce(values, MPI_SUM); }
-    void max(std::span<double> values) override { reduce(values, MPI_MAX); }
-
-private:
-    static void reduce(std::span<double> values, MPI_Op op) {
-        MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, op, MPI_COMM_WORLD);
+    void sum(std::span<double> values) override {
+        MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_SUM,
+                      MPI_COMM_WORLD);
     }
 
+private:
     int rank_ = 0;
     int size_ = 1;
 };
@@ -105,13 +109,13 @@ private:
 int main(int argc, char** argv) {
     using namespace pyramid;
     int provided = 0;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
     mpi_team ranks;
     try {
-        options settings = parse_options({argv + 1, argv + argc});
-        if (provided < MPI_THREAD_FUNNELED) settings.threads = 1;
+        const options settings = parse_options("mpirun -n N pyramid_mpi", {argv + 1, argv + argc});
+        if (provided < MPI_THREAD_SERIALIZED) throw std::runtime_error("this MPI takes no calls from other threads");
         if (settings.help) {
-            if (ranks.leads()) std::cout << help_text("mpirun -n N pyramid_mpi");
+            if (ranks.leads()) std::cout << *settings.help;
         } else {
             defer_interrupts();
             const summary result = build_pyramid(settings, ranks);

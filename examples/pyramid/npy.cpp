@@ -113,7 +113,7 @@ element_type type_of(const std::string& descr) {
 npy_array parse_dictionary(std::string_view text) {
     std::optional<std::string> descr;
     std::optional<bool> fortran_order;
-    std::optional<std::vector<index_t>> shape;
+    std::optional<std::vector<index_t>> extents;
     literal_reader reader(text);
     reader.expect("{");
     reader.items("}", [&] {
@@ -126,8 +126,8 @@ npy_array parse_dictionary(std::string_view text) {
             fortran_order = reader.boolean();
         } else if (key == "shape") {
             reader.expect("(");
-            shape.emplace();
-            reader.items(")", [&] { shape->push_back(reader.extent()); });
+            extents.emplace();
+            reader.items(")", [&] { extents->push_back(reader.extent()); });
         } else {
             refuse_malformed("unknown key '" + key.substr(0, 32) + "'");
         }
@@ -135,9 +135,9 @@ npy_array parse_dictionary(std::string_view text) {
     if (!reader.at_end()) refuse_malformed("text follows the dictionary");
     if (!descr) refuse_malformed("'descr' is missing");
     if (!fortran_order) refuse_malformed("'fortran_order' is missing");
-    if (!shape) refuse_malformed("'shape' is missing");
+    if (!extents) refuse_malformed("'shape' is missing");
     const element_type type = type_of(*descr);
-    return {type, *shape, *fortran_order, type.bytes > 1 && descr->starts_with(foreign_order)};
+    return {type, *extents, *fortran_order, type.bytes > 1 && descr->starts_with(foreign_order)};
 }
 
 /// Where the dictionary starts: after the magic, the version, and a length of two bytes or four.
@@ -145,16 +145,15 @@ std::size_t dictionary_offset(std::string_view start) { return start[magic.size(
 
 } // namespace
 
-poolx::shape<3> npy_array::stored_shape() const {
-    poolx::shape<3> stored{1, 1, 1};
-    const std::size_t rank = shape.size();
-    for (std::size_t axis = 0; axis < rank; ++axis) stored[fortran_order ? 2 - axis : 3 - rank + axis] = shape[axis];
+shape npy_array::stored_shape() const {
+    shape stored = ones;
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) stored[stored_axis(axis)] = extents[axis];
     return stored;
 }
 
 index_t npy_array::data_bytes() const {
     index_t bytes = type.bytes;
-    for (const index_t extent : shape) {
+    for (const index_t extent : extents) {
         if (__builtin_mul_overflow(bytes, extent, &bytes)) refuse("the shape " + shape_text() + " overflows 64 bits");
     }
     return bytes;
@@ -162,7 +161,7 @@ index_t npy_array::data_bytes() const {
 
 std::string npy_array::shape_text() const {
     std::string text;
-    for (const index_t extent : shape) text.append(text.empty() ? "" : " x ").append(std::to_string(extent));
+    for (const index_t extent : extents) text.append(text.empty() ? "" : " x ").append(std::to_string(extent));
     return text;
 }
 
@@ -190,9 +189,9 @@ npy_array parse_npy_header(std::string_view start, index_t file_size) {
         parse_dictionary(start.substr(0, static_cast<std::size_t>(header_size)).substr(dictionary_offset(start)));
     array.data_offset = header_size;
 
-    const std::size_t rank = array.shape.size();
-    if (rank != 2 && rank != 3) refuse("the array is " + std::to_string(rank) + "-D; supported are 2-D and 3-D");
-    if (std::ranges::min(array.shape) == 0) refuse("the array is empty: its shape is " + array.shape_text());
+    const std::size_t rank = array.extents.size();
+    if (rank < 1 || rank > axis_count) refuse("the array is " + std::to_string(rank) + "-D; supported are 1-D to 5-D");
+    if (std::ranges::min(array.extents) == 0) refuse("the array is empty: its shape is " + array.shape_text());
     if (array.data_bytes() > file_size - header_size) {
         refuse("the file is truncated: its header promises " + std::to_string(array.data_bytes()) +
                " bytes of data, but it holds " + std::to_string(file_size - header_size));
@@ -205,18 +204,18 @@ std::string format_npy_header(const npy_array& array) {
     text += array.type.bytes == 1 ? '|' : (array.swapped ? foreign_order : native_order);
     text += array.type.kind + std::to_string(array.type.bytes);
     text.append("', 'fortran_order': ").append(array.fortran_order ? "True" : "False").append(", 'shape': (");
-    for (const index_t extent : array.shape) text.append(std::to_string(extent)).append(", ");
-    text.replace(text.size() - 2, 2, "), }");
+    for (const index_t extent : array.extents) text.append(std::to_string(extent)).append(", ");
+    text.replace(text.size() - 2, 2, array.extents.size() == 1 ? ",), }" : "), }");
 
     std::string header(magic);
     header += {'\1', '\0', '\0', '\0'};
     text.append(63 - (header.size() + text.size()) % 64, ' ').push_back('\n');
-    header[8] = static_cast<char>(text.size()); // Three extents of 19 digits still leave it below 256.
+    header[8] = static_cast<char>(text.size()); // Five extents of 19 digits still leave it below 256.
     return header + text;
 }
 
-npy_array new_npy_array(const element_type& type, std::vector<index_t> shape, bool fortran_order) {
-    npy_array array{type, std::move(shape), fortran_order};
+npy_array new_npy_array(const element_type& type, std::vector<index_t> extents, bool fortran_order) {
+    npy_array array{type, std::move(extents), fortran_order};
     array.data_offset = std::ssize(format_npy_header(array));
     return array;
 }

@@ -1,9 +1,7 @@
 // The header of NumPy's .npy format. xtensor's reader loads a whole array, and so cannot stream.
 #pragma once
 
-#include "element_type.hpp"
-
-#include <poolx/shape.hpp>
+#include "tile.hpp"
 
 #include <string>
 #include <string_view>
@@ -11,19 +9,20 @@
 
 namespace pyramid {
 
-using poolx::index_t;
-
-/// A 2-D or 3-D array in a file, with at least one element.
+/// An array of 1 to 5 axes in a file, with at least one element.
 struct npy_array {
     element_type type;
-    std::vector<index_t> shape;
+    std::vector<index_t> extents;
     bool fortran_order = false;
     /// The byte order is not this machine's.
     bool swapped = false;
     index_t data_offset = 0;
 
-    /// The extents from the slowest axis in the file to the fastest. An image is a volume of one plane.
-    poolx::shape<3> stored_shape() const;
+    /// Where one of its own axes lies among the five.
+    std::size_t stored_axis(std::size_t axis) const {
+        return fortran_order ? axis_count - 1 - axis : axis_count - extents.size() + axis;
+    }
+    shape stored_shape() const;
     index_t data_bytes() const;
     /// As in "301 x 370 x 316".
     std::string shape_text() const;
@@ -44,6 +43,6 @@ npy_array parse_npy_header(std::string_view start, index_t file_size);
 std::string format_npy_header(const npy_array& array);
 
 /// An array in this machine's byte order, which follows the header that `format_npy_header` gives it.
-npy_array new_npy_array(const element_type& type, std::vector<index_t> shape, bool fortran_order);
+npy_array new_npy_array(const element_type& type, std::vector<index_t> extents, bool fortran_order);
 
 } // namespace pyramid

@@ -1,85 +1,95 @@
 #include "options.hpp"
 
-#include <algorithm>
-#include <charconv>
+#include <CLI/CLI.hpp>
+
+#include <cmath>
 
 namespace pyramid {
 namespace {
 
-index_t parse_number(const std::string& option, const std::string& text, index_t low, index_t high) {
-    index_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc{} || *end != '\0' || value < low || value > high) {
-        throw usage_error(option + " takes a whole number from " + std::to_string(low) + " to " + std::to_string(high) +
-                          ", not '" + text + "'");
-    }
-    return value;
-}
+constexpr const char* description = R"(
+Makes ever coarser copies of an array, as level_1.npy, level_2.npy, ... or as OME-Zarr,
+and preview.png. It works in tiles, so the input may be larger than memory.
+With no input it computes a head phantom.
 
-method parse_method(const std::string& text) {
-    const auto* found = std::ranges::find(method_names, text);
-    if (found == std::end(method_names)) throw usage_error("--method takes mean, max or mode, not '" + text + "'");
-    return static_cast<method>(found - method_names);
+The input has 1 to 5 axes of bool, integers or floats, in C or Fortran order and either byte order.
+)";
+
+/// An option whose value is one of some names, and gives its place among them.
+template <class Store>
+void add_choice(CLI::App& app, const std::string& flags, const std::vector<std::string>& names, const std::string& help,
+                Store store) {
+    const auto take = [names, store](const std::string& given) {
+        store(std::ranges::find(names, given) - names.begin());
+    };
+    app.add_option_function<std::string>(flags, take, help)->check(CLI::IsMember(names));
 }
 
 } // namespace
 
-options parse_options(std::span<const char* const> arguments) {
+options parse_options(const std::string& command, std::span<const char* const> arguments) {
     options result;
-    for (std::size_t i = 0; i < arguments.size(); ++i) {
-        const std::string argument = arguments[i];
-        const std::size_t equals = argument.find('=');
-        const std::string name = argument.substr(0, equals);
-        const auto value = [&] {
-            std::string text = equals != std::string::npos ? argument.substr(equals + 1)
-                               : ++i < arguments.size()    ? arguments[i]
-                                                           : "";
-            if (text.empty()) throw usage_error(name + " needs a value");
-            return text;
-        };
-        if (argument == "-h" || argument == "--help") {
-            result.help = true;
-        } else if (argument == "--no-check") {
-            result.check = false;
-        } else if (name == "-o" || name == "--output") {
-            result.output = value();
-        } else if (name == "-m" || name == "--method") {
-            result.how = parse_method(value());
-        } else if (name == "--levels") {
-            result.levels = parse_number(name, value(), 1, 64);
-        } else if (name == "--threads") {
-            result.threads = static_cast<int>(parse_number(name, value(), 0, 1024));
-        } else if (name == "--tile-bytes") {
-            result.tile_bytes = parse_number(name, value(), 64, 1 << 30);
-        } else if (argument.starts_with('-')) {
-            throw usage_error("unknown option " + argument);
-        } else if (result.input) {
-            throw usage_error("give one input, not both " + result.input->string() + " and " + argument);
-        } else {
-            result.input = argument;
-        }
+    std::string input;
+    std::string output = result.output.string();
+    const CLI::Validator not_empty([](const std::string& text) { return text.empty() ? "needs a value" : ""; }, "");
+    CLI::App app(description, command);
+    app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    const auto* given_input = app.add_option("input", input, "An .npy file")->check(not_empty);
+    app.add_option("-o,--output", output, "The folder; a pyramid already there is replaced (pyramid_output)")
+        ->check(not_empty);
+    add_choice(app, "--format", {"npy", "ome-zarr", "ome-zarr-0.4"}, "ome-zarr is version 0.5 (npy)",
+               [&](auto place) { result.written_as = static_cast<format>(place); });
+    add_choice(app, "-m,--method", {std::begin(method_names), std::end(method_names)},
+               "(mean; mode for bool and 32- and 64-bit integers)",
+               [&](auto place) { result.how = static_cast<method>(place); });
+    app.add_option_function<long double>(
+        "--ignore", [&](long double value) { result.ignore = value; },
+        "A label that wins a mode only where there is no other");
+    add_choice(app, "--ties", {"smallest", "first"}, "Which label wins a tie in the mode (smallest)",
+               [&](auto place) { result.first_wins = place == 1; });
+    app.add_flag("--from-source", result.from_source, "Take each mode or median of the input, not of the level before");
+    app.add_option("--axes", result.axes, "One of t, c, z, y and x for each axis (the end of tczyx)")->check(not_empty);
+    const auto add_list = [&](const char* flags, auto& values, const char* help) {
+        return app.add_option(flags, values, help)
+            ->delimiter(',')
+            ->allow_extra_args(false)
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    };
+    add_list("--factor", result.factors, "For all of z, y and x, or for each, as in 1,2,2 (2)")
+        ->check(CLI::Range(1, 64));
+    add_list("--voxel-size", result.voxel_size, "Likewise. With no --factor, the finer axes are halved first");
+    app.add_option("--unit", result.unit, "That of the voxel size, such as micrometer")->check(not_empty);
+    app.add_option("--levels", result.levels, "Stop after so many (go on until nothing is left to pool)")
+        ->check(CLI::Range(1, 64));
+    app.add_option("--threads", result.threads, "In each process; 0 means all (0)")->check(CLI::Range(0, 1024));
+    app.add_option("--tile-bytes", result.tile_bytes, "The most input to hold in memory at once (16777216)")
+        ->check(CLI::Range(64, 1 << 30));
+    const auto* given_check =
+        app.add_flag("--check,!--no-check", result.check, "Compare with a plain loop (only for the phantom)");
+
+    // CLI11 takes the arguments last first, and would keep the = of -m=max.
+    std::vector<std::string> reversed(arguments.rbegin(), arguments.rend());
+    for (std::string& argument : reversed) {
+        if (argument.starts_with("-m=")) argument.replace(0, 2, "--method");
+        if (argument.starts_with("-o=")) argument.replace(0, 2, "--output");
+        if (argument.starts_with("--") && argument.find('=') == argument.size() - 1)
+            throw usage_error(argument + " needs a value");
     }
+    try {
+        app.parse(reversed);
+    } catch (const CLI::CallForHelp&) {
+        result.help = "usage: " + command + " [options] [input.npy]\n" + app.help();
+    } catch (const CLI::ParseError& error) {
+        throw usage_error(error.what());
+    }
+    for (const double size : result.voxel_size) {
+        if (!(size >= 1e-100 && size <= 1e100))
+            throw usage_error("--voxel-size takes positive numbers from 1e-100 to 1e100");
+    }
+    if (given_input->count() > 0) result.input = input;
+    if (given_check->count() == 0) result.check = !result.input;
+    result.output = output;
     return result;
-}
-
-std::string help_text(std::string_view command) {
-    return std::string("usage: ").append(command) + R"( [options] [input.npy]
-
-Halves a 2-D or 3-D array again and again, and writes level_1.npy, level_2.npy, ...
-and preview.png. It works in tiles, so the input may be larger than memory.
-With no input it computes a head phantom, and writes that as phantom.npy.
-
-The input is uint8, uint16, int16, float32 or float64, or labels of uint32 or uint64,
-in C or Fortran order and either byte order.
-
-  -o, --output FOLDER  where to write; a pyramid already there is replaced (pyramid_output)
-  -m, --method NAME    mean, max or mode (mean; mode for uint32 and uint64)
-  --levels N           stop after N levels (go on until one element is left)
-  --threads N          threads in each process; 0 means all (0)
-  --tile-bytes N       the most input to hold in memory at once (16777216)
-  --no-check           skip the plain loop that checks the result
-  -h, --help           show this text
-)";
 }
 
 } // namespace pyramid

@@ -1,26 +1,37 @@
 #pragma once
 
-#include "halve.hpp"
+#include "tile.hpp"
 
 #include <filesystem>
-#include <limits>
-#include <optional>
 #include <span>
 #include <stdexcept>
+#include <vector>
 
 namespace pyramid {
+
+enum class format : std::uint8_t { npy, ome_zarr, ome_zarr_0_4 };
 
 struct options {
     /// None means the phantom.
     std::optional<std::filesystem::path> input;
     std::filesystem::path output = "pyramid_output";
+    format written_as = format::npy;
     /// None means the element type's own: mode for labels, else mean.
     std::optional<method> how;
-    index_t levels = std::numeric_limits<index_t>::max();
+    std::optional<long double> ignore;
+    std::optional<bool> first_wins;
+    bool from_source = false;
+    /// These may be empty.
+    std::string axes;
+    std::vector<index_t> factors;
+    std::vector<double> voxel_size;
+    std::string unit;
+    index_t levels = 64;
     int threads = 0;
     index_t tile_bytes = 16 << 20;
-    bool check = true;
-    bool help = false;
+    bool check = false;
+    /// The text to show in place of a run.
+    std::optional<std::string> help;
 };
 
 struct usage_error : std::runtime_error {
@@ -28,8 +39,6 @@ struct usage_error : std::runtime_error {
 };
 
 /// The arguments are those after the program's name. Throws usage_error.
-options parse_options(std::span<const char* const> arguments);
-
-std::string help_text(std::string_view command);
+options parse_options(const std::string& command, std::span<const char* const> arguments);
 
 } // namespace pyramid

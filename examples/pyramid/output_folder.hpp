@@ -18,10 +18,13 @@ public:
     output_folder& operator=(const output_folder&) = delete;
     ~output_folder();
 
-    /// Where to write the file that will be called `name`.
-    std::filesystem::path staged(const std::string& name) const { return staging_ / (name + ".partial"); }
+    /// Where to write the file or folder that will have this path.
+    std::filesystem::path staged(const std::string& name) const {
+        return staging_ / std::string(name).insert(std::min(name.find('/'), name.size()), ".partial");
+    }
 
-    /// Gives the staged files their names, in place of any earlier pyramid. For the leader alone.
+    /// Gives the staged files their names, in place of any earlier pyramid, or else leaves that whole. For the leader
+    /// alone.
     void publish();
 
 private:

@@ -50,7 +50,7 @@ npy_array phantom_array() { return new_npy_array(uint16, {255, 333, 281}, false)
 
 void write_phantom(const std::filesystem::path& path) {
     const npy_array array = phantom_array();
-    const poolx::shape<3> n = array.stored_shape();
+    const std::vector<index_t>& n = array.extents;
     const auto target = open_local_file(path, access::write);
     for (index_t z = 0; z < n[0]; ++z) {
         std::vector<std::uint16_t> plane(static_cast<std::size_t>(n[1] * n[2]));
@@ -58,7 +58,7 @@ void write_phantom(const std::filesystem::path& path) {
             const std::span row(plane.data() + y * n[2], static_cast<std::size_t>(n[2]));
             for (const ellipsoid& part : head) paint_row(part, coordinate(z, n[0]), coordinate(y, n[1]), row);
         }
-        write_box(*target, array, {{z, 0, 0}, {1, n[1], n[2]}}, std::as_bytes(std::span(plane)).data());
+        write_box(*target, array, {{0, 0, z, 0, 0}, {1, 1, 1, n[1], n[2]}}, std::as_bytes(std::span(plane)).data());
     }
     target->close();
 }

@@ -1,106 +1,130 @@
 #include "plain_loop.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 namespace pyramid {
 namespace {
 
+/// Calls f(values) for each block. The values are in the array's own row-major order.
 template <class T, class F>
-void for_each_in_block(const tile& input, const poolx::shape<3>& block, F f) {
-    const T* elements = static_cast<const T*>(input.elements);
-    const poolx::shape<3> n = input.extents;
-    for (index_t z = 2 * block[0]; z < std::min(2 * block[0] + 2, n[0]); ++z) {
-        for (index_t y = 2 * block[1]; y < std::min(2 * block[1] + 2, n[1]); ++y) {
-            for (index_t x = 2 * block[2]; x < std::min(2 * block[2] + 2, n[2]); ++x)
-                f(elements[(z * n[1] + y) * n[2] + x]);
+void for_each_block(const tile& input, const shape& block, bool is_reversed, F f) {
+    const shape strides = row_major_strides(input.extents);
+    const shape blocks = blocks_in(input.extents, block);
+    std::vector<index_t> offsets;
+    std::vector<T> values;
+    shape listed;
+    shape place;
+    do {
+        const shape corner = each_axis([&](std::size_t a) { return place[a] * block[a]; });
+        const shape extents =
+            each_axis([&](std::size_t a) { return std::min(block[a], input.extents[a] - corner[a]); });
+        if (extents != listed) {
+            const auto in_order = [&](const shape& s) { return is_reversed ? shape{s[4], s[3], s[2], s[1], s[0]} : s; };
+            offsets.clear();
+            shape cell;
+            do {
+                offsets.push_back(offset_of(cell, in_order(strides)));
+            } while (advance(cell, in_order(extents)));
+            values.resize(offsets.size());
+            listed = extents;
         }
+        const T* first = static_cast<const T*>(input.elements) + offset_of(corner, strides);
+        std::ranges::transform(offsets, values.begin(), [first](index_t offset) { return first[offset]; });
+        f(values);
+    } while (advance(place, blocks));
+}
+
+template <class T>
+bool is_nan(T value) {
+    return !std::is_integral_v<T> && std::isnan(+value);
+}
+
+template <class T>
+bool is_before(T a, T b) {
+    return a < b || (is_nan(b) && !is_nan(a));
+}
+
+template <class T>
+T mean_of(const std::vector<T>& values) {
+    if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
+        int128 twice = 0;
+        for (const T value : values) twice += 2 * int128{value};
+        const int128 count = std::ssize(values);
+        const int128 away = (twice + (twice < 0 ? -count : count)) / (2 * count);
+        const bool is_tie = (twice + count) % (2 * count) == 0;
+        return static_cast<T>(is_tie ? away - away % 2 : away);
+    } else {
+        using sum_type = std::conditional_t<(sizeof(T) > 2), long double, double>;
+        sum_type sum = 0;
+        for (const T value : values) sum += +value;
+        const sum_type mean = sum / static_cast<sum_type>(values.size());
+        return static_cast<T>(std::is_integral_v<T> ? std::nearbyint(mean) : mean);
     }
 }
 
 template <class T>
-T mean_of(const tile& input, const poolx::shape<3>& block) {
-    double sum = 0;
-    int count = 0;
-    for_each_in_block<T>(input, block, [&](T value) {
-        sum += static_cast<double>(value);
-        ++count;
-    });
-    return static_cast<T>(std::integral<T> ? std::nearbyint(sum / count) : sum / count);
-}
-
-template <class T>
-T max_of(const tile& input, const poolx::shape<3>& block) {
-    using limits = std::numeric_limits<T>;
-    T best = limits::has_infinity ? -limits::infinity() : limits::lowest();
-    for_each_in_block<T>(input, block, [&](T value) { best = value > best || std::isnan(value) ? value : best; });
+T mode_of(const std::vector<T>& values, const rule& by) {
+    std::vector<T> sorted = values;
+    std::ranges::sort(sorted, is_before<T>);
+    T best = values[0];
+    std::size_t most = 0;
+    for (const T value : by.first_wins ? values : sorted) {
+        const std::size_t count = std::ranges::equal_range(sorted, value, is_before<T>).size();
+        const auto ignored = static_cast<T>(by.ignore.value_or(0));
+        if (count <= most || (by.ignore && !is_before(value, ignored) && !is_before(ignored, value))) continue;
+        best = value;
+        most = count;
+    }
     return best;
 }
 
 template <class T>
-T mode_of(const tile& input, const poolx::shape<3>& block) {
-    T values[8];
-    T* end = values;
-    for_each_in_block<T>(input, block, [&](T value) { *end++ = value; });
-    T best{};
-    std::ptrdiff_t best_count = 0;
-    for (const T* value = values; value != end; ++value) {
-        const std::ptrdiff_t count = std::count(values, end, *value);
-        if (count > best_count || (count == best_count && *value < best)) {
-            best = *value;
-            best_count = count;
-        }
-    }
-    return best;
+T reduced(std::vector<T>& values, const rule& by) {
+    if (by.how == method::mean) return mean_of(values);
+    if (by.how == method::mode) return mode_of(values, by);
+    const T largest = std::ranges::max(values, is_before<T>);
+    if (by.how == method::max || is_nan(largest)) return largest;
+    const auto chosen = values.begin() + (by.how == method::min ? 0 : (std::ssize(values) - 1) / 2);
+    std::ranges::nth_element(values, chosen, is_before<T>);
+    return *chosen;
 }
 
-template <class T, T (*reduce)(const tile&, const poolx::shape<3>&)>
-void reduce_blocks(const tile input, T* output) {
-    const poolx::shape<3> blocks = halved(input.extents);
-    for (index_t z = 0; z < blocks[0]; ++z) {
-        for (index_t y = 0; y < blocks[1]; ++y) {
-            for (index_t x = 0; x < blocks[2]; ++x) *output++ = reduce(input, {z, y, x});
-        }
-    }
-}
-
-template <std::floating_point T>
-bool means_agree(const tile& input, const poolx::shape<3>& block, T a, T b) {
+template <class T>
+bool means_agree(const std::vector<T>& values, long double a, long double b) {
     using limits = std::numeric_limits<T>;
-    T magnitude = 0;
-    for_each_in_block<T>(input, block, [&](T value) { magnitude += std::isfinite(value) ? std::abs(value) : 0; });
-    // Whether a sum this large overflows depends on its order.
-    if (magnitude > limits::max() / 2) return true;
-    return std::abs(a - b) <= 2 * limits::epsilon() * magnitude + limits::denorm_min();
+    long double largest = 0;
+    for (const T value : values) largest = std::max<long double>(largest, std::abs(+value));
+    return std::abs(a - b) <= 8 * limits::epsilon() * largest + limits::denorm_min() && std::isfinite(a - b);
 }
 
 } // namespace
 
-void halve_by_plain_loop(const tile& input, method how, void* output) {
+void reduce_by_plain_loop(const tile& input, const shape& block, const rule& by, void* output) {
     with_type(input.type, [&]<class T>(T /*zero*/) {
-        T* result = static_cast<T*>(output);
-        if (how == method::mean) reduce_blocks<T, mean_of<T>>(input, result);
-        if (how == method::max) reduce_blocks<T, max_of<T>>(input, result);
-        if (how == method::mode) reduce_blocks<T, mode_of<T>>(input, result);
+        T* next = static_cast<T*>(output);
+        for_each_block<T>(input, block, by.is_reversed, [&](std::vector<T>& values) { *next++ = reduced(values, by); });
     });
 }
 
-std::optional<poolx::shape<3>> first_difference(const tile& input, method how, const void* a, const void* b) {
-    return with_type(input.type, [&]<class T>(T /*zero*/) -> std::optional<poolx::shape<3>> {
-        const poolx::shape<3> blocks = halved(input.extents);
-        for (index_t i = 0; i < volume(blocks); ++i) {
-            const T first = static_cast<const T*>(a)[i];
-            const T second = static_cast<const T*>(b)[i];
-            if (first == second || (std::isnan(first) && std::isnan(second))) continue;
-            const poolx::shape<3> block{i / blocks[2] / blocks[1], i / blocks[2] % blocks[1], i % blocks[2]};
-            if constexpr (std::floating_point<T>) {
-                if (how == method::mean && means_agree(input, block, first, second)) continue;
-            }
-            return block;
-        }
-        return std::nullopt;
+std::optional<index_t> first_difference(const tile& input, const shape& block, method how, const void* a,
+                                        const void* b) {
+    std::optional<index_t> found;
+    with_type(input.type, [&]<class T>(T /*zero*/) {
+        const T* first = static_cast<const T*>(a);
+        const T* second = static_cast<const T*>(b);
+        if (std::equal(first, first + volume(blocks_in(input.extents, block)), second)) return;
+        index_t i = 0;
+        for_each_block<T>(input, block, false, [&](const std::vector<T>& values) {
+            bool agree = first[i] == second[i] || (is_nan(first[i]) && is_nan(second[i]));
+            if constexpr (!std::is_integral_v<T>)
+                agree = agree || (how == method::mean && means_agree(values, +first[i], +second[i]));
+            if (!agree && !found) found = i;
+            ++i;
+        });
     });
+    return found;
 }
 
 } // namespace pyramid

@@ -1,15 +1,14 @@
-// The same step as halve.hpp, written as one would without a library: to check against, and to time.
+// The same step as pooling.hpp, written as one would without a library: to check against, and to time.
 #pragma once
 
-#include "halve.hpp"
-
-#include <optional>
+#include "tile.hpp"
 
 namespace pyramid {
 
-void halve_by_plain_loop(const tile& input, method how, void* output);
+void reduce_by_plain_loop(const tile& input, const shape& block, const rule& by, void* output);
 
-/// The first output position at which two results differ by more than the order of a float sum explains.
-std::optional<poolx::shape<3>> first_difference(const tile& input, method how, const void* a, const void* b);
+/// The first output element at which two results differ by more than the order of a float sum explains.
+std::optional<index_t> first_difference(const tile& input, const shape& block, method how, const void* a,
+                                        const void* b);
 
 } // namespace pyramid

@@ -19,13 +19,11 @@ using colour = std::array<std::uint8_t, 3>;
 constexpr colour background{30, 40, 60};
 constexpr colour not_finite{255, 0, 255};
 
-index_t ceil_divide(index_t a, index_t b) { return (a + b - 1) / b; }
-
-struct grey_scale {
+struct brightness {
     double low = std::numeric_limits<double>::infinity();
     double high = -low;
 
-    explicit grey_scale(std::span<const middle_slice> slices) {
+    explicit brightness(std::span<const middle_slice> slices) {
         for (const middle_slice& slice : slices) {
             for (const double value : slice.pixels()) {
                 if (!std::isfinite(value)) continue;
@@ -35,11 +33,15 @@ struct grey_scale {
         }
     }
 
-    colour operator()(double value) const {
-        if (!std::isfinite(value)) return not_finite;
+    colour operator()(const std::array<double, 3>& values) const {
         const double range = high / 2 - low / 2; // Halved, so that it cannot overflow.
-        const auto grey = static_cast<std::uint8_t>(range > 0 ? std::lround((value / 2 - low / 2) / range * 255) : 128);
-        return {grey, grey, grey};
+        colour shown{};
+        for (std::size_t i = 0; i < 3; ++i) {
+            if (!std::isfinite(values[i])) return not_finite;
+            shown[i] =
+                static_cast<std::uint8_t>(range > 0 ? std::lround((values[i] / 2 - low / 2) / range * 255) : 128);
+        }
+        return shown;
     }
 };
 
@@ -56,46 +58,67 @@ void write_png(const std::filesystem::path& path, const std::vector<colour>& pix
     image.width = static_cast<png_uint_32>(width);
     image.height = static_cast<png_uint_32>(std::ssize(pixels) / width);
     image.format = PNG_FORMAT_RGB;
+    image.flags = PNG_IMAGE_FLAG_FAST;
     png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
     std::vector<std::byte> encoded(size);
     if (png_image_write_to_memory(&image, encoded.data(), &size, 0, pixels.data(), 0, nullptr) == 0)
         throw std::runtime_error(std::string("cannot encode the preview: ") + image.message);
-    const auto target = open_local_file(path, access::write);
-    target->write(0, std::span(encoded).first(size));
-    target->close();
+    write_file(path, std::span(encoded).first(size));
 }
 
 } // namespace
 
-middle_slice::middle_slice(const npy_array& array, index_t step) : type_(array.type), step_(step) {
-    if (array.fortran_order) std::swap(array.shape.size() == 3 ? fixed_axis_ : row_axis_, column_axis_);
-    const poolx::shape<3> stored = array.stored_shape();
-    middle_ = stored[fixed_axis_] / 2;
-    height_ = ceil_divide(stored[row_axis_], step);
-    pixels_.resize(static_cast<std::size_t>(height_ * ceil_divide(stored[column_axis_], step)));
+middle_slice::middle_slice(const plan& what, const npy_array& array) : type_(array.type) {
+    std::vector<std::size_t> spatial;
+    for (const char letter : {'z', 'y', 'x'}) {
+        if (const auto axis = what.axis(letter)) spatial.push_back(*axis);
+    }
+    column_axis_ = spatial.back();
+    if (spatial.size() > 1) row_axis_ = spatial[spatial.size() - 2];
+    const shape whole = array.stored_shape();
+    const shape input = what.input().stored_shape();
+    const index_t step = ceil_divide(std::max(input[column_axis_], row_axis_ ? input[*row_axis_] : 1), longest_side);
+    first_ = each_axis([&](std::size_t a) { return whole[a] / 2; });
+    for (const std::size_t a : {column_axis_, row_axis_.value_or(column_axis_)}) {
+        first_[a] = 0;
+        steps_[a] = step;
+        counts_[a] = ceil_divide(whole[a], step);
+    }
+    if (const auto c = what.axis('c'); c && (whole[*c] == 3 || whole[*c] == 4)) {
+        colour_axis_ = c;
+        first_[*c] = 0;
+        counts_[*c] = 3;
+    }
+    pixels_.resize(static_cast<std::size_t>(volume(counts_)));
 }
 
-void middle_slice::take(const poolx::box<3>& part, const void* elements) {
-    poolx::shape<3> at;
-    at[fixed_axis_] = middle_ - part.origin[fixed_axis_];
-    if (at[fixed_axis_] < 0 || at[fixed_axis_] >= part.extents[fixed_axis_]) return;
-    const auto first = [&](std::size_t axis) { return ceil_divide(part.origin[axis], step_); };
-    const auto end = [&](std::size_t axis) { return ceil_divide(part.origin[axis] + part.extents[axis], step_); };
+void middle_slice::take(const box& part, const void* elements) {
+    const auto shown_before = [&](std::size_t a, index_t position) {
+        return std::min(ceil_divide(std::max<index_t>(position - first_[a], 0), steps_[a]), counts_[a]);
+    };
+    const shape skipped = each_axis([&](std::size_t a) { return shown_before(a, part.origin[a]); });
+    const shape taken =
+        each_axis([&](std::size_t a) { return shown_before(a, part.origin[a] + part.extents[a]) - skipped[a]; });
+    if (volume(taken) == 0) return;
+    const shape strides = row_major_strides(part.extents);
+    const shape from_strides = each_axis([&](std::size_t a) { return strides[a] * steps_[a]; });
+    const shape to_strides = row_major_strides(counts_);
+    const shape corner = each_axis([&](std::size_t a) { return first_[a] + skipped[a] * steps_[a] - part.origin[a]; });
     with_type(type_, [&]<class T>(T /*zero*/) {
-        for (index_t row = first(row_axis_); row < end(row_axis_); ++row) {
-            for (index_t column = first(column_axis_); column < end(column_axis_); ++column) {
-                at[row_axis_] = row * step_ - part.origin[row_axis_];
-                at[column_axis_] = column * step_ - part.origin[column_axis_];
-                const T value =
-                    static_cast<const T*>(elements)[(at[0] * part.extents[1] + at[1]) * part.extents[2] + at[2]];
-                pixels_[static_cast<std::size_t>(row * width() + column)] = static_cast<double>(value);
-            }
-        }
+        const T* from = static_cast<const T*>(elements) + offset_of(corner, strides);
+        double* to = pixels_.data() + offset_of(skipped, to_strides);
+        shape place;
+        do {
+            to[offset_of(place, to_strides)] = static_cast<double>(from[offset_of(place, from_strides)]);
+        } while (advance(place, taken));
     });
 }
 
-index_t preview_step(const npy_array& array) {
-    return ceil_divide(std::ranges::max(std::span(array.shape).last(2)), longest_side);
+double middle_slice::at(index_t row, index_t column, index_t channel) const {
+    const shape strides = row_major_strides(counts_);
+    const index_t offset = column * strides[column_axis_] + (row_axis_ ? row * strides[*row_axis_] : 0) +
+                           (colour_axis_ ? channel * strides[*colour_axis_] : 0);
+    return pixels_[static_cast<std::size_t>(offset)];
 }
 
 void write_preview(const std::filesystem::path& path, std::span<const middle_slice> slices, bool labels) {
@@ -103,13 +126,15 @@ void write_preview(const std::filesystem::path& path, std::span<const middle_sli
     for (const middle_slice& slice : slices) width += slice.width() + margin;
     std::vector<colour> picture(static_cast<std::size_t>(width * (slices.front().height() + 2 * margin)), background);
 
-    const grey_scale grey(slices);
+    const brightness scale(slices);
     auto corner = picture.begin() + margin * width + margin;
     for (const middle_slice& slice : slices) {
-        auto value = slice.pixels().begin();
         for (index_t row = 0; row < slice.height(); ++row) {
-            for (index_t column = 0; column < slice.width(); ++column, ++value)
-                corner[row * width + column] = labels ? colour_of_label(*value) : grey(*value);
+            for (index_t column = 0; column < slice.width(); ++column) {
+                const auto value = [&](index_t channel) { return slice.at(row, column, channel); };
+                corner[row * width + column] =
+                    labels ? colour_of_label(value(0)) : scale({value(0), value(1), value(2)});
+            }
         }
         corner += slice.width() + margin;
     }

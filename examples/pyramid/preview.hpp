@@ -1,42 +1,41 @@
 // A picture of each level's middle slice.
 #pragma once
 
-#include "npy.hpp"
+#include "plan.hpp"
 
 #include <filesystem>
 #include <span>
 
 namespace pyramid {
 
-/// The slice `array[n / 2]` of a volume, or the whole of an image, gathered from tiles as they pass.
+/// The plane of the last two spatial axes, at the middle of the others, gathered from tiles as they pass. Three or four
+/// channels are taken as colours.
 class middle_slice {
 public:
-    /// Keeps every `step`-th row and column.
-    middle_slice(const npy_array& array, index_t step);
+    middle_slice(const plan& what, const npy_array& array);
 
     /// Copies what lies in a box of the stored shape. Pixels that no box has reached are 0.
-    void take(const poolx::box<3>& part, const void* elements);
+    void take(const box& part, const void* elements);
 
-    index_t height() const { return height_; }
-    index_t width() const { return std::ssize(pixels_) / height_; }
+    index_t height() const { return row_axis_ ? counts_[*row_axis_] : 1; }
+    index_t width() const { return counts_[column_axis_]; }
+    double at(index_t row, index_t column, index_t channel) const;
     std::span<double> pixels() { return pixels_; }
     std::span<const double> pixels() const { return pixels_; }
 
 private:
     element_type type_;
-    index_t step_;
-    std::size_t fixed_axis_ = 0;
-    std::size_t row_axis_ = 1;
-    std::size_t column_axis_ = 2;
-    index_t middle_;
-    index_t height_;
+    std::optional<std::size_t> row_axis_;
+    std::size_t column_axis_ = 0;
+    std::optional<std::size_t> colour_axis_;
+    /// The positions that are shown: few enough for a screen.
+    shape first_;
+    shape steps_ = ones;
+    shape counts_ = ones;
     std::vector<double> pixels_;
 };
 
-/// The step that keeps this array's slice to a size for a screen.
-index_t preview_step(const npy_array& array);
-
-/// Draws the slices side by side: in grey on one scale, or with a colour for each label.
+/// Draws the slices side by side: on one scale, or with a colour for each label.
 void write_preview(const std::filesystem::path& path, std::span<const middle_slice> slices, bool labels);
 
 } // namespace pyramid

@@ -21,9 +21,8 @@ public:
     virtual void wait_for_all() {}
     /// Gives every member the leader's text.
     virtual void broadcast(std::string& /*text*/) {}
-    /// Gives every member the sum, or the maximum, of all members' values.
+    /// Gives every member the sum of all members' values.
     virtual void sum(std::span<double> /*values*/) {}
-    virtual void max(std::span<double> /*values*/) {}
 };
 
 } // namespace pyramid

@@ -1,5 +1,6 @@
 #include "terminal.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
@@ -24,9 +25,10 @@ progress::~progress() {
 }
 
 void progress::advance(double amount) {
+    const std::scoped_lock alone(drawing_);
     done_ += amount;
-    const auto percent = static_cast<int>(100 * done_ / total_);
-    if (visible_ && percent != shown_) std::fprintf(stderr, "\rhalving: %3d%%", percent);
+    const auto percent = std::min(static_cast<int>(100 * done_ / total_), 100);
+    if (visible_ && percent != shown_) std::fprintf(stderr, "\rpooling: %3d%%", percent);
     shown_ = percent;
 }
 

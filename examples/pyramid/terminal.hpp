@@ -1,6 +1,7 @@
 // Progress and interrupts.
 #pragma once
 
+#include <mutex>
 #include <stdexcept>
 
 namespace pyramid {
@@ -13,9 +14,11 @@ public:
     progress& operator=(const progress&) = delete;
     ~progress();
 
+    /// Any thread may call this.
     void advance(double amount);
 
 private:
+    std::mutex drawing_;
     double total_;
     double done_ = 0;
     int shown_ = -1;

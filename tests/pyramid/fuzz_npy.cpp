@@ -18,9 +18,9 @@ void try_header(std::string_view bytes, pyramid::index_t file_size) {
         for (const char c : std::string_view(error.what())) require(c >= ' ' && c <= '~');
         return;
     }
-    const poolx::shape<3> n = array.stored_shape();
-    require(n[0] > 0 && n[1] > 0 && n[2] > 0 && array.data_offset <= std::ssize(bytes));
-    require(n[0] * n[1] * n[2] * array.type.bytes <= file_size - array.data_offset);
+    const pyramid::shape n = array.stored_shape();
+    require(std::ranges::min(n) > 0 && array.data_offset <= std::ssize(bytes));
+    require(pyramid::volume(n) * array.type.bytes <= file_size - array.data_offset);
 
     const std::string written = pyramid::format_npy_header(array);
     array.data_offset = std::ssize(written);

@@ -15,8 +15,8 @@ std::string header(const std::string& dictionary) {
     return "\x93NUMPY\1\0"s + static_cast<char>(dictionary.size()) + '\0' + dictionary;
 }
 
-std::string with_shape(const std::string& shape) {
-    return header("{'descr': '<f4', 'fortran_order': False, 'shape': " + shape + "}");
+std::string with_shape(const std::string& extents) {
+    return header("{'descr': '<f4', 'fortran_order': False, 'shape': " + extents + "}");
 }
 
 } // namespace
@@ -25,7 +25,7 @@ TEST_CASE("a header may order, quote and space its entries freely") {
     const std::string text = header(R"({"shape":(3L,5L,),"fortran_order" : True,'descr':'=i2'})");
     const npy_array array = parse_npy_header(text, std::ssize(text) + 30);
     CHECK(array == npy_array{int16, {3, 5}, true, false, std::ssize(text)});
-    CHECK(array.stored_shape() == poolx::shape<3>{1, 5, 3});
+    CHECK(array.stored_shape() == shape{1, 1, 1, 5, 3});
 }
 
 TEST_CASE("a written header is aligned and reads back") {

@@ -2,6 +2,8 @@
 
 import itertools
 import subprocess
+from collections import Counter
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -13,47 +15,60 @@ Array = NDArray[Any]
 OUTPUT = Path("pyramid_output")
 
 
-def halve(x: Array, method: str) -> Array:
-    padding = [(0, n % 2) for n in x.shape]
-    corners = [tuple(slice(i, None, 2) for i in corner) for corner in itertools.product((0, 1), repeat=x.ndim)]
-    # Repeating the edge doubles every member of a partial block, which changes no mean, maximum or mode.
-    padded = np.pad(x, padding, mode="edge")
-    blocks = np.sort(np.stack([padded[corner] for corner in corners]), axis=0)
-    result: Array
-    if method == "max":
-        result = blocks[-1]
-    elif method == "mode":
-        counts = np.stack([(blocks == candidate).sum(axis=0) for candidate in blocks])
-        result = np.take_along_axis(blocks, counts.argmax(axis=0)[None], axis=0)[0]
-    else:
-        with np.errstate(invalid="ignore"):
-            mean = blocks.mean(axis=0, dtype=np.float64)
-        result = mean if x.dtype.kind == "f" else np.rint(mean)
-    native: Array = result.astype(x.dtype.newbyteorder("="))
-    return native
+def reduce_block(block: Array, method: str, ignore: float | None, ties: str) -> float:
+    values = block.ravel().tolist()
+    if method == "mode":
+        counts = Counter(value for value in values if value != ignore) or Counter(values)
+        tied = [value for value, count in counts.items() if count == max(counts.values())]
+        return tied[0] if ties == "first" else min(tied)
+    if block.dtype.kind == "f" and np.isnan(block).any():
+        return np.nan
+    if method == "mean":
+        return sum(values) / len(values) if block.dtype.kind == "f" else round(Fraction(sum(values), len(values)))
+    return sorted(values)[{"min": 0, "median": (len(values) - 1) // 2, "max": -1}[method]]
 
 
-def check_levels(x: Array, method: str, folder: Path = OUTPUT) -> None:
-    """Compares each level with NumPy's halving of the one before it, down to one element."""
+def pool(x: Array, block: Array, method: str, ignore: float | None = None, ties: str = "smallest") -> Array:
+    result: Array = np.empty(-(-np.array(x.shape) // block), x.dtype.newbyteorder("="))
+    for place in np.ndindex(result.shape):
+        cells = tuple(slice(i * size, (i + 1) * size) for i, size in zip(place, block, strict=True))
+        result[place] = reduce_block(x[cells], method, ignore, ties)
+    return result
+
+
+def check_levels(
+    x: Array,
+    method: str,
+    factors: tuple[int, ...] | int = 2,
+    from_source: bool = False,
+    ignore: float | None = None,
+    ties: str = "smallest",
+) -> None:
+    """Compares each level with Python's pooling of the input, or for a mode or median of the level before."""
+    step = np.broadcast_to(factors, x.ndim)
+    made = x
     for level in itertools.count(1):
-        expected = halve(x, method)
-        x = np.load(folder / f"level_{level}.npy")
-        assert x.dtype == expected.dtype and x.shape == expected.shape
-        tolerance = 8 * float(np.finfo(x.dtype).eps) if method == "mean" and x.dtype.kind == "f" else 0
-        if tolerance:
-            np.testing.assert_allclose(x, expected, rtol=tolerance, atol=tolerance)
+        is_stepwise = method in ("mode", "median") and not from_source
+        expected = pool(made, step, method, ignore, ties) if is_stepwise else pool(x, step**level, method, ignore, ties)
+        made = np.load(OUTPUT / f"level_{level}.npy")
+        assert made.dtype == expected.dtype and made.shape == expected.shape
+        if method == "mean" and x.dtype.kind == "f":
+            tolerance = 4 * float(np.finfo(x.dtype).eps)
+            np.testing.assert_allclose(made, expected, rtol=tolerance, atol=tolerance)
         else:
-            np.testing.assert_array_equal(x, expected)
-        if x.size == 1:
+            np.testing.assert_array_equal(made, expected)
+        if all(n == 1 or factor == 1 for n, factor in zip(made.shape, step, strict=True)):
             break
-    assert len(list(folder.glob("level_*"))) == level
+    assert len(list(OUTPUT.glob("level_*"))) == level
 
 
 def random_array(shape: tuple[int, ...], dtype: str, method: str = "mean") -> Array:
     rng = np.random.default_rng(0)
     native = np.dtype(dtype).newbyteorder("=")
+    if native.kind == "b":
+        return rng.integers(0, 2, shape).astype(dtype)
     if native.kind == "f":
-        return rng.uniform(-1, 1, shape).astype(dtype)
+        return (rng.integers(-2, 2, shape) if method == "mode" else rng.uniform(-1, 1, shape)).astype(dtype)
     limits = np.iinfo(native)
     if method == "mode":
         return rng.choice(np.array([limits.min, 1, limits.max - 1, limits.max], native), shape).astype(dtype)
@@ -76,4 +91,4 @@ def succeed(*command: object) -> str:
 
 
 def contents(folder: Path) -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

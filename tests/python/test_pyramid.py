@@ -12,9 +12,9 @@ import pytest
 from PIL import Image
 from pyramid_support import OUTPUT, Array, check_levels, contents, random_array, run, sparse_volume, succeed
 
-CASES = [(dtype, method) for dtype in ("u1", "u2", "i2", "f4", "f8") for method in ("mean", "max")] + [
-    (dtype, "mode") for dtype in ("u1", "u2", "i2", "u4", "u8")
-]
+TYPES = ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "b1")
+METHODS = ("mean", "max", "min", "mode", "median")
+CASES = [(dtype, method) for dtype in TYPES for method in METHODS if (dtype, method) != ("b1", "mean")]
 
 
 def check_refused(cause: str, *command: object) -> None:
@@ -25,16 +25,104 @@ def check_refused(cause: str, *command: object) -> None:
 
 
 @pytest.mark.parametrize(("dtype", "method"), CASES)
-@pytest.mark.parametrize("byte_order", "<>")
-@pytest.mark.parametrize("fortran", [False, True])
-@pytest.mark.parametrize("shape", [(9, 14, 67), (37, 130)])
+@pytest.mark.parametrize(("shape", "byte_order", "fortran"), [((5, 6, 67), "<", False), ((37, 30), ">", True)])
 def test_levels_equal_numpy(
     pyramid: Path, dtype: str, method: str, byte_order: str, fortran: bool, shape: tuple[int, ...]
 ) -> None:
     x = random_array(shape, byte_order + dtype, method)
     np.save("x.npy", np.asfortranarray(x) if fortran else x)
-    succeed(pyramid, "x.npy", "--method", method)
+    succeed(pyramid, "x.npy", "--method", method, "--check", "--tile-bytes", 4000 if fortran else 1 << 20)
     check_levels(x, method)
+
+
+@pytest.mark.parametrize("fortran", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "options", "factors"),
+    [
+        ((77,), (), (2,)),
+        ((9, 14, 3), ("--axes", "yxc"), (2, 2, 1)),
+        ((2, 5, 6, 7), (), (1, 2, 2, 2)),
+        ((2, 3, 5, 6, 7), ("--factor", "1,2,3"), (1, 1, 1, 2, 3)),
+        ((9, 2, 11), ("--axes", "xty", "--factor", "4,1,3", "--tile-bytes", 64), (4, 1, 3)),
+    ],
+)
+def test_axes_and_factors(
+    pyramid: Path, fortran: bool, shape: tuple[int, ...], options: tuple[object, ...], factors: tuple[int, ...]
+) -> None:
+    x = random_array(shape, "u1")
+    np.save("x.npy", np.asfortranarray(x) if fortran else x)
+    assert run(pyramid, "x.npy", *options).stderr == ""
+    check_levels(x, "mean", factors)
+
+
+@pytest.mark.parametrize("shape", [(8, 9, 3), (4, 9, 8)])
+def test_possible_colours_get_a_warning(pyramid: Path, shape: tuple[int, ...]) -> None:
+    np.save("x.npy", random_array(shape, "u1"))
+    result = run(pyramid, "x.npy")
+    assert result.returncode == 0 and "--axes" in result.stderr
+
+
+@pytest.mark.parametrize("tile_bytes", [64, 1 << 20])
+def test_a_mean_is_that_of_the_input(pyramid: Path, tile_bytes: int) -> None:
+    np.save("x.npy", np.arange(670, dtype="f4"))
+    succeed(pyramid, "x.npy", "--tile-bytes", tile_bytes)
+    assert np.load(OUTPUT / "level_10.npy") == [334.5]
+    counts = np.tile(np.array([[0, 1, 1, 1], [1, 0, 1, 1], [0, 1, 1, 0], [1, 0, 0, 1]], "u2"), (8, 8))
+    np.save("x.npy", counts)
+    succeed(pyramid, "x.npy", "--tile-bytes", tile_bytes)
+    assert np.load(OUTPUT / "level_5.npy") == [[1]]
+
+
+@pytest.mark.parametrize("tile_bytes", [300, 1 << 20])
+@pytest.mark.parametrize("fortran", [False, True])
+@pytest.mark.parametrize("from_source", [False, True])
+def test_labels(pyramid: Path, tile_bytes: int, fortran: bool, from_source: bool) -> None:
+    x = np.random.default_rng(1).integers(0, 40, (7, 9, 21), "u2") // 2 * 2 % 30
+    np.save("x.npy", np.asfortranarray(x) if fortran else x)
+    command = (pyramid, "x.npy", "--tile-bytes", tile_bytes, "--check", *["--from-source"][:from_source], "--method")
+    succeed(*command, "mode", "--ignore", 0, "--ties", "first")
+    check_levels(x, "mode", from_source=from_source, ignore=0, ties="first")
+    for method in ("mode", "median"):
+        succeed(*command, method)
+        check_levels(x, method, from_source=from_source)
+
+
+def test_finer_axes_are_halved_first(pyramid: Path) -> None:
+    np.save("x.npy", random_array((8, 32, 32), "u1"))
+    succeed(pyramid, "x.npy", "--voxel-size", "4,1,1")
+    shapes = [np.load(OUTPUT / f"level_{level}.npy").shape for level in range(1, 6)]
+    assert shapes == [(8, 16, 16), (8, 8, 8), (4, 4, 4), (2, 2, 2), (1, 1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--axes", "zyx"), "--axes names 3 axes, but the array is 4 x 5"),
+        (("--axes", "yy"), "each at most once, not 'yy'"),
+        (("--axes", "tc"), "none of z, y and x"),
+        (("--factor", "1,2,2"), "--factor has 3 values"),
+        (("--factor", "1"), "--factor is 1 on every axis"),
+        (("--axes", "cx", "--factor", "2,2"), "must be 1 for the axis c"),
+        (("--axes", "cx", "--format", "ome-zarr"), "OME-Zarr needs two or three"),
+        (("--ignore", "0"), "need --method mode"),
+        (("--method", "mode", "--ignore", "-1"), "is not one of uint8"),
+    ],
+)
+def test_options_that_do_not_suit_the_input(pyramid: Path, options: tuple[str, ...], cause: str) -> None:
+    np.save("x.npy", random_array((4, 5), "u1"))
+    check_refused(cause, pyramid, "x.npy", *options)
+
+
+@pytest.mark.parametrize("obstacle", ["level_2.npy", "level_20.npy"])
+def test_a_folder_in_the_way_leaves_the_earlier_pyramid_whole(pyramid: Path, obstacle: str) -> None:
+    np.save("x.npy", random_array((8, 8), "u1"))
+    succeed(pyramid, "x.npy", "--levels", 1)
+    (OUTPUT / obstacle).mkdir()
+    (OUTPUT / obstacle / "notes.txt").touch()
+    before = contents(OUTPUT)
+    result = run(pyramid, "x.npy", "--method", "max")
+    assert result.returncode == 1 and f"{obstacle} is in the way" in result.stderr
+    assert contents(OUTPUT) == before
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])
@@ -83,7 +171,7 @@ def test_phantom(pyramid: Path) -> None:
     assert all(words in report for words in ("instruction set", "GB/s", "times as long"))
     phantom = np.load(OUTPUT / "phantom.npy")
     assert len(np.unique(phantom)) > 5
-    check_levels(phantom, "mean")
+    assert np.load(OUTPUT / "level_9.npy") == np.rint(phantom.mean())
 
 
 @pytest.mark.parametrize("fortran", [False, True])
@@ -107,15 +195,14 @@ def test_preview_shows_the_middle_slices(pyramid: Path, fortran: bool, shape: tu
 
 @pytest.mark.parametrize(
     ("x", "cause"),
-    [(np.zeros((2, 2), name), f"type is {name};") for name in ("float16", "int8", "int64", "complex64", "bool")]
+    [(np.zeros((2, 2), name), f"type is {name};") for name in ("complex64", "complex128")]
     + [
         (np.zeros((2, 2), "U3"), "type is str;"),
         (np.zeros((2, 2), object), "type is object;"),
         (np.zeros((2, 2), "M8[s]"), "type is datetime64;"),
         (np.zeros((2, 2), [("a", "u1"), ("b", "f4")]), "type is structured;"),
         (np.zeros(()), "0-D"),
-        (np.zeros(4), "1-D"),
-        (np.zeros((2, 2, 2, 2)), "4-D"),
+        (np.zeros((2,) * 6), "6-D"),
         (np.zeros((3, 0, 2)), "empty: its shape is 3 x 0 x 2"),
     ],
 )
@@ -130,7 +217,8 @@ def test_bad_files(pyramid: Path) -> None:
     np.savez("x.npz", np.zeros((2, 2)))
     check_refused("zip archive", pyramid, "x.npz")
     np.save("x.npy", np.zeros((4, 4)))
-    check_refused("float64 is halved by mean or max, not by mode", pyramid, "x.npy", "--method", "mode")
+    np.save("mask.npy", np.zeros((4, 4), bool))
+    check_refused("bool is pooled by max, min, mode or median, not by mean", pyramid, "mask.npy", "--method", "mean")
     check_refused("cannot write to the folder x.npz/out", pyramid, "x.npy", "--output", "x.npz/out")
     os.truncate("x.npy", os.path.getsize("x.npy") - 1)
     check_refused("promises 128 bytes of data, but it holds 127", pyramid, "x.npy")

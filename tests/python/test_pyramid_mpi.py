@@ -32,6 +32,15 @@ def test_same_bytes(
     assert contents(OUTPUT) == contents(Path("alone"))
 
 
+@pytest.mark.parametrize("options", [("--format", "ome-zarr"), ("--method", "mode", "--from-source")])
+def test_same_bytes_with_other_options(pyramid: Path, pyramid_mpi: Path, options: tuple[str, ...]) -> None:
+    np.save("x.npy", random_array((130, 70, 140), "u1", "mode"))
+    arguments = ("x.npy", "--tile-bytes", 600_000, *options)
+    succeed(pyramid, *arguments, "--output", "alone")
+    succeed(*MPIRUN, "-n", 3, pyramid_mpi, *arguments)
+    assert contents(OUTPUT) == contents(Path("alone"))
+
+
 def test_phantom(pyramid: Path, pyramid_mpi: Path) -> None:
     succeed(pyramid, "--output", "alone")
     succeed(*MPIRUN, "-n", 2, pyramid_mpi)
@@ -39,10 +48,10 @@ def test_phantom(pyramid: Path, pyramid_mpi: Path) -> None:
 
 
 def test_a_bad_file_is_reported_once(pyramid_mpi: Path) -> None:
-    np.save("x.npy", np.zeros(5))
+    np.save("x.npy", np.zeros(()))
     result = run(*MPIRUN, "-n", 3, pyramid_mpi, "x.npy")
     assert result.returncode != 0
-    assert result.stderr.count("the array is 1-D") == 1
+    assert result.stderr.count("the array is 0-D") == 1
     assert not OUTPUT.exists()
 
 

@@ -1,0 +1,120 @@
+#include "plan.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+namespace pyramid {
+namespace {
+
+constexpr std::string_view letters = "tczyx";
+
+bool is_spatial(char letter) { return letters.find(letter) >= 2; }
+
+void name_axes(plan& result, const std::string& given) {
+    const std::vector<index_t>& extents = result.input().extents;
+    result.axes = given.empty() ? letters.substr(axis_count - extents.size()) : given;
+    if (result.axes.size() != extents.size())
+        throw usage_error("--axes names " + std::to_string(given.size()) + " axes, but the array is " +
+                          result.input().shape_text());
+    for (const char letter : result.axes) {
+        if (letters.find(letter) == std::string_view::npos || std::ranges::count(result.axes, letter) > 1)
+            throw usage_error("--axes takes the letters t, c, z, y and x, each at most once, not '" + given + "'");
+    }
+    if (std::ranges::none_of(result.axes, is_spatial)) throw usage_error("--axes names none of z, y and x");
+
+    const auto may_be_colours = [&](std::size_t axis) {
+        return is_spatial(result.axes[axis]) && (extents[axis] == 3 || extents[axis] == 4);
+    };
+    if (given.empty() && extents.size() >= 3 && (may_be_colours(0) || may_be_colours(extents.size() - 1))) {
+        result.warnings.push_back("the array is " + result.input().shape_text() + " and is taken as " + result.axes +
+                                  "; if an axis holds colours, name it with --axes, as in --axes yxc");
+    }
+}
+
+/// Gives each stored axis its value from a list for all spatial axes, for each of them, or for every axis.
+template <class T>
+std::array<T, axis_count> spread(const plan& p, const std::string& option, const std::vector<T>& list, T otherwise) {
+    const auto spatial = static_cast<std::size_t>(std::ranges::count_if(p.axes, is_spatial));
+    if (list.size() > 1 && list.size() != spatial && list.size() != p.axes.size()) {
+        throw usage_error(option + " has " + std::to_string(list.size()) + " values, but the axes " + p.axes +
+                          " need 1 or " + std::to_string(spatial));
+    }
+    std::array<T, axis_count> values{1, 1, 1, 1, 1};
+    std::size_t next = 0;
+    for (std::size_t axis = 0; axis < p.axes.size(); ++axis) {
+        if (is_spatial(p.axes[axis])) {
+            values[p.input().stored_axis(axis)] = list.empty() ? otherwise : list[next++ % list.size()];
+        } else if (list.size() == p.axes.size() && list[next++] != 1) {
+            throw usage_error(option + " must be 1 for the axis " + p.axes[axis] + ", which is not pooled");
+        }
+    }
+    return values;
+}
+
+rule choose_rule(const options& settings, const npy_array& input) {
+    const element_type type = input.type;
+    const rule by{settings.how.value_or(type.mostly_holds_labels() ? method::mode : method::mean), settings.ignore,
+                  settings.first_wins.value_or(false), input.fortran_order};
+    if (type == boolean && by.how == method::mean)
+        throw usage_error("bool is pooled by max, min, mode or median, not by mean");
+    if ((settings.ignore || settings.first_wins) && by.how != method::mode)
+        throw usage_error("--ignore and --ties need --method mode, not " + std::string(name_of(by.how)));
+    const bool holds_ignored = !by.ignore || with_type(type, [value = *by.ignore]<class T>(T /*zero*/) {
+        using limits = std::numeric_limits<T>;
+        if (!std::isfinite(value)) return !limits::is_integer;
+        return value >= +limits::lowest() && value <= +limits::max() &&
+               (!limits::is_integer || value == std::floor(value));
+    });
+    if (!holds_ignored) throw usage_error("the value of --ignore is not one of " + std::string(type.name));
+    return by;
+}
+
+/// Halving an axis brings its voxels closer to the finest size only while they are within root 2 of it.
+shape finer_axes_only(const plan& p, const shape& factors) {
+    const auto size = [&](std::size_t a) { return p.voxel_size[a] * static_cast<double>(p.levels.back().block[a]); };
+    double finest = std::numeric_limits<double>::infinity();
+    for (std::size_t a = 0; a < axis_count; ++a) finest = factors[a] > 1 ? std::min(finest, size(a)) : finest;
+    return each_axis([&](std::size_t a) { return size(a) < std::numbers::sqrt2 * finest ? factors[a] : 1; });
+}
+
+} // namespace
+
+std::optional<std::size_t> plan::axis(char letter) const {
+    const std::size_t place = axes.find(letter);
+    return place == std::string::npos ? std::nullopt : std::optional(input().stored_axis(place));
+}
+
+shape plan::block_between(std::size_t fine, std::size_t coarse) const {
+    return blocks_in(levels[coarse].block, levels[fine].block);
+}
+
+plan make_plan(const options& settings, const npy_array& input) {
+    plan result;
+    result.levels = {{input}};
+    result.by = choose_rule(settings, input);
+    result.from_source = settings.from_source && (result.by.how == method::mode || result.by.how == method::median);
+    name_axes(result, settings.axes);
+    if (settings.written_as != format::npy && std::ranges::count_if(result.axes, is_spatial) < 2)
+        throw usage_error("OME-Zarr needs two or three of the axes z, y and x, but the array has " + result.axes);
+    std::ranges::copy(spread(result, "--voxel-size", settings.voxel_size, 1.0), result.voxel_size);
+    const auto wanted = spread<index_t>(result, "--factor", settings.factors, 2);
+    if (std::ranges::max(wanted) == 1) throw usage_error("--factor is 1 on every axis");
+
+    while (std::ssize(result.levels) <= settings.levels) {
+        level next = result.levels.back();
+        shape factors =
+            each_axis([&, last = next.array.stored_shape()](std::size_t a) { return last[a] > 1 ? wanted[a] : 1; });
+        if (factors == ones && result.levels.size() > 1) break;
+        if (settings.factors.empty()) factors = finer_axes_only(result, factors);
+        for (std::size_t axis = 0; axis < input.extents.size(); ++axis) {
+            const std::size_t a = input.stored_axis(axis);
+            next.array.extents[axis] = ceil_divide(next.array.extents[axis], factors[a]);
+            next.block[a] *= factors[a];
+        }
+        result.levels.push_back({new_npy_array(input.type, next.array.extents, input.fortran_order), next.block});
+    }
+    return result;
+}
+
+} // namespace pyramid

@@ -1,0 +1,81 @@
+"""The pyramid as OME-Zarr: ome-zarr-models checks the metadata, and zarr reads the pixels."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+import zarr
+from ome_zarr_models.v04.image import Image as OlderImage
+from ome_zarr_models.v05.image import Image
+from pyramid_support import OUTPUT, contents, random_array, run, succeed
+
+FORMATS = ["ome-zarr", "ome-zarr-0.4"]
+
+
+def open_image(name: str) -> tuple[Any, Any]:
+    group = zarr.open_group(OUTPUT, mode="r")
+    attributes: Any = group.attrs.asdict()
+    if name == "ome-zarr":
+        Image.from_zarr(group)
+        return group, attributes["ome"]["multiscales"][0]
+    OlderImage.from_zarr(group)
+    return group, attributes["multiscales"][0]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize(
+    ("shape", "dtype", "axes", "fortran", "tile_bytes"),
+    [
+        ((70, 131, 65), "u2", "zyx", False, 1 << 24),
+        ((70, 131, 65), ">f4", "xyz", True, 50_000),
+        ((600, 530, 3), "u1", "yxc", False, 1 << 21),
+        ((2, 2, 5, 70, 9), "b1", "tczyx", False, 1 << 24),
+        ((5, 7), "f2", "yx", True, 64),
+    ],
+)
+def test_levels_are_those_of_npy(
+    pyramid: Path, name: str, shape: tuple[int, ...], dtype: str, axes: str, fortran: bool, tile_bytes: int
+) -> None:
+    x = random_array(shape, dtype)
+    x[: shape[0] - 2] *= shape[0] != 70  # Some chunks hold only zeros.
+    np.save("x.npy", np.asfortranarray(x) if fortran else x)
+    command = (pyramid, "x.npy", "--axes", axes, "--method", "max", "--tile-bytes", tile_bytes)
+    succeed(*command, "--output", "plain")
+    succeed(*command, "--format", name)
+    group, image = open_image(name)
+    order = [axes.index(letter) for letter in "tczyx" if letter in axes]
+    assert [axis["name"] for axis in image["axes"]] == [axes[axis] for axis in order]
+    assert len(image["datasets"]) == 1 + len(list(Path("plain").glob("level_*")))
+    for number, dataset in enumerate(image["datasets"]):
+        expected = np.load(f"plain/level_{number}.npy") if number else x
+        assert group[dataset["path"]].dtype == expected.dtype.newbyteorder("=")
+        np.testing.assert_array_equal(group[dataset["path"]][...], expected.transpose(order))
+    assert not list(OUTPUT.glob("*.npy"))
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_scales_and_translations(pyramid: Path, name: str) -> None:
+    np.save("x.npy", random_array((8, 16, 16), "u1"))
+    succeed(pyramid, "x.npy", "--format", name, "--voxel-size", "1,0.5,0.5", "--unit", "um")
+    _, image = open_image(name)
+    assert {axis["unit"] for axis in image["axes"]} == {"micrometer"}
+    placements = [dataset["coordinateTransformations"] for dataset in image["datasets"][:3]]
+    assert [scale["scale"] for scale, _ in placements] == [[1, 0.5, 0.5], [1, 1, 1], [2, 2, 2]]
+    assert [shift["translation"] for _, shift in placements] == [[0, 0, 0], [0, 0.25, 0.25], [0.5, 0.75, 0.75]]
+
+
+def test_text_stays_text(pyramid: Path) -> None:
+    np.save('a "b"\\.npy', random_array((4, 4), "u1"))
+    result = run(pyramid, 'a "b"\\.npy', "--format", "ome-zarr", "--unit", '"}')
+    assert "viewers may not know the unit" in result.stderr
+    _, image = open_image("ome-zarr")
+    assert image["name"] == 'a "b"\\' and image["axes"][0]["unit"] == '"}'
+
+
+def test_each_format_replaces_the_others(pyramid: Path) -> None:
+    np.save("x.npy", random_array((40, 40), "u1"))
+    for name in ("ome-zarr", "ome-zarr-0.4", "npy", "ome-zarr"):
+        succeed(pyramid, "x.npy", "--format", name, "--output", name)
+        succeed(pyramid, "x.npy", "--format", name)
+        assert contents(OUTPUT) == contents(Path(name))
