@@ -1,11 +1,11 @@
-"""Times the rows of workloads.tsv on a GPU: poolx beside a device-to-device copy, cuDNN and PyTorch.
+"""Times the rows of a table on a GPU: poolx beside a device-to-device copy, cuDNN and PyTorch.
 
 Every result is first checked against PyTorch's. The table goes to stdout, and what a peer could not run to stderr.
 """
 
 import argparse
-import csv
 import math
+import re
 import statistics
 import sys
 import time
@@ -14,8 +14,9 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from contenders import DTYPES, OPS, Problem, Run, numbers, poolx, pytorch
+from contenders import DTYPES, Problem, Run, poolx, pytorch
 from cudnn import cudnn
+from problems import TABLES, label_of, numbers, read_rows
 
 CACHE_MULTIPLE = 4
 
@@ -43,6 +44,18 @@ def milliseconds(run: Run, device: str) -> float:
     return statistics.median(burst(max(1, min(50, int(20 / first)))) for _ in range(5))
 
 
+def call_milliseconds(run: Run, device: str) -> float:
+    """The median of single calls, each from before the host's planning until the device has finished."""
+    times = []
+    for _ in range(1 if device == "cpu" else 50):
+        began = time.perf_counter()
+        run()
+        if device != "cpu":
+            torch.cuda.synchronize()
+        times.append(1000 * (time.perf_counter() - began))
+    return statistics.median(times)
+
+
 def agrees(result: torch.Tensor, expected: torch.Tensor) -> bool:
     if result.dtype == torch.uint8:
         return bool(torch.equal(result.float(), expected.round()))
@@ -50,25 +63,25 @@ def agrees(result: torch.Tensor, expected: torch.Tensor) -> bool:
     return result.shape == expected.shape and bool(torch.allclose(result.float(), expected, tolerance, tolerance))
 
 
-def peer_time(label: str, make: Callable[[], Run], expected: torch.Tensor, device: str) -> float:
+def peer_time(label: str, make: Callable[[], Run], expected: torch.Tensor, timer: Callable[[Run], float]) -> float:
     """Infinite if the peer cannot run the row. A peer that gives another result is timed all the same."""
     try:
         run = make()
         if not agrees(run(), expected):
             print(f"{label}: its result differs from the reference", file=sys.stderr)
-        return milliseconds(run, device)
+        return timer(run)
     except (RuntimeError, OSError) as problem:
         print(f"{label}: {str(problem).splitlines()[0]}", file=sys.stderr)
         return math.inf
 
 
-def problem_for(row: dict[str, str], device: str) -> Problem:
+def problem_for(row: dict[str, str], device: str, batch_one: bool) -> Problem:
     if device == "cpu":
         small = "x".join(str(min(extent, 32)) for extent in numbers(row["spatial"]))
-        return Problem.of(row | {"spatial": small, "channels": str(min(int(row["channels"]), 8))}, 2, device)
+        return Problem(row | {"spatial": small, "channels": str(min(int(row["channels"]), 8))}, 2, device)
     item = int(row["channels"]) * math.prod(numbers(row["spatial"])) * DTYPES[row["dtype"]].itemsize
     past_cache = math.ceil(CACHE_MULTIPLE * torch.cuda.get_device_properties(0).L2_cache_size / item)
-    return Problem.of(row, max(int(row["batch"]), past_cache), device)
+    return Problem(row, 1 if batch_one else max(int(row["batch"]), past_cache), device)
 
 
 def main() -> int:
@@ -77,11 +90,15 @@ def main() -> int:
     parser.add_argument(
         "--on-host", action="store_true", help="rehearse on small tensors with a library built for the host"
     )
+    parser.add_argument("--table", type=Path, default=TABLES / "workloads.tsv")
+    parser.add_argument("--batch-one", action="store_true", help="time single calls, with the host's planning")
+    parser.add_argument("--rows", default="", help="a regular expression on op/name/layout")
+    parser.add_argument("--once", action="store_true", help="check each row and time nothing, for a profiler")
     arguments = parser.parse_args()
     device = "cpu" if arguments.on_host else "cuda"
     torch.manual_seed(0)
-    with (Path(__file__).parent.parent / "workloads.tsv").open() as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["op"] in OPS and row["dtype"] in DTYPES]
+    rows = [row for row in read_rows(arguments.table) if re.search(arguments.rows, label_of(row))]
+    timer = partial(call_milliseconds if arguments.batch_one else milliseconds, device=device)
 
     print(
         "# a rehearsal on the host: the times mean nothing"
@@ -91,20 +108,20 @@ def main() -> int:
     print("row\tbatch\tcopy_ms\tpoolx_ms\tcudnn_ms\ttorch_ms\tof_copy_bandwidth\tlead", flush=True)
     leads, wrong = [], 0
     for row in rows:
-        label = "/".join(row[key] for key in ("op", "name", "layout"))
-        p = problem_for(row, device)
+        label = label_of(row)
+        p = problem_for(row, device, arguments.batch_one)
         expected = pytorch(p, exact=True)()
         ours = poolx(p, arguments.library.resolve())
         if not agrees(ours(), expected):
             print(f"{label}\tWRONG RESULT", flush=True)
             wrong += 1
             continue
+        if arguments.once:
+            continue
         source = torch.empty(p.bytes_moved() // 2, dtype=torch.uint8, device=device)
-        copy = milliseconds(partial(torch.empty_like(source).copy_, source), device)
-        own = milliseconds(ours, device)
-        peers = [
-            peer_time(f"{label}, {peer.__name__}", partial(peer, p), expected, device) for peer in (cudnn, pytorch)
-        ]
+        copy = timer(partial(torch.empty_like(source).copy_, source))
+        own = timer(ours)
+        peers = [peer_time(f"{label}, {peer.__name__}", partial(peer, p), expected, timer) for peer in (cudnn, pytorch)]
         lead = min(peers) / own
         leads += [lead] if math.isfinite(lead) else []
         figures = [f"{value:.4g}" if math.isfinite(value) else "-" for value in (copy, own, *peers, copy / own, lead)]

@@ -6,7 +6,7 @@
 
 namespace px = poolx;
 
-/// Mirrored by `Call` in contenders.py.
+/// Mirrored by `Call` in problems.py.
 struct call {
     const char* op;
     const char* dtype;

@@ -56,6 +56,7 @@ poolx_expect_refusal(MIXED_SPACES "different memory spaces")
 poolx_expect_refusal(HOST_REDUCER "calling a __host__ function..host_only_reducer::merge")
 poolx_expect_refusal(HOST_OPERATOR "calling a __host__ function..host_only_type::operator <")
 poolx_expect_refusal(HOST_CONVERSION "calling a __host__ function..host_only_conversion::operator ")
+poolx_expect_refusal(LONG_DOUBLE "a GPU has no long double")
 poolx_expect_refusal(HOST_FUNCTION "give map a functor")
 
 foreach(program poolx_cuda_gpu_tests poolx_cuda_link_test ${page_programs})

@@ -1,12 +1,17 @@
 """Checks that the kernels in a PTX file are written for bandwidth, which needs no GPU.
 
-Usage: check_kernels.py FILE.ptx OUTPUT_OF_PTXAS_V
+Usage: check_kernels.py FILE.ptx OUTPUT_OF_PTXAS_V [SM_90.cubin HOST_LIBRARY]
+
+With the last two it also prints the ceiling of each benchmark row. .ci/cuda builds all four.
 """
 
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "benchmarks" / "cuda"))
+from ceilings import ceilings, table  # noqa: E402
 
 WIDE = r"(v4\.[bfsu]32|v2\.[bfsu]64|v8\.[bfsu]16)"
 WIDE_LOAD = rf"ld\.global(\.nc)?\.{WIDE}"
@@ -16,23 +21,21 @@ MOST_SPILLED_BYTES = 8
 
 # The kernels, by name, and what their code must hold.
 REQUIRED = [
-    (r"direct_kernel<", WIDE_LOAD),
-    (r"direct_kernel<.*, false>$", WIDE_STORE),
-    (r"tile_kernel<", WIDE_LOAD),
-    (r"tile_kernel<", rf"st\.shared\.{WIDE}"),
+    (r"walk_kernel<.*, 4, [23], [123]>$", WIDE_LOAD),
+    (r"walk_kernel<.*, 4, [23], [123]>$", WIDE_STORE),
+    (r"line_kernel<.*, (4|8|16), 1, true>$", WIDE_LOAD),
     (r"sweep_kernel<.*, (4|8|16), true>", WIDE_LOAD),
-    (r"gather_kernel<", WIDE_STORE),
-    (r"gather_kernel<.*, false>$", WIDE_LOAD),
+    (r"gather_kernel<.*reader_axis", WIDE_STORE),
+    (r"gather_kernel<.*reader_axis.*, false, [13]>$", WIDE_LOAD),
     (r"elementwise_kernel<.*packed_source", WIDE_LOAD),
     (r"elementwise_kernel<.*packed_source", WIDE_STORE),
     (r"copy_kernel<raw_element<4ul, 4ul>, 4>", WIDE_LOAD),
     (r"copy_kernel<raw_element<4ul, 4ul>, 4>", WIDE_STORE),
 ]
-# An integer mean keeps one 64-bit division for each result, behind a branch, for counts past 2^30.
 FORBIDDEN = [
     (r"", r"\b(atom|red)\."),
-    (r"(direct|tile|sweep|gather|elementwise|copy)_kernel<", r"\.local\b"),
-    (r"(direct|tile|sweep|gather|elementwise|copy)_kernel<(?!.*short_mean)", r"\b(div|rem)\.[su]64"),
+    (r"(walk|line|follow|sweep|gather|elementwise|copy)_kernel<", r"\.local\b"),
+    (r"(walk|line|follow|sweep|gather|elementwise|copy)_kernel<", r"\b(div|rem)\.[su]64"),
 ]
 
 
@@ -63,6 +66,8 @@ def main() -> int:
             verb = "lacks" if wanted else "has"
             problems += [f"{name} {verb} {code}" for name in names if bool(re.search(code, kernels[name])) != wanted]
     print("\n".join(problems) or f"{len(kernels)} kernels checked")
+    if len(sys.argv) > 3:
+        print(table(ceilings(Path(sys.argv[3]), Path(sys.argv[4]))))
     return 1 if problems else 0
 
 

@@ -2,6 +2,7 @@
 #include "device_trial.hpp"
 
 #include <cmath>
+#include <set>
 
 using namespace test;
 
@@ -70,4 +71,66 @@ TEST_CASE("broadcasts and a tape on the device") {
     check_close(block(x, scale), y);
     check_close(px::grad(block(vx, vs), vx, dy), dx);
     check_close(px::grad(block(vx, vs), vs, dy), ds);
+}
+
+TEST_CASE("window statistics and their gradients on the device") {
+    require_device();
+    const auto x = varied<px::nchw>({1, 2, 6, 7});
+    const auto on_device = px::cuda::to_device(x);
+    const auto gradient = [](const auto& input) {
+        const auto v = px::variable<0>(input);
+        const auto blurred = px::weighted_avg_pool(px::extend(v, px::pad(2), px::border::reflect),
+                                                   {.size = 3, .stride = 1}, std::array{1, 3, 2});
+        return px::grad(px::median_pool(blurred, {.size = 3, .stride = 1}), v, input);
+    };
+    check_close(gradient(x), gradient(on_device));
+    const px::window<2> w{.size = 3, .stride = 2, .padding = px::same};
+    check_close(px::var_pool(x, w), px::var_pool(on_device, w));
+    const px::mode_options<float> options{.ignore = x(0, 0, 0, 0), .ties = px::ties::first};
+    check_close(px::mode_pool(x, w, options), px::mode_pool(on_device, w, options));
+}
+
+TEST_CASE("means of huge values come out on the device") {
+    require_device();
+    px::tensor<float, px::nchw> x({1, 1, 2, 300});
+    for (float& value : x) value = std::numeric_limits<float>::lowest();
+    const auto on_device = px::cuda::to_device(x);
+    for (const int width : {2, 8, 256})
+        check_close(px::max_pool(x, {.size = {2, width}}), px::avg_pool(on_device, {.size = {2, width}}));
+}
+
+// Few launches, for compute-sanitizer.
+TEST_CASE("a short list reaches each kernel", "[short]") {
+    require_device();
+#ifdef POOLX_DETAIL_KERNELS_ON_HOST
+    static std::set<std::string> reached;
+    px::detail::gpu::launch_observer = [](const px::detail::gpu::observed_launch& launch) {
+        return reached.insert(launch.name), true;
+    };
+#endif
+    for (const index_t channels : {3, 8}) {
+        const auto x = varied<px::nhwc>({2, 19, 70, channels});
+        const auto on_device = px::cuda::to_device(x);
+        const auto check = [&](const auto& op) { check_close(op(x), op(on_device)); };
+        for (const px::window<2>& w : {px::window<2>{.size = 2},
+                                       {.size = 3, .stride = 2, .padding = px::same},
+                                       {.size = 9, .stride = 1},
+                                       {.size = 2, .dilation = 3},
+                                       {.size = {19, 70}}}) {
+            check([&](const auto& input) { return px::avg_pool(input, w); });
+            const auto dy = px::eval(px::max_pool(x, w));
+            const auto device_dy = px::cuda::to_device(dy);
+            check_close(px::max_pool_grad(x, dy, w), px::max_pool_grad(on_device, device_dy, w));
+            check([&](const auto& input) { return px::max_pool_grad_grad(input, input, w); });
+        }
+        check([](const auto& input) { return px::to_layout<px::nchw>(px::relu(input)); });
+        check([](const auto& input) { return px::slice(input, {{0, 0, 0, 0}, {1, 3, 3, 1}}); });
+        check([](const auto& input) { return px::extend(input, px::pad(1), px::border::edge); });
+    }
+#ifdef POOLX_DETAIL_KERNELS_ON_HOST
+    px::detail::gpu::launch_observer = nullptr;
+    CHECK(reached == std::set<std::string>{"copy", "copy packets", "elementwise", "finish", "follow", "gather channels",
+                                           "gather rows", "gather unevenly", "general", "lines", "sliding lines",
+                                           "sweep", "sweep packets", "sweep totals", "walk", "walk packets"});
+#endif
 }

@@ -30,6 +30,8 @@ auto mistake(const on_device<float>& x) { return px::eval(px::pool(x, {.size = 2
 auto mistake(const on_device<host_only_type>& x) { return px::eval(px::max_pool(x, {.size = 2})); }
 #elif defined(HOST_CONVERSION)
 auto mistake(const on_device<host_only_conversion>& x) { return px::eval(px::cast<float>(x)); }
+#elif defined(LONG_DOUBLE)
+void mistake(on_device<float>& x) { px::assign(x, px::cast<float>(px::cast<long double>(x))); }
 #elif defined(HOST_FUNCTION)
 auto mistake(const on_device<float>& x) { return px::eval(px::map(twice, x)); }
 #endif

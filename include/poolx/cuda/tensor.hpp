@@ -12,6 +12,7 @@ namespace cuda {
 template <class T, class L>
 class tensor {
     static_assert(std::is_trivially_copyable_v<T>, "poolx: a value type on the GPU must be trivially copyable");
+    static_assert(!std::same_as<T, long double>, "poolx: a GPU has no long double; use double");
     using shape_type = poolx::shape<L::rank>;
 
 public:
@@ -62,8 +63,10 @@ public:
     T* data() { return elements_.get(); }
     const T* data() const { return elements_.get(); }
 
-    tensor_view<T, L> view() { return {detail::unchecked{}, data(), shape_, strides()}; }
-    tensor_view<const T, L> view() const { return {detail::unchecked{}, data(), shape_, strides()}; }
+    tensor_view<T, L> view() POOLX_DETAIL_BORROWS { return {detail::unchecked{}, data(), shape_, strides()}; }
+    tensor_view<const T, L> view() const POOLX_DETAIL_BORROWS {
+        return {detail::unchecked{}, data(), shape_, strides()};
+    }
     operator tensor_view<T, L>() & { return view(); }
     operator tensor_view<const T, L>() const& { return view(); }
 

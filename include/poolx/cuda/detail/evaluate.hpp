@@ -7,9 +7,11 @@
 #pragma once
 
 #include <poolx/cuda/detail/elementwise_kernel.hpp>
+#include <poolx/cuda/detail/follow_kernel.hpp>
 #include <poolx/cuda/detail/reduce.hpp>
 #include <poolx/cuda/detail/remap.hpp>
 #include <poolx/cuda/detail/transposed.hpp>
+#include <poolx/detail/ops/weighted_ops.hpp>
 
 namespace poolx::detail::gpu {
 
@@ -58,6 +60,19 @@ bool try_launch(const expression<channel_sum_op<T, L>, X>& e, const box<1>& part
     channels.extents[L::channel_axis] = part.extents[0];
     using fold = reducer_fold<channel_reducer<T>>;
     return reduction<fold, X>({{}, target}, windows, false, detail::get<0>(e.operands), limits).try_sweeps(channels);
+}
+
+/// The values travel as kernel arguments, so nothing waits for a copy, and a captured graph holds them.
+template <class T>
+bool try_launch(const expression<list_op<T, device_space>>& e, const box<1>& part, const context& limits, T* target) {
+    constexpr index_t most_values = 64;
+    for (index_t done = 0; done < part.extents[0]; done += most_values) {
+        list_source<T, most_values> source{};
+        const index_t count = lesser(part.extents[0] - done, most_values);
+        std::copy_n(e.op.list->begin() + part.origin[0] + done, count, source.values);
+        gpu::write_out(source, count, target + done, limits.stream);
+    }
+    return true;
 }
 
 /// Packed memory to compute a box in: the target's own, or else scratch that is copied there.

@@ -2,6 +2,7 @@
 //
 //     lift(x), merge(a, b)        as a reducer's; a comes before b unless the fold is `commutative`
 //     moved(a, taps)              a, as seen from a window that starts that many taps earlier
+//     idempotent                  merging an element again, after it, changes nothing
 //     write(index, packet, count) finishes adjacent results and stores them
 #pragma once
 
@@ -36,7 +37,7 @@ struct float_extreme_reducer {
     POOLX_DETAIL_DEVICE T finish(float a, index_t /*count*/) const { return a; }
 };
 
-/// No kernel puts more than 2^15 taps in one accumulator, so 32 bits hold their sum.
+/// No kernel puts more than 2^12 taps in one accumulator, so 32 bits hold their sum with room to spare.
 template <class T>
 struct short_mean_reducer : mean_reducer<T> {
     using accumulator = std::int32_t;
@@ -45,17 +46,23 @@ struct short_mean_reducer : mean_reducer<T> {
 
     using mean_reducer<T>::finish;
     POOLX_DETAIL_DEVICE T finish(accumulator sum, index_t count) const {
-        // Only padding makes a count this large, and 64-bit division is slow.
-        if (count > index_limit) return finish(index_t{sum}, count);
-        return detail::same_bits<T>(
-            static_cast<storage_t<T>>(detail::rounded_quotient(sum, static_cast<int>(count), this->rounding)));
+        // Only padding makes a count larger, and the mean is 0 either way.
+        const int n = count < index_limit ? static_cast<int>(count) : static_cast<int>(index_limit);
+        const int raised = (sum < 0 ? -sum : sum) + (this->rounding == poolx::rounding::toward_zero ? 0 : n / 2);
+        // A little too small, so the estimate is the quotient or one less.
+        int mean = static_cast<int>(static_cast<float>(raised) * (gpu::reciprocal_of(n) * (1 - 0x1p-20F)));
+        int rest = raised - mean * n;
+        mean += rest >= n ? 1 : 0;
+        rest -= rest >= n ? n : 0;
+        if (this->rounding == poolx::rounding::nearest_even && rest == 0 && n % 2 == 0) mean &= ~1;
+        return detail::same_bits<T>(static_cast<storage_t<T>>(sum < 0 ? -mean : mean));
     }
 };
 
 /// The reducer itself, or one with the same results that costs a GPU less.
 template <class Reducer>
-Reducer tuned(const Reducer& reducer) {
-    return reducer;
+auto tuned(const Reducer& reducer) {
+    return detail::safe_from_overflow(reducer);
 }
 template <class T, bool Greatest>
     requires(short_float<T> || std::same_as<T, float>)
@@ -69,10 +76,18 @@ auto tuned(const mean_reducer<T>& reducer) {
 }
 
 template <class Reducer>
+inline constexpr bool is_extreme = false;
+template <class T, class Ranking>
+inline constexpr bool is_extreme<extreme_reducer<T, Ranking>> = true;
+template <class T, class Ranking>
+inline constexpr bool is_extreme<float_extreme_reducer<T, Ranking>> = true;
+
+template <class Reducer>
 struct reducer_fold {
     using accumulator = typename Reducer::accumulator;
     using total = typename Reducer::total;
     static constexpr bool commutative = Reducer::commutative;
+    static constexpr bool idempotent = is_extreme<Reducer>;
 
     Reducer reducer;
     typename Reducer::result* target;
@@ -109,6 +124,7 @@ struct winner_fold {
     };
     using total = accumulator;
     static constexpr bool commutative = false;
+    static constexpr bool idempotent = true;
 
     Tap* taps;
     /// May be null.
@@ -119,7 +135,13 @@ struct winner_fold {
 
     POOLX_DETAIL_DEVICE accumulator lift(const T& x) const { return {detail::same_bits<storage_t<T>>(x), first_tap}; }
     POOLX_DETAIL_DEVICE accumulator merge(const accumulator& a, const accumulator& b) const {
-        const bool later = Ranking::beats(b.value, a.value);
+        bool later = false;
+        if constexpr (std::floating_point<storage_t<T>> && Ranking::greatest && !Ranking::skip_nan) {
+            // Two comparisons, and no branch.
+            later = !(b.value <= a.value) && !detail::is_nan(a.value);
+        } else {
+            later = Ranking::beats(b.value, a.value);
+        }
         return {later ? b.value : a.value, later ? b.tap : a.tap};
     }
     POOLX_DETAIL_DEVICE accumulator moved(const accumulator& a, index_t by) const {
@@ -138,6 +160,11 @@ struct winner_fold {
 template <class Fold, class T, int N>
 POOLX_DETAIL_DEVICE auto lift_lanes(const Fold& fold, const packet<T, N>& values, index_t tap) {
     return gpu::each_lane([&](const T& x) { return fold.moved(fold.lift(x), tap); }, values);
+}
+
+template <class Fold, class A, int N>
+POOLX_DETAIL_DEVICE packet<A, N> move_lanes(const Fold& fold, const packet<A, N>& a, index_t taps) {
+    return gpu::each_lane([&](const A& each) { return fold.moved(each, taps); }, a);
 }
 
 template <class Fold, class A, int N>

@@ -11,10 +11,24 @@ namespace poolx::detail::gpu {
 /// The most elements that one launch addresses. The sum of two such indices still fits an int.
 inline constexpr index_t index_limit = (index_t{1} << 30) - 1024;
 
+/// So many threads fill a large GPU.
+inline constexpr index_t busy_threads = index_t{1} << 18;
+
 POOLX_HOST_DEVICE constexpr int least(int a, int b) { return b < a ? b : a; }
 POOLX_HOST_DEVICE constexpr int most(int a, int b) { return a < b ? b : a; }
 constexpr int narrow(index_t value) { return static_cast<int>(value); }
 constexpr int groups_of(int size, int count) { return (count + size - 1) / size; }
+
+/// Within one unit in the last place.
+POOLX_DETAIL_DEVICE float reciprocal_of(int count) {
+#ifdef __CUDA_ARCH__
+    float result;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(static_cast<float>(count)));
+    return result;
+#else
+    return 1 / static_cast<float>(count);
+#endif
+}
 
 /// Divides numbers that are not negative with a multiplication and a shift.
 class divisor {

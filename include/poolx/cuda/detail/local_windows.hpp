@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poolx/cuda/detail/indexing.hpp>
+#include <poolx/detail/check_assign.hpp>
 #include <poolx/detail/geometry.hpp>
 
 #include <optional>
@@ -39,12 +40,6 @@ struct local_axis {
     bool is_untouched() const { return size == 1 && stride == 1 && !adaptive; }
     bool is_whole() const { return output == 1 && size == input; }
 
-    /// The most positions that this many adjacent windows span.
-    int reach(int windows) const {
-        const int steps = (windows - 1) * stride;
-        return least((adaptive ? bins.quotient_up(steps) : steps) + (size - 1) * dilation.value() + 1, input);
-    }
-
     POOLX_DETAIL_DEVICE int start(int o) const {
         return origin + (adaptive ? bins.quotient(phase + o * stride) : o * stride);
     }
@@ -63,6 +58,12 @@ struct local_axis {
     POOLX_DETAIL_DEVICE int count(int o) const {
         if (output == 1) return 1;
         return count_padding ? least(size, dilation.quotient(padded_end - start(o) - 1) + 1) : taps(o).count;
+    }
+
+    /// The same for one of several windows with stride 1 and no dilation.
+    POOLX_DETAIL_DEVICE int sliding_count(int o) const {
+        return least(origin + o + size, count_padding ? padded_end : input) -
+               (count_padding ? origin + o : most(origin + o, 0));
     }
 };
 
@@ -107,6 +108,16 @@ box<R> region_read(const geometry<R>& windows, const box<R>& part) {
     return region;
 }
 
+/// Takes along the positions after the last window, or a dense operand X would look strided and be staged. A placed
+/// tile may not hold them.
+template <class X, std::size_t R>
+box<R> region_to_read(const geometry<R>& windows, const box<R>& part, box<R> region) {
+    for (std::size_t a = 0; a < R && !has_placed_tile<X>; ++a) {
+        if (part.extents[a] > 1 && part.extents[a] == windows[a].output) region.extents[a] = windows[a].input;
+    }
+    return region;
+}
+
 /// Two or more windows, from window `first` on. Nothing if their positions do not fit 32 bits.
 inline std::optional<local_axis> sliding_axis(const axis_geometry& g, index_t first, index_t windows, index_t origin,
                                               index_t extent, bool count_padding) {
@@ -133,6 +144,7 @@ std::optional<local_windows> localise(const geometry<R>& windows, const box<R>& 
                                       bool count_padding) {
     const shape<R> tap_steps = detail::dense_strides(windows.sizes());
     local_windows local;
+    local.axes.reserve(R);
     for (std::size_t a = 0; a < R; ++a) {
         const axis_geometry& g = windows[a];
         std::optional<local_axis> axis;

@@ -1,10 +1,9 @@
 // Chooses the kernel for a fold over windows, and cuts windows that are too large for one launch.
 #pragma once
 
-#include <poolx/cuda/detail/direct_kernel.hpp>
+#include <poolx/cuda/detail/line_kernel.hpp>
 #include <poolx/cuda/detail/sweep_kernel.hpp>
-#include <poolx/cuda/detail/tile_kernel.hpp>
-#include <poolx/detail/check_assign.hpp>
+#include <poolx/cuda/detail/walk_kernel.hpp>
 
 #include <algorithm>
 
@@ -28,10 +27,12 @@ public:
         if (!volume) return try_sweeps(part);
         const Fold fold = fold_.from_tap(local->first_tap);
         workspace scratch(limits_);
-        if (const direct_mode mode = gpu::choose_direct(*volume, lanes); mode != direct_mode::none) {
-            gpu::launch_direct(mode, fold, gpu::source_of(x_, region, scratch), *volume, limits_.stream);
-        } else if (const auto tiles = gpu::plan_tiles_for<Fold, value_of<X>>(*volume)) {
-            gpu::launch_tiles(fold, gpu::source_of(x_, region, scratch), *tiles, limits_.stream);
+        if (const auto path = pools_channels() ? std::nullopt : gpu::plan_walk(*volume)) {
+            // Sixteen lanes of a slice would not fit the registers.
+            gpu::launch_walk<least(lanes, 8)>(fold, gpu::source_of(x_, region, scratch), *path, volume->axes[0].input,
+                                              limits_.stream);
+        } else if (gpu::suits_lines<typename Fold::accumulator>(*volume, limits_)) {
+            gpu::launch_lines(fold, gpu::source_of(x_, region, scratch), *volume, scratch);
         } else {
             return try_sweeps(part);
         }
@@ -57,14 +58,15 @@ public:
     }
 
 private:
-    /// Positions after the last window are taken along, or a dense operand would look strided and be
-    /// staged. A placed tile may not hold them.
+    /// A thread that walks takes its channels to stay the same.
+    bool pools_channels() const {
+        if constexpr (has_channels<layout_of<X>>)
+            return windows_[layout_of<X>::channel_axis].pools() || windows_[0].pools();
+        return false;
+    }
+
     box<rank> region_for(const box<rank>& part) const {
-        box<rank> region = gpu::region_read(windows_, part);
-        for (std::size_t a = 0; a < rank && !has_placed_tile<X>; ++a) {
-            if (part.extents[a] > 1 && part.extents[a] == windows_[a].output) region.extents[a] = windows_[a].input;
-        }
-        return region;
+        return gpu::region_to_read<X>(windows_, part, gpu::region_read(windows_, part));
     }
 
     std::optional<local_windows> localised(const box<rank>& part, const box<rank>& region) const {

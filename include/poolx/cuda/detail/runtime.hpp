@@ -1,10 +1,7 @@
 // Memory, streams and launches: CUDA's under nvcc, and otherwise those of a host back end of Thrust.
 //
-// A kernel is a functor, launched in one of two ways.
-//   launch(body, threads, stream)     body(thread), for each thread
-//   launch_blocks(body, blocks, shared_bytes, stream)
-//                                     place = body.locate(block), then body(phase, place, thread, shared) for each
-//                                     of body.phases() phases and each thread, with a barrier between phases
+// A kernel is a functor: launch(body, threads, stream) calls body(thread) for each thread. Threads share nothing. A
+// loop that is not unrolled calls count_turn(depth), so that benchmarks/cuda can weigh its machine code.
 #pragma once
 
 #include <poolx/detail/config.hpp>

@@ -33,7 +33,16 @@ inline void* allocate(std::size_t bytes) {
     return memory;
 }
 
+/// Some virtual GPUs have none.
+inline bool has_memory_pools() {
+    int device = 0;
+    int supported = 0;
+    return cudaGetDevice(&device) == cudaSuccess &&
+           cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, device) == cudaSuccess && supported != 0;
+}
+
 inline void* allocate(std::size_t bytes, stream_t stream) {
+    if (!has_memory_pools()) return allocate(bytes);
     void* memory = nullptr;
     check("cudaMallocAsync", cudaMallocAsync(&memory, bytes, stream));
     return memory;
@@ -41,7 +50,11 @@ inline void* allocate(std::size_t bytes, stream_t stream) {
 
 // Destructors call these. They fail only in a broken context, which the next checked call reports.
 inline void release(void* memory) noexcept { static_cast<void>(cudaFree(memory)); }
-inline void release(void* memory, stream_t stream) noexcept { static_cast<void>(cudaFreeAsync(memory, stream)); }
+inline void release(void* memory, stream_t stream) noexcept {
+    if (has_memory_pools()) return static_cast<void>(cudaFreeAsync(memory, stream));
+    static_cast<void>(cudaStreamSynchronize(stream));
+    release(memory);
+}
 
 inline void copy_bytes(void* to, const void* from, std::size_t bytes, stream_t stream) {
     check("cudaMemcpyAsync", cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
@@ -56,30 +69,13 @@ __global__ void __launch_bounds__(block_threads) run_threads(const __grid_consta
     if (thread < threads) body(thread);
 }
 
-// Four blocks at a time, so that some load while others compute.
-template <class Body>
-__global__ void __launch_bounds__(block_threads, 4) run_blocks(const __grid_constant__ Body body) {
-    extern __shared__ uint4 poolx_shared_memory[];
-    const auto place = body.locate(static_cast<int>(blockIdx.x));
-    for (int phase = 0; phase < body.phases(); ++phase) {
-        if (phase > 0) __syncthreads();
-        body(phase, place, static_cast<int>(threadIdx.x), reinterpret_cast<unsigned char*>(poolx_shared_memory));
-    }
-}
+POOLX_DETAIL_DEVICE void count_turn(int /*depth*/) {}
 
 template <class Body>
 void launch(Body body, int threads, stream_t stream) {
     void* arguments[] = {&body, &threads};
     const dim3 blocks(static_cast<unsigned>((threads - 1) / block_threads + 1));
     check("cudaLaunchKernel", cudaLaunchKernel(run_threads<Body>, blocks, dim3(block_threads), arguments, 0, stream));
-}
-
-template <class Body>
-void launch_blocks(Body body, int blocks, int shared_bytes, stream_t stream) {
-    void* arguments[] = {&body};
-    check("cudaLaunchKernel",
-          cudaLaunchKernel(run_blocks<Body>, dim3(static_cast<unsigned>(blocks)), dim3(block_threads), arguments,
-                           static_cast<std::size_t>(shared_bytes), stream));
 }
 
 } // namespace poolx::detail::gpu

@@ -9,8 +9,8 @@
 
 #include <cstring>
 #include <functional>
-#include <memory>
 #include <new>
+#include <typeinfo>
 
 #if THRUST_DEVICE_SYSTEM == THRUST_DEVICE_SYSTEM_CUDA
 #error "poolx: compile this file with nvcc, or set THRUST_DEVICE_SYSTEM to a host system"
@@ -25,13 +25,17 @@ using stream_t = void*;
 
 inline constexpr std::align_val_t allocation_alignment{256};
 
+/// If set, every allocation gives this, so that planning can be timed alone.
+inline void* stand_in_memory = nullptr;
+
 inline void* allocate(std::size_t bytes, stream_t /*stream*/ = {}) {
+    if (stand_in_memory != nullptr) return stand_in_memory;
     // Device memory is not cleared, so nothing may get by on zeros here.
     return std::memset(::operator new(bytes, allocation_alignment), 0x7b, bytes);
 }
 
 inline void release(void* memory, stream_t /*stream*/ = {}) noexcept {
-    ::operator delete(memory, allocation_alignment);
+    if (stand_in_memory == nullptr) ::operator delete(memory, allocation_alignment);
 }
 
 inline void copy_bytes(void* to, const void* from, std::size_t bytes, stream_t /*stream*/) {
@@ -45,30 +49,26 @@ inline void for_each_index(int count, const std::function<void(int)>& f) {
     thrust::for_each_n(thrust::device, thrust::counting_iterator<int>(0), count, [&f](int i) { f(i); });
 }
 
-/// The name of each launched kernel goes here, so that a test can tell which ones it reached.
-inline void (*launch_observer)(const char* kernel) = nullptr;
+/// A launch, for a test that asks which kernels it reaches, or a benchmark that counts their work.
+struct observed_launch {
+    const char* name;
+    const std::type_info& type;
+    int threads;
+    const std::function<void(int)>& body;
+};
+
+/// The kernel runs only if this gives true.
+inline bool (*launch_observer)(const observed_launch&) = nullptr;
+
+inline thread_local std::int64_t counted_turns[4]{};
+
+inline void count_turn(int depth) { ++counted_turns[depth]; }
 
 template <class Body>
 void launch(const Body& body, int threads, stream_t /*stream*/) {
-    if (launch_observer != nullptr) launch_observer(Body::name);
-    gpu::for_each_index(threads, std::cref(body));
-}
-
-template <class Body>
-void launch_blocks(const Body& body, int blocks, int shared_bytes, stream_t /*stream*/) {
-    if (launch_observer != nullptr) launch_observer(Body::name);
-    gpu::for_each_index(blocks, [&](int block) {
-        const std::unique_ptr<void, void (*)(void*)> shared(allocate(static_cast<std::size_t>(shared_bytes)),
-                                                            [](void* memory) { release(memory); });
-        const auto place = body.locate(block);
-        for (int phase = 0; phase < body.phases(); ++phase) {
-            // Alternating the order exposes a thread that relies on another within a phase.
-            for (int turn = 0; turn < block_threads; ++turn) {
-                const int thread = (block + phase) % 2 == 0 ? turn : block_threads - 1 - turn;
-                body(phase, place, thread, static_cast<unsigned char*>(shared.get()));
-            }
-        }
-    });
+    const std::function<void(int)> call = std::cref(body);
+    if (launch_observer == nullptr || launch_observer({Body::name, typeid(Body), threads, call}))
+        gpu::for_each_index(threads, call);
 }
 
 } // namespace poolx::detail::gpu

@@ -1,6 +1,7 @@
 // What kernels read. A source gives the elements of one box by their row-major index, with
 //
 //     read<N>(index)      N adjacent elements; the index is a multiple of N
+//     pinned<N>(index)    a source that is quicker for a thread which stays in the channels of these elements
 //
 // It knows no rank or layout, so one kernel serves them all. Element-wise nodes are computed in
 // registers; any other node, and a view that is not packed, is staged in the workspace first.
@@ -8,6 +9,7 @@
 
 #include <poolx/cuda/detail/device_checks.hpp>
 #include <poolx/cuda/detail/workspace.hpp>
+#include <poolx/detail/ops/broadcast_ops.hpp>
 #include <poolx/detail/ops/channel_ops.hpp>
 #include <poolx/detail/ops/remap_ops.hpp>
 
@@ -28,17 +30,46 @@ struct packed_source {
         gpu::require_device_type(data[index]);
         return gpu::load<N>(data + index);
     }
+    template <int N>
+    POOLX_DETAIL_DEVICE packed_source pinned(int /*index*/) const {
+        return *this;
+    }
 };
 
-template <class T>
-struct zero_source {
+/// The same packet everywhere.
+template <class T, int Lanes>
+struct constant_source {
     using value_type = T;
+
+    packet<T, Lanes> values;
 
     template <int N>
     POOLX_DETAIL_DEVICE packet<T, N> read(int /*index*/) const {
-        return {};
+        packet<T, N> same;
+        POOLX_DETAIL_DEVICE_UNROLL()
+        for (int l = 0; l < N; ++l) same.lane[l] = values.lane[l % Lanes];
+        return same;
+    }
+    template <int N>
+    POOLX_DETAIL_DEVICE constant_source pinned(int /*index*/) const {
+        return *this;
     }
 };
+
+template <class T, index_t Capacity>
+struct list_source {
+    using value_type = T;
+
+    alignas(packet_bytes) T values[Capacity];
+
+    template <int N>
+    POOLX_DETAIL_DEVICE packet<T, N> read(int index) const {
+        return gpu::load<N>(values + index);
+    }
+};
+
+template <class T>
+using zero_source = constant_source<T, 1>;
 
 template <class F, class T, class... Source>
 struct map_source {
@@ -63,33 +94,41 @@ struct map_source {
             },
             detail::get<I>(operands).template read<N>(index)...);
     }
+
+    template <int N>
+    POOLX_DETAIL_DEVICE auto pinned(int index) const {
+        return pinned<N>(index, std::index_sequence_for<Source...>{});
+    }
+    template <int N, std::size_t... I>
+    POOLX_DETAIL_DEVICE auto pinned(int index, std::index_sequence<I...> /*operands*/) const {
+        return map_source<F, T, decltype(detail::get<I>(operands).template pinned<N>(index))...>{
+            function, {{detail::get<I>(operands).template pinned<N>(index)}...}};
+    }
 };
 
-template <class Source>
-struct bias_source {
-    using value_type = typename Source::value_type;
+/// One value for each channel.
+template <class T>
+struct channel_source {
+    using value_type = T;
 
-    Source operand;
-    const value_type* bias;
+    const T* values;
     divisor channels;
     /// How many adjacent elements share a channel.
     divisor run;
 
     template <int N>
-    POOLX_DETAIL_DEVICE packet<value_type, N> read(int index) const {
-        const auto values = operand.template read<N>(index);
-        packet<value_type, N> offsets;
-        if (run.value() % N == 0) {
-            const value_type shared = bias[channel(index)];
-            POOLX_DETAIL_DEVICE_UNROLL()
-            for (int l = 0; l < N; ++l) offsets.lane[l] = shared;
-        } else if (run.value() == 1 && channels.value() % N == 0) {
-            offsets = gpu::load<N>(bias + channels.remainder(index));
-        } else {
-            POOLX_DETAIL_DEVICE_UNROLL()
-            for (int l = 0; l < N; ++l) offsets.lane[l] = bias[channel(index + l)];
-        }
-        return gpu::each_lane(plus_fn{}, values, offsets);
+    POOLX_DETAIL_DEVICE packet<T, N> read(int index) const {
+        if (N > 1 && run.value() == 1 && channels.value() % N == 0)
+            return gpu::load<N>(values + channels.remainder(index));
+        packet<T, N> each;
+        each.lane[0] = values[channel(index)];
+        POOLX_DETAIL_DEVICE_UNROLL()
+        for (int l = 1; l < N; ++l) each.lane[l] = run.value() % N == 0 ? each.lane[0] : values[channel(index + l)];
+        return each;
+    }
+    template <int N>
+    POOLX_DETAIL_DEVICE constant_source<T, N> pinned(int index) const {
+        return {read<N>(index)};
     }
 
     POOLX_DETAIL_DEVICE int channel(int index) const { return channels.remainder(run.quotient(index)); }
@@ -101,16 +140,23 @@ template <class F, class T, class L>
 inline constexpr bool is_map<map_op<F, T, L>> = true;
 
 template <class Op>
-inline constexpr bool is_zeros = false;
+inline constexpr bool is_constant = false;
 template <class T, class L, class Space>
-inline constexpr bool is_zeros<zeros_op<T, L, Space>> = true;
+inline constexpr bool is_constant<zeros_op<T, L, Space>> = true;
+template <class T, class L, class Space>
+inline constexpr bool is_constant<constant_op<T, L, Space>> = true;
+
+template <class Op>
+inline constexpr bool is_per_channel = false;
+template <class T, class L>
+inline constexpr bool is_per_channel<per_channel_op<T, L>> = true;
 
 template <class E>
 concept alias_node = node<E> && only_renames<typename E::op_type>;
 
 template <class E>
-concept fused_node =
-    node<E> && (is_map<typename E::op_type> || is_bias<typename E::op_type> || is_zeros<typename E::op_type>);
+concept fused_node = node<E> && (is_map<typename E::op_type> || is_bias<typename E::op_type> ||
+                                 is_constant<typename E::op_type> || is_per_channel<typename E::op_type>);
 
 /// Whether `packed` stays within the workspace cap.
 template <class E>
@@ -150,7 +196,7 @@ bool can_read(const E& e, const box_of<E>& part, const context& limits) {
         detail::for_each_operand(e, [&](auto i) {
             const auto& x = detail::get<i()>(e.operands);
             const auto region = detail::operand_region<i()>(e, part);
-            const bool is_offsets = is_bias<typename E::op_type> && i() == 1;
+            const bool is_offsets = (is_bias<typename E::op_type> && i() == 1) || is_per_channel<typename E::op_type>;
             fits = fits && (is_offsets ? gpu::can_pack(x, region, limits) : gpu::can_read(x, region, limits));
         });
         return fits;
@@ -172,6 +218,13 @@ auto map_source_of(const E& e, const box_of<E>& part, workspace& scratch, std::i
         e.op.function, {{gpu::source_of(detail::get<I>(e.operands), part, scratch)}...}};
 }
 
+template <std::size_t I, class E>
+channel_source<value_of<E>> channels_of(const E& e, const box_of<E>& part, workspace& scratch) {
+    constexpr std::size_t channel = layout_of<E>::channel_axis;
+    return {gpu::packed(detail::get<I>(e.operands), detail::operand_region<I>(e, part), scratch),
+            divisor(narrow(part.extents[channel])), divisor(narrow(detail::dense_strides(part.extents)[channel]))};
+}
+
 /// For a box that is not empty.
 template <class E>
 auto source_of(const E& e, const box_of<E>& part, workspace& scratch) {
@@ -182,13 +235,13 @@ auto source_of(const E& e, const box_of<E>& part, workspace& scratch) {
     } else if constexpr (is_map<typename E::op_type>) {
         return gpu::map_source_of(e, part, scratch, std::make_index_sequence<E::arity>{});
     } else if constexpr (is_bias<typename E::op_type>) {
-        constexpr std::size_t channel = layout_of<E>::channel_axis;
         auto operand = gpu::source_of(detail::get<0>(e.operands), part, scratch);
-        return bias_source<decltype(operand)>{
-            operand, gpu::packed(detail::get<1>(e.operands), detail::operand_region<1>(e, part), scratch),
-            divisor(narrow(part.extents[channel])), divisor(narrow(detail::dense_strides(part.extents)[channel]))};
+        return map_source<plus_fn, value_of<E>, decltype(operand), channel_source<value_of<E>>>{
+            {}, {{operand}, {gpu::channels_of<1>(e, part, scratch)}}};
+    } else if constexpr (is_per_channel<typename E::op_type>) {
+        return gpu::channels_of<0>(e, part, scratch);
     } else {
-        return zero_source<value_of<E>>{};
+        return constant_source<value_of<E>, 1>{{{e[part.origin]}}};
     }
 }
 

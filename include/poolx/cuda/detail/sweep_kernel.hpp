@@ -59,9 +59,21 @@ struct sweep_kernel {
         const int step = Fold::commutative ? parts : 1;
         const int end = Fold::commutative ? count : least(begin + plan.share, count);
         auto partial = read(first + begin * stride, (taps.skipped + begin) * tap_step);
-        POOLX_DETAIL_DEVICE_UNROLL(2)
-        for (int j = begin + step; j < end; j += step)
-            partial = gpu::merge_lanes(fold, partial, read(first + j * stride, (taps.skipped + j) * tap_step));
+        constexpr int ahead = N == 1 ? 4 : 2;
+        POOLX_DETAIL_DEVICE_UNROLL(1)
+        for (int next = begin + step; next < end; next += ahead * step) {
+            gpu::count_turn(0);
+            decltype(partial) more[ahead];
+            POOLX_DETAIL_DEVICE_UNROLL()
+            for (int t = 0; t < ahead; ++t) {
+                const int j = next + t * step < end ? next + t * step : next;
+                more[t] = read(first + j * stride, (taps.skipped + j) * tap_step);
+            }
+            POOLX_DETAIL_DEVICE_UNROLL()
+            for (int t = 0; t < ahead; ++t) {
+                if (next + t * step < end) partial = gpu::merge_lanes(fold, partial, more[t]);
+            }
+        }
         POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < N; ++l) target[thread * N + l] = static_cast<total>(partial.lane[l]);
     }
@@ -92,7 +104,6 @@ struct finish_kernel {
 
 /// Adds the sweeps that fold one axis. False if a result would not fit the indices.
 inline bool plan_axis(sweep next, int lanes, std::vector<sweep>& sweeps) {
-    constexpr index_t busy_threads = index_t{1} << 17;
     constexpr index_t shortest_share = 32;
     // A float sum of this many taps keeps its precision; totals are wider.
     constexpr index_t longest_share = 256;

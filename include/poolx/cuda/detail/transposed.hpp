@@ -3,7 +3,7 @@
 
 #include <poolx/cuda/detail/gather_kernel.hpp>
 #include <poolx/cuda/detail/general_kernel.hpp>
-#include <poolx/cuda/detail/tile_kernel.hpp>
+#include <poolx/cuda/detail/line_kernel.hpp>
 
 namespace poolx::detail::gpu {
 
@@ -13,7 +13,7 @@ struct share_source {
     using value_type = typename spread_rule<Source>::cell;
 
     spread_rule<Source> rule;
-    readers from;
+    readers<reader_axis> from;
     grid<5> windows;
 
     template <int N>
@@ -35,60 +35,69 @@ struct share_source {
     }
 };
 
-/// At stride 1, spreading is a sum of shares over the mirrored windows, which tiles do with reuse.
+/// At stride 1, spreading is a sum of shares over the mirrored windows, which long ones make one axis at a time.
 template <class T, std::size_t R>
-std::optional<tile_plan> plan_mirrored_tiles(geometry<R> windows, const box<R>& part, const box<R>& region) {
+std::optional<volume_windows> mirrored_lines(geometry<R> windows, const box<R>& part, const box<R>& region,
+                                             const context& limits) {
+    if (windows.tap_count() <= 27) return std::nullopt;
     for (axis_geometry& g : windows.axes) {
         if (g.stride > 1) return std::nullopt;
         g = axis_geometry{.input = g.output, .output = g.input, .size = g.size, .before = g.size - 1 - g.before};
     }
     const auto local = gpu::localise(windows, part, region, false);
     const auto volume = local ? gpu::as_volume(*local) : std::nullopt;
-    return volume ? gpu::plan_tiles_for<shares_sum_reducer<T>, accumulator_t<T>>(*volume) : std::nullopt;
+    return volume && gpu::suits_lines<accumulator_t<T>>(*volume, limits) ? volume : std::nullopt;
+}
+
+/// Calls launch(readers, region, scratch) if the gather kernel applies, and else uses the general one.
+template <class E, class Launch>
+bool try_gathering(const E& e, const box_of<E>& part, bool count_padding, const context& limits, value_of<E>* target,
+                   const Launch& launch) {
+    const box_of<E> region = detail::operand_region<0>(e, part);
+    if (detail::volume(region.extents) == 0) return gpu::try_general(e, part, limits, target);
+    bool fits = true;
+    detail::for_each_operand(
+        e, [&](auto i) { fits = fits && gpu::can_read(detail::get<i()>(e.operands), region, limits); });
+    if (!fits) return detail::volume(part.extents) == 1 && gpu::try_general(e, part, limits, target);
+    workspace scratch(limits);
+    if (const auto even = gpu::readers_of<layout_of<E>>(e.op.windows, part, region, count_padding, even_axis)) {
+        launch(*even, region, scratch);
+    } else if (const auto uneven =
+                   gpu::readers_of<layout_of<E>>(e.op.windows, part, region, count_padding, narrow_axis)) {
+        launch(*uneven, region, scratch);
+    } else {
+        return gpu::try_general(e, part, limits, target);
+    }
+    return true;
 }
 
 template <class T, class L, class Dy>
 bool try_launch(const expression<spread_op<T, L>, Dy>& e, const box<L::rank>& part, const context& limits, T* target) {
-    const Dy& dy = detail::get<0>(e.operands);
-    const box<L::rank> region = detail::operand_region<0>(e, part);
-    if (detail::volume(region.extents) == 0) return gpu::try_general(e, part, limits, target);
-    if (!gpu::can_read(dy, region, limits))
-        return detail::volume(part.extents) == 1 && gpu::try_general(e, part, limits, target);
-    const auto from = gpu::readers_of<L>(e.op.windows, part, region, e.op.count_padding);
-    if (!from) return gpu::try_general(e, part, limits, target);
-
-    workspace scratch(limits);
-    auto source = gpu::source_of(dy, region, scratch);
-    const spread_rule<decltype(source)> rule{source, e.op.mean};
-    if (const auto tiles = gpu::plan_mirrored_tiles<T>(e.op.windows, part, region)) {
-        const grid<5> windows(
-            point<5>{{from->outer, from->axes[0].windows, from->axes[1].windows, from->axes[2].windows, from->inner}});
-        gpu::launch_tiles(reducer_fold<shares_sum_reducer<T>>{{}, target},
-                          share_source<decltype(source)>{rule, *from, windows}, *tiles, limits.stream);
-    } else {
-        gpu::launch_gather(rule, *from, target, limits.stream);
-    }
-    return true;
+    const auto launch = [&]<class Axis>(const readers<Axis>& from, const box<L::rank>& region, workspace& scratch) {
+        auto source = gpu::source_of(detail::get<0>(e.operands), region, scratch);
+        const spread_rule<decltype(source)> rule{source, e.op.mean};
+        if constexpr (std::same_as<Axis, reader_axis>) {
+            if (const auto lines = gpu::mirrored_lines<T>(e.op.windows, part, region, limits)) {
+                const grid<5> windows(point<5>{
+                    {from.outer, from.axes[0].windows, from.axes[1].windows, from.axes[2].windows, from.inner}});
+                return gpu::launch_lines(reducer_fold<shares_sum_reducer<T>>{{}, target},
+                                         share_source<decltype(source)>{rule, from, windows}, *lines, scratch);
+            }
+        }
+        gpu::launch_gather(rule, from, target, limits.stream);
+    };
+    return gpu::try_gathering(e, part, e.op.count_padding, limits, target, launch);
 }
 
 template <class T, class L, bool Overwrite, class Taps, class Dy>
 bool try_launch(const expression<route_op<T, L, Overwrite>, Taps, Dy>& e, const box<L::rank>& part,
                 const context& limits, T* target) {
-    const Taps& taps = detail::get<0>(e.operands);
-    const Dy& dy = detail::get<1>(e.operands);
-    const box<L::rank> region = detail::operand_region<0>(e, part);
-    if (detail::volume(region.extents) == 0) return gpu::try_general(e, part, limits, target);
-    if (!gpu::can_read(taps, region, limits) || !gpu::can_read(dy, region, limits))
-        return detail::volume(part.extents) == 1 && gpu::try_general(e, part, limits, target);
-    const auto from = gpu::readers_of<L>(e.op.windows, part, region, false);
-    if (!from) return gpu::try_general(e, part, limits, target);
-
-    workspace scratch(limits);
-    auto tap_source = gpu::source_of(taps, region, scratch);
-    auto source = gpu::source_of(dy, region, scratch);
-    gpu::launch_gather(route_rule<decltype(tap_source), decltype(source), Overwrite>{tap_source, source}, *from, target,
-                       limits.stream);
-    return true;
+    const auto launch = [&](const auto& from, const box<L::rank>& region, workspace& scratch) {
+        auto taps = gpu::source_of(detail::get<0>(e.operands), region, scratch);
+        auto dy = gpu::source_of(detail::get<1>(e.operands), region, scratch);
+        gpu::launch_gather(route_rule<decltype(taps), decltype(dy), Overwrite>{taps, dy}, from, target, limits.stream);
+    };
+    return gpu::try_gathering(e, part, false, limits, target, launch);
 }
 
 } // namespace poolx::detail::gpu
