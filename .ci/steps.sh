@@ -90,9 +90,11 @@ fuzz() {
 
 standalone_flags=(-std=c++20 -Wall -Wextra -Wpedantic -Wshadow -Werror -Iinclude -isystem "$conda_prefix/include")
 
-# run_steps [name]...: the named steps, or else all of `steps`. One that fails does not stop the others.
+# run_steps [name]...: the named steps, or else all of `steps`. One that fails does not stop the others. Those
+# `in_background` start at once, on whatever time the others leave idle.
 run_steps() {
     local name start status report=() failed=0
+    local -A started
     (($#)) || set -- "${steps[@]}"
     for name; do
         if [[ " ${steps[*]} " != *" $name "* ]]; then
@@ -103,12 +105,19 @@ run_steps() {
     install_tools
     mkdir -p "$work"
     for name; do
+        [[ " ${in_background[*]-} " == *" $name "* ]] || continue
+        install_libraries >/dev/null
+        (renice -n 19 $BASHPID >/dev/null; "step_$name") >"$work/$name.log" 2>&1 &
+        started[$name]=$!
+    done
+    for name; do
         echo "=== $name"
         start=$SECONDS
         # Not in an `if`, which would switch off errexit inside the step.
         set +e
-        (set -e; "step_$name")
+        if [[ -v started[$name] ]]; then wait "${started[$name]}"; else (set -e; "step_$name"); fi
         status=$?
+        [[ ! -v started[$name] ]] || cat "$work/$name.log"
         set -e
         ((status == 0)) && status=ok || status=FAILED failed=1
         report+=("$(printf '%-16s %-7s %4d s' "$name" "$status" $((SECONDS - start)))")

@@ -51,7 +51,7 @@ def main() -> None:
         def command(*words: str | Path) -> Callable[[], object]:
             return lambda: subprocess.run(words, check=True, capture_output=True)
 
-        contestants = {
+        contestants: dict[str, Callable[[], object]] = {
             "cp": command("cp", "--reflink=never", source, folder),
             ".npy levels": command(program, source, "--output", folder),
             "OME-Zarr": command(program, source, "--output", folder, "--format", "ome-zarr"),

@@ -40,7 +40,7 @@ def variance(x: Array, size: int) -> Array:
 def peers() -> dict[str, tuple[str, Callable[[], object]]]:
     generator = np.random.default_rng(0)
     x = generator.random((2048, 2048), np.float32)
-    images = {"float": x, "uint8": (256 * x).astype(np.uint8)}
+    images: dict[str, Array] = {"float": x, "uint8": (256 * x).astype(np.uint8)}
     volume = generator.random((128, 128, 128), np.float32)
     series = generator.random(100_000, np.float32)
     halved = tensorstore.downsample(tensorstore.array(volume), [2, 2, 2], "median")

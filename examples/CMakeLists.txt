@@ -17,7 +17,8 @@ target_compile_options(with_xtensor PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restri
 add_executable(sauvola sauvola.cpp)
 target_link_libraries(sauvola PRIVATE poolx_developer PNG::PNG)
 add_test(NAME example.sauvola COMMAND sauvola ${CMAKE_CURRENT_SOURCE_DIR}/handwriting.png thresholded.png)
-set_tests_properties(example.sauvola PROPERTIES PASS_REGULAR_EXPRESSION "^INK% of the pixels are ink")
+# The same formula on SciPy's uniform_filter marks 11.3%.
+set_tests_properties(example.sauvola PROPERTIES PASS_REGULAR_EXPRESSION "^11% of the pixels are ink")
 
 find_package(TBB CONFIG QUIET)
 if(TBB_FOUND)

@@ -86,7 +86,7 @@ gradient_report<detail::rank_of<X>> check_gradient(const F& f, const X& x, const
         const double numeric = rise / (static_cast<double>(high) - static_cast<double>(low));
         const auto claimed = static_cast<double>(analytic.data()[i]);
         double mismatch = std::abs(claimed - numeric) / std::fmax(1, std::fmax(std::abs(claimed), std::abs(numeric)));
-        if (std::isnan(mismatch)) mismatch = std::numeric_limits<double>::infinity();
+        if (detail::is_nan(mismatch)) mismatch = detail::infinite<double>();
         if (i == 0 || mismatch > report.largest_error) {
             report = {true, mismatch, detail::unflatten(i, point.shape()), claimed, numeric};
         }

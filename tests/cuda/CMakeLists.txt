@@ -12,7 +12,7 @@ set(sanitizers -fsanitize=address -fsanitize=alignment -fsanitize=signed-integer
 set(host_flags ${sanitizers} -fno-sanitize-recover=all)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # The bounds check covers local arrays, at far less cost than guarding every stack frame.
-    list(APPEND host_flags --param=asan-stack=0)
+    list(APPEND host_flags --param=asan-stack=0 --param=asan-instrumentation-with-call-threshold=0)
 endif()
 list(TRANSFORM host_flags PREPEND -Xcompiler=)
 add_executable(poolx_cuda_host_tests ${sources})

@@ -110,7 +110,7 @@ void check(FuzzedDataProvider& data) {
     }
     bool refused = false;
     try {
-        px::max_pool(x.view, w);
+        (void)px::max_pool(x.view, w);
     } catch (const px::error&) {
         refused = true;
     }

@@ -1,6 +1,7 @@
 """The pyramid in NumPy, and what the tests of both programs share."""
 
 import itertools
+import math
 import subprocess
 from collections import Counter
 from fractions import Fraction
@@ -16,13 +17,13 @@ OUTPUT = Path("pyramid_output")
 
 
 def reduce_block(block: Array, method: str, ignore: float | None, ties: str) -> float:
-    values = block.ravel().tolist()
+    values: list[float] = block.ravel().tolist()
     if method == "mode":
         counts = Counter(value for value in values if value != ignore) or Counter(values)
         tied = [value for value, count in counts.items() if count == max(counts.values())]
         return tied[0] if ties == "first" else min(tied)
     if block.dtype.kind == "f" and np.isnan(block).any():
-        return np.nan
+        return math.nan
     if method == "mean":
         return sum(values) / len(values) if block.dtype.kind == "f" else round(Fraction(sum(values), len(values)))
     return sorted(values)[{"min": 0, "median": (len(values) - 1) // 2, "max": -1}[method]]

@@ -29,7 +29,7 @@ POOLX_HOST_DEVICE T quiet_nan() {
 }
 
 template <class T>
-POOLX_HOST_DEVICE T infinity() {
+POOLX_HOST_DEVICE T infinite() {
     return static_cast<T>(float_bits<float>::value(float_bits<float>::infinity));
 }
 

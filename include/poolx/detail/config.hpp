@@ -4,7 +4,7 @@
 #include <poolx/version.hpp>
 
 #if !defined(__GNUC__) || !defined(__SIZEOF_INT128__) || (!defined(__clang__) && __GNUC__ < 11)
-#error "poolx needs g++ 11 or clang 16 or later, or nvcc with one of them, on a 64-bit target"
+#error "poolx needs g++ 11 or later, clang (19 is tested), or nvcc with one of them, on a 64-bit target"
 #endif
 
 /// Follows a member function whose result must not outlive the object.

@@ -45,10 +45,11 @@ template <class X>
 using space_of = typename std::remove_cvref_t<X>::memory_space;
 template <class X>
 inline constexpr std::size_t rank_of = layout_of<X>::rank;
+// Not by `rank_of`, which is a hard error when another library's unqualified call finds a function of ours.
 template <class X>
-using shape_of = shape<rank_of<X>>;
+using shape_of = shape<layout_of<X>::rank>;
 template <class X>
-using box_of = box<rank_of<X>>;
+using box_of = box<layout_of<X>::rank>;
 
 /// A tensor, a view or an expression.
 template <class X>

@@ -38,7 +38,7 @@ private:
     template <class V>
     POOLX_HOST_DEVICE V raised(const V& magnitude) const {
         using std::pow;
-        const V infinity = number<V>(detail::infinity<double>());
+        const V infinity = number<V>(detail::infinite<double>());
         const V one = number<V>(1);
         const V finite = poolx::choose(magnitude < infinity, magnitude, V{});
         const V power = pow(poolx::choose(finite == V{}, one, finite), number<V>(exponent));
