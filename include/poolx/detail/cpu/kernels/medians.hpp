@@ -30,16 +30,30 @@ struct sorting_network {
     std::size_t count = 0;
 
     constexpr sorting_network() {
+        // Nine take fewer: sort three rows and then the columns, and the middle is that of a diagonal.
+        if constexpr (N == 9) {
+            for (int row = 0; row < 3; ++row) sort_three(3 * row, 1);
+            for (int column = 0; column < 3; ++column) sort_three(column, 3);
+            sort_three(2, 2);
+            return;
+        }
         for (int run = 1; run < N; run *= 2) {
             for (int distance = run; distance > 0; distance /= 2) {
                 for (int i = distance % run; i + distance < N; ++i) {
                     const bool is_low = (i - distance % run) / distance % 2 == 0;
-                    if (!is_low || i / (2 * run) != (i + distance) / (2 * run)) continue;
-                    low[count] = i;
-                    high[count++] = i + distance;
+                    if (is_low && i / (2 * run) == (i + distance) / (2 * run)) add(i, distance);
                 }
             }
         }
+    }
+
+private:
+    constexpr void add(int first, int distance) {
+        low[count] = first;
+        high[count++] = first + distance;
+    }
+    constexpr void sort_three(int first, int distance) {
+        for (const int lower : {first, first + distance, first}) add(lower, distance);
     }
 };
 
@@ -50,12 +64,12 @@ POOLX_DETAIL_INLINE raw<Lane> or_nan(const raw<Lane>& v, const decltype(v < v)& 
 
 /// The compiler drops all of the sort that the middle does not depend on.
 template <class Lane, int N>
-[[gnu::noinline]] raw<Lane> middle_of(const Lane* first, const tap* taps) {
+POOLX_DETAIL_INLINE raw<Lane> middle_of(const Lane* first, const index_t* offsets) {
     static constexpr sorting_network<N> network;
     raw<Lane> v[N];
     decltype(v[0] < v[0]) nans{};
     [&]<std::size_t... I>(std::index_sequence<I...>) POOLX_DETAIL_INLINED {
-        ((v[I] = host::load_lanes<Lane>(first + taps[I].offset)), ...);
+        ((v[I] = host::load_lanes<Lane>(first + offsets[I])), ...);
         if constexpr (std::floating_point<Lane>)
             ((nans |= I % 2 == 0 ? host::unordered(v[I], v[(I + 1) % N]) : nans), ...);
     }(std::make_index_sequence<N>{});
@@ -68,6 +82,19 @@ template <class Lane, int N>
         (order(v[network.low[I]], v[network.high[I]]), ...);
     }(std::make_index_sequence<network.count>{});
     return host::or_nan<Lane>(v[N / 2], nans);
+}
+
+/// A row of at least one vector.
+template <class Lane, int N>
+[[gnu::noinline]] void middles_of(const Lane* source, const tap* taps, Lane* target, index_t length) {
+    index_t offsets[N];
+    POOLX_DETAIL_UNROLL
+    for (index_t t = 0; t < N; ++t) offsets[t] = taps[t].offset;
+    const index_t last = length - lanes_of<Lane>;
+    for (index_t j = 0;; j = lesser(j + lanes_of<Lane>, last)) {
+        host::store_lanes<Lane>(target + j, host::middle_of<Lane, N>(host::opaque(source + j), offsets));
+        if (j == last) return;
+    }
 }
 
 /// Builds the median bit by bit: each stays set if few enough values lie below. Overwrites the values with keys, which
@@ -107,10 +134,24 @@ template <class T, class Lane>
     constexpr index_t largest = 27;
     const index_t count = s.tap_count;
     const index_t size = count <= 3 ? 3 : count <= 9 ? 9 : count <= 25 ? 25 : largest;
-    const auto middle = size == 3    ? middle_of<Lane, 3>
-                        : size == 9  ? middle_of<Lane, 9>
-                        : size == 25 ? middle_of<Lane, 25>
-                                     : middle_of<Lane, largest>;
+    const auto middles = size == 3    ? middles_of<Lane, 3>
+                         : size == 9  ? middles_of<Lane, 9>
+                         : size == 25 ? middles_of<Lane, 25>
+                                      : middles_of<Lane, largest>;
+    const T* const source = static_cast<const T*>(memory.source);
+    if constexpr (std::same_as<T, Lane>) {
+        if (count == size && s.length >= lanes && s.row_step.source == 1) {
+            prefetcher::cursor ahead(shared, s.planes.count * s.rows.count, 4 * count * s.length / lanes);
+            for (index_t plane = 0; plane < s.planes.count; ++plane) {
+                for (index_t row = 0; row < s.rows.count; ++row) {
+                    const offsets at = stepped(stepped({}, plane, s.planes.step), row, s.rows.step);
+                    ahead.advance();
+                    middles(source + at.source, s.taps, static_cast<T*>(memory.target) + at.target, s.length);
+                }
+            }
+            return;
+        }
+    }
     // A short window is filled up with extremes, so that its median is still the middle.
     raw<Lane> filled[largest];
     tap places[largest];
@@ -119,15 +160,11 @@ template <class T, class Lane>
         const bool is_low = t - count < size / 2 - (count - 1) / 2;
         filled[t] = host::as<raw<Lane>>(host::splat(is_low ? bound_bits<Lane, false> : bound_bits<Lane, true>));
     }
-    const bool is_in_place = std::same_as<T, Lane> && count == size && s.length >= lanes && s.row_step.source == 1;
-    const T* const source = static_cast<const T*>(memory.source);
     host::for_each_vector(s, lanes, 4 * count, shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
         raw<Lane> median;
-        if (is_in_place) {
-            median = middle(reinterpret_cast<const Lane*>(source + at.source), s.taps);
-        } else if (count <= largest) {
+        if (count <= largest) {
             host::load_taps<Lane>(s, source + at.source, filled);
-            median = middle(reinterpret_cast<const Lane*>(filled), places);
+            middles(reinterpret_cast<const Lane*>(filled), places, reinterpret_cast<Lane*>(&median), lanes);
         } else {
             auto* values = static_cast<raw<Lane>*>(memory.workspace);
             host::load_taps<Lane>(s, source + at.source, values);

@@ -98,8 +98,10 @@ private:
         if (taps > 2 * tier_base && plan_.traits.separable && !plan_.traits.weighted) {
             double tiers = 0;
             for (double covered = tier_base; 2 * covered <= taps; covered *= tier_base) ++tiers;
-            const double in_tiers = (1 + price::store + tiers * (tier_base + price::store)) * read +
-                                    (1.5 * tiers + 4 + price::store) * made;
+            // Beside the merging of several parts, or of one lane, a store costs little.
+            const double store = plan_.traits.state_parts > 1 || lanes_ == 1 ? 0 : price::store;
+            const double in_tiers =
+                (1 + store + tiers * (tier_base + store)) * read + (1.5 * tiers + 4 + price::store) * made;
             tiered = in_tiers < cost;
             cost = least(cost, in_tiers);
         }
@@ -213,7 +215,7 @@ private:
             !(inner.way == method::clipped && halves(inner) && taps <= most_paired_taps && inner.targets >= lanes_))
             return false;
         const double between = is_narrow && inwards ? 1 : s.sources / s.targets;
-        return taps <= least(between * (pass_taps_ + price::store) + s.taps, 9);
+        return taps <= least(between * (pass_taps_ + price::store) + s.taps, 25);
     }
 
     POOLX_DETAIL_BOOKKEEPING void add_pass(std::size_t number) {

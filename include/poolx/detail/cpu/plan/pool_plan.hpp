@@ -105,11 +105,18 @@ inline bool reads_in_streams(const pool_plan& plan) {
     return streams >= 4 && (plan.pass_count == 1 || plan.lines[plan.passes[1].last_axis].targets() == 1);
 }
 
+/// How much more than their share some targets cost, given that about half the work is the tiers over their sources.
+inline double tiers_overlap(const line& l, index_t sources, index_t targets) {
+    const double share = static_cast<double>(targets) / static_cast<double>(l.targets());
+    return (1 + static_cast<double>(sources) / (share * static_cast<double>(l.sources()))) / 2;
+}
+
 /// Later passes make their overlap again in each box, so small boxes cost more than their share.
 [[gnu::noinline]] inline double cost_of(const pool_plan& plan, const region& part) {
-    dims extents = plan.pass_count > 1 ? source_box(plan, part).extents : part.extents;
+    dims extents = plan.pass_count > 1 || plan.passes[0].tiered ? source_box(plan, part).extents : part.extents;
     double cost = 0;
     for (const pass* p = plan.passes; p != plan.passes + plan.pass_count; ++p) {
+        const double repeated = p->tiered ? tiers_overlap(plan.lines[p->last_axis], extents[p->last_axis], part.extents[p->last_axis]) : 1;
         for (std::size_t axis = p->first_axis; axis <= p->last_axis; ++axis) extents[axis] = part.extents[axis];
         const index_t rows = p->first_axis >= plan.turn_axis ? product(extents, 0, plan.turn_axis) : plan.traits.lanes;
         // A turned pass whose lanes are not filled is far slower.
@@ -117,7 +124,7 @@ inline bool reads_in_streams(const pool_plan& plan) {
             rows >= plan.traits.lanes
                 ? 1
                 : price::partial_vector * static_cast<double>(plan.traits.lanes) / static_cast<double>(rows);
-        cost += waste * p->cost * static_cast<double>(product(extents, 0, plan.rank));
+        cost += waste * repeated * p->cost * static_cast<double>(product(extents, 0, plan.rank));
     }
     return cost;
 }
