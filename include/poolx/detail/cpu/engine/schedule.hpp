@@ -25,7 +25,8 @@ protected:
 class scheduler {
 public:
     scheduler(const graph& steps, const cpu& executor, stage_runner& runner)
-        : steps_(steps), room_(workspace_of(executor)), threads_(thread_limit(executor)), runner_(runner), parts_(new_parts()) {}
+        : steps_(steps), room_(workspace_of(executor)), threads_(thread_limit(executor)), runner_(runner),
+          parts_(new_parts()) {}
 
     [[gnu::noinline]] void make(const step& root, const region& all, const cells& target) {
         for (std::size_t number = 0; number < root.number; ++number) {

@@ -116,7 +116,8 @@ inline double tiers_overlap(const line& l, index_t sources, index_t targets) {
     dims extents = plan.pass_count > 1 || plan.passes[0].tiered ? source_box(plan, part).extents : part.extents;
     double cost = 0;
     for (const pass* p = plan.passes; p != plan.passes + plan.pass_count; ++p) {
-        const double repeated = p->tiered ? tiers_overlap(plan.lines[p->last_axis], extents[p->last_axis], part.extents[p->last_axis]) : 1;
+        const double repeated =
+            p->tiered ? tiers_overlap(plan.lines[p->last_axis], extents[p->last_axis], part.extents[p->last_axis]) : 1;
         for (std::size_t axis = p->first_axis; axis <= p->last_axis; ++axis) extents[axis] = part.extents[axis];
         const index_t rows = p->first_axis >= plan.turn_axis ? product(extents, 0, plan.turn_axis) : plan.traits.lanes;
         // A turned pass whose lanes are not filled is far slower.
