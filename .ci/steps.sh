@@ -64,6 +64,13 @@ kernel_tests() {
 # For `configure`: the quickest way to build the kernel tests, several times quicker than g++ at -O1.
 unoptimised=(-DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS_RELEASE=-O0)
 
+configure_sanitizers() {
+    # clang's OpenMP runtime leaks. Stacks of two frames keep the excuse from covering what its threads run.
+    echo leak:libomp.so >"$work/known_leaks"
+    export LSAN_OPTIONS="suppressions='$work/known_leaks'" ASAN_OPTIONS=malloc_context_size=2
+    configure sanitizers -DPOOLX_SANITIZE=address,undefined "${unoptimised[@]}"
+}
+
 # fuzz <seconds> <seed>: runs every fuzzer for that long, side by side. A seed of 0 means a random one.
 fuzz() {
     local source name seeds process processes=() failed=0

@@ -170,3 +170,12 @@ TEST_CASE("the gradient of a global maximum needs little scratch") {
     CHECK(dx.data()[std::max_element(x.begin(), x.end()) - x.begin()] == 2);
     CHECK(std::count(dx.begin(), dx.end(), 0.0F) == x.size() - 1);
 }
+
+TEST_CASE("a dilation far wider than the input needs little scratch") {
+    constexpr px::index_t far = px::index_t{1} << 40;
+    const auto x = filled<float, px::nchw>({1, 2, 8, 32}, 3);
+    const px::window<2> w{.size = 2, .stride = 1, .dilation = {1, far}, .padding = px::pad({0, 0}, {0, far})};
+    px::tensor<float, px::nchw> y({1, 2, 7, 32});
+    CHECK(peak_bytes([&] { px::assign(y, px::avg_pool(x, w)); }) < 4 * mebibyte);
+    CHECK(y(0, 1, 6, 31) == 3);
+}

@@ -25,7 +25,8 @@ def reduce_block(block: Array, method: str, ignore: float | None, ties: str) -> 
     if block.dtype.kind == "f" and np.isnan(block).any():
         return math.nan
     if method == "mean":
-        return sum(values) / len(values) if block.dtype.kind == "f" else round(Fraction(sum(values), len(values)))
+        total = sum(values)
+        return total / len(values) if block.dtype.kind == "f" else round(Fraction(total) / len(values))
     return sorted(values)[{"min": 0, "median": (len(values) - 1) // 2, "max": -1}[method]]
 
 

@@ -93,7 +93,7 @@ private:
 inline std::string describe(const graph& steps, const step& root, const cpu& executor) {
     if (product(root.extents, 0, root.rank) == 0) return "The result is empty.\n";
     describer stages(steps, root, executor);
-    scheduler(steps, executor, stages).make(root, {{}, root.extents}, {});
+    scheduler(steps, workspace_of(executor), stages).make(root, {{}, root.extents}, {});
     return std::move(stages.text);
 }
 

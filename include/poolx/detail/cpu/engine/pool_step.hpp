@@ -74,6 +74,8 @@ private:
         if (!is_usable(source, read)) source = worker.dense_copy(*operands[0], read, source, mine.source);
         cells companion;
         if (arity > 1) companion = read_companion(worker, mine, read, source);
+        // Cells that no window covers read nothing, but their sweeps still step along a source.
+        if (source.first == nullptr) source.first = companion.first = target.first;
         cells beside = arity > 2 ? worker.read(*operands[2], part) : second_result;
         if (second_result.first != nullptr) beside.first += detail::dot(part.origin, beside.strides) * second_size;
 

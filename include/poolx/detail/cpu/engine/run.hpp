@@ -91,6 +91,11 @@ struct stage {
                 plan.work);
 }
 
+inline index_t workspace_of(const cpu& executor) {
+    constexpr std::size_t plenty = std::size_t{1} << 62;
+    return static_cast<index_t>(executor.workspace_bytes < plenty ? executor.workspace_bytes : plenty);
+}
+
 /// Makes a non-empty box of a step.
 [[gnu::noinline]] inline void run_graph(const graph& steps, const step& root, const region& all, const cells& target,
                                         const cpu& executor) {
@@ -103,7 +108,7 @@ struct stage {
             run_stage(steps, s, part, place, plan, parts, executor);
         }
     } stages(steps, executor);
-    scheduler(steps, executor, stages).make(root, all, target);
+    scheduler(steps, workspace_of(executor), stages).make(root, all, target);
 }
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

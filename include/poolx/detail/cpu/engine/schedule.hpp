@@ -2,7 +2,6 @@
 #pragma once
 
 #include <poolx/detail/cpu/engine/frame.hpp>
-#include <poolx/detail/cpu/engine/tasks.hpp>
 #include <poolx/detail/cpu/engine/tiling.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
@@ -24,9 +23,8 @@ protected:
 
 class scheduler {
 public:
-    scheduler(const graph& steps, const cpu& executor, stage_runner& runner)
-        : steps_(steps), room_(workspace_of(executor)), threads_(thread_limit(executor)), runner_(runner),
-          parts_(new_parts()) {}
+    scheduler(const graph& steps, index_t workspace_bytes, stage_runner& runner)
+        : steps_(steps), room_(workspace_bytes), runner_(runner), parts_(new_parts()) {}
 
     [[gnu::noinline]] void make(const step& root, const region& all, const cells& target) {
         for (std::size_t number = 0; number < root.number; ++number) {
@@ -34,7 +32,7 @@ public:
             store_marked_steps(root, all);
             break;
         }
-        const tiling plan = tiler(steps_, root, all, parts_).choose(threads_);
+        const tiling plan = tiler(steps_, root, all, parts_).choose();
         if (plan.work <= most_repeated * plan.least_work || !make_in_slabs(root, all, target, plan))
             runner_.run(root, all, target, plan, parts_);
     }
@@ -44,11 +42,6 @@ private:
     static constexpr double most_repeated = 1.3;
     /// What a slab stores should fit the last-level cache.
     static constexpr double cached_slab = 8192 * kibibyte;
-
-    static index_t workspace_of(const cpu& executor) {
-        constexpr std::size_t plenty = std::size_t{1} << 62;
-        return static_cast<index_t>(executor.workspace_bytes < plenty ? executor.workspace_bytes : plenty);
-    }
 
     region* new_parts() const { return steps_.memory.list<region>(static_cast<index_t>(steps_.size())); }
 
@@ -175,12 +168,11 @@ private:
     }
 
     void run_tiles(const step& s, const region& part, const cells& target) {
-        runner_.run(s, part, target, tiler(steps_, s, part, parts_).choose(threads_), parts_);
+        runner_.run(s, part, target, tiler(steps_, s, part, parts_).choose(), parts_);
     }
 
     const graph& steps_;
     index_t room_;
-    int threads_;
     stage_runner& runner_;
     region* parts_;
 };

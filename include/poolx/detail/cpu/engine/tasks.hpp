@@ -35,7 +35,7 @@ inline int thread_limit(const cpu& executor) {
     return executor.threads > 0 ? executor.threads : omp_get_max_threads();
 #else
     if (!executor.parallel_for) return 1;
-    return executor.threads > 0 ? executor.threads : static_cast<int>(greater(std::thread::hardware_concurrency(), 1));
+    return executor.threads > 0 ? executor.threads : static_cast<int>(std::thread::hardware_concurrency());
 #endif
 }
 

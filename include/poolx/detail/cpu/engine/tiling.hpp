@@ -1,4 +1,4 @@
-// Cuts a result into tiles, which are the threads' tasks and fit the second-level cache.
+// Cuts a result into tiles, which are the threads' tasks and fit the second-level cache. Only shapes decide.
 #pragma once
 
 #include <poolx/detail/cpu/engine/step.hpp>
@@ -25,7 +25,7 @@ public:
         : steps_(steps), root_(root), all_(all), parts_(parts) {}
 
     /// Cuts outer axes first, each as far as it is worth the overlap that this adds.
-    [[gnu::noinline]] tiling choose(int threads) const {
+    [[gnu::noinline]] tiling choose() const {
         index_t bytes = 0;
         for (std::size_t number = 0; number <= root_.number; ++number)
             bytes +=
@@ -35,10 +35,9 @@ public:
 
         rate(current);
         current.least_work = current.work;
-        // Two tasks for each thread, unless they would be too short to pay for themselves.
-        const double shortest = 64 * kibibyte * current.held / current.work;
-        const double even = current.held / (2.0 * threads);
-        const double share = even < shortest ? shortest : even;
+        // Enough tasks for many cores, unless they would be too short to pay for themselves.
+        const double shortest = kibibyte * (current.work < 3.2 * current.held ? 80 : 256 * current.held / current.work);
+        const double share = current.held / 16 < shortest ? shortest : current.held / 16;
         const double wanted = share > 320 * kibibyte ? 320 * kibibyte : share;
         cut(current, wanted, 1.12);
         cut(current, 2 * wanted, 1.25);

@@ -54,7 +54,7 @@ public:
         // These masks convert to bool, so `if`, `?:` and std::max would take one branch for all lanes. With narrower
         // vectors they do not compile; select with px::choose instead.
         [[maybe_unused]] const auto must_compile = [this](const narrow_batch<state>& v) {
-            const typename layout::template of<narrow_batch<state>> a = reducer_.base::lift(v);
+            const typename layout::template of<narrow_batch<state>> a = lifter().lift(v);
             return reducer_.merge(a, a);
         };
 #endif
@@ -62,7 +62,7 @@ public:
 
     template <class Count>
     POOLX_DETAIL_INLINE vector lift(const T* from, Count n) const {
-        return to_vector(reducer_.base::lift(host::to_batch<state>(host::load_real_lanes<state>(from, n))));
+        return to_vector(lifter().lift(host::to_batch<state>(host::load_real_lanes<state>(from, n))));
     }
     template <class Count>
     POOLX_DETAIL_INLINE static vector load(const state* from, index_t part_distance, Count n) {
@@ -112,6 +112,8 @@ public:
 
 private:
     using batches = typename layout::template of<batch<state>>;
+
+    POOLX_DETAIL_INLINE const typename reducer::base& lifter() const { return reducer_; }
 
     template <class Whole, class Part>
     POOLX_DETAIL_INLINE static Whole each_part(const Part& part) {

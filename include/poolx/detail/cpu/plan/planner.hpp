@@ -161,8 +161,10 @@ private:
             const bool follows_a_pass = &s != axes_ && !(spreads && g.stride > 1);
             const bool packs = (!spreads && g.stride > 1 && !halves(s)) || s.targets * s.inner < lanes_;
             const double made = packs ? padded : (halves(s) ? halving : 1) * vectors(s.targets * s.inner);
+            // Strips share their padding, but a wide dilation can make it far longer than the row.
+            const double filling = follows_a_pass ? most(padded - 2 * read, 0) : price::shuffle * padded;
             offer(s, method::padded, static_cast<double>(g.size), made, padded,
-                  (follows_a_pass ? 0 : s.outer * price::shuffle * padded) + (packs ? shuffles : 0));
+                  s.outer * filling + (packs ? shuffles : 0));
         }
     }
 
