@@ -12,31 +12,31 @@ namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 /// pace is set so that the fetching ends with a tile that takes as much work as the last.
 class prefetcher {
 public:
-    /// The bytes that are asked for at once.
-    static constexpr index_t burst = 4 * cache_line;
+    /// The queue lists memory in pieces of this size.
+    static constexpr index_t piece = 8 * cache_line;
 
     prefetcher() {} // NOLINT(modernize-use-equals-default): the queue needs no clearing
 
     /// Empties the queue. False if the last tile's kernels reported no work, and so would fetch nothing.
     bool start_queue() {
-        next_ = end_ = queue_;
+        count_ = 0;
         return work_ > 0;
     }
 
-    /// Memory delivers several streams faster than one, so a long stretch is queued as interleaved parts.
+    /// Queues at least a `piece`.
     [[gnu::noinline]] void add(const std::byte* first, index_t bytes) {
-        const index_t bursts = lesser(bytes / burst, queue_ + most_bursts - end_);
-        const index_t each = bursts >= 64 ? bursts / streams : 0;
-        for (index_t i = 0; i < each; ++i) {
-            for (index_t s = 0; s < streams; ++s) *end_++ = first + (s * each + i) * burst;
-        }
-        for (index_t i = streams * each; i < bursts; ++i) *end_++ = first + i * burst;
+        index_t count = count_;
+        for (index_t at = 0; at < bytes && count < most_pieces; at += piece)
+            queue_[count++] = first + lesser(at, bytes - piece);
+        count_ = count;
     }
 
     void start_tile() {
         const index_t last_work = std::exchange(work_, 0);
+        each_ = count_ / streams;
+        done_ = 0;
         credit_ = 0;
-        pace_ = end_ == next_ ? 0 : static_cast<float>((end_ - next_) * unit) / static_cast<float>(last_work);
+        pace_ = each_ == 0 ? 0 : static_cast<float>(each_ * bursts_per_piece * unit) / static_cast<float>(last_work);
     }
 
     /// A kernel's handle. Its rare path needs few registers, or the compiler would spill the kernel's own.
@@ -56,13 +56,10 @@ public:
             if ((credit_ -= per_step_) >= 0) [[likely]]
                 return;
             do {
-                if (owner_.next_ == owner_.end_) {
+                if (!owner_.fetch()) {
                     credit_ = std::numeric_limits<index_t>::max();
                     return;
                 }
-                const std::byte* first = *owner_.next_++;
-                POOLX_DETAIL_UNROLL
-                for (index_t j = 0; j < burst; j += cache_line) __builtin_prefetch(first + j, 0, 2);
             } while ((credit_ += unit) < 0);
         }
 
@@ -73,18 +70,37 @@ public:
     };
 
 private:
+    /// Memory delivers several streams faster than one, so a burst takes a little of each quarter of the queue.
     static constexpr index_t streams = 4;
-    static constexpr index_t most_bursts = 2048;
+    static constexpr index_t burst = 2 * cache_line;
+    static constexpr index_t bursts_per_piece = piece / burst;
+    static constexpr index_t most_pieces = 1024;
     /// The credit for one burst.
     static constexpr index_t unit = 4096;
 
-    const std::byte** next_ = queue_;
-    const std::byte** end_ = queue_;
+    /// False at the end of the queue.
+    POOLX_DETAIL_INLINE bool fetch() {
+        const auto number = static_cast<index_t>(done_ / bursts_per_piece);
+        if (number >= each_) return false;
+        const std::size_t offset = done_++ % bursts_per_piece * burst;
+        POOLX_DETAIL_UNROLL
+        for (index_t s = 0; s < streams; ++s) {
+            const std::byte* first = queue_[s * each_ + number] + offset;
+            __builtin_prefetch(first, 0, 2);
+            __builtin_prefetch(first + cache_line, 0, 2);
+        }
+        return true;
+    }
+
+    index_t count_ = 0;
+    /// The pieces of each stream.
+    index_t each_ = 0;
+    std::size_t done_ = 0;
     index_t work_ = 0;
     index_t credit_ = 0;
     /// The credit that a unit of work uses up.
     float pace_ = 0;
-    const std::byte* queue_[most_bursts];
+    const std::byte* queue_[most_pieces];
 };
 
 /// Stores that bypass the cache spare a large result the reading of each line before it is written.
@@ -118,6 +134,8 @@ public:
     }
 
     bool has_streamed = false;
+    /// The operands are too large for the cache, so kernels should read them in order.
+    bool beyond_cache = false;
 
 private:
     std::uintptr_t streamed_first_ = 0;

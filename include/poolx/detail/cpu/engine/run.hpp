@@ -1,15 +1,20 @@
 // Runs a graph: each stored step and then the root, each as tiles on the executor's threads.
 #pragma once
 
+#include <poolx/detail/cpu/engine/prefetch_trial.hpp>
 #include <poolx/detail/cpu/engine/schedule.hpp>
 #include <poolx/detail/cpu/engine/tasks.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
-/// A smaller result may still be in the cache when it is next read.
-inline constexpr index_t least_streamed_bytes = index_t{16} << 20;
 /// Work that moves fewer bytes is likely to find them in the cache, where prefetching only costs.
 inline constexpr double cached_bytes = 24 * 1024 * kibibyte;
+
+/// Whether a result would have left the cache by the time that it is next read.
+inline bool outgrows_cache(index_t result_bytes, double all_bytes) {
+    const auto result = static_cast<double>(result_bytes);
+    return result >= cached_bytes / 3 && result + all_bytes >= 4 * cached_bytes / 3;
+}
 
 POOLX_DETAIL_BOOKKEEPING inline void prefetch_box(traffic& shared, const step& s, const region& part,
                                                   const cells& first) {
@@ -19,7 +24,7 @@ POOLX_DETAIL_BOOKKEEPING inline void prefetch_box(traffic& shared, const step& s
     }
     nest.simplify();
     const index_t bytes = nest.remove_row({0, s.type.size, 0}) * s.type.size;
-    if (bytes < 2 * prefetcher::burst) return;
+    if (bytes < prefetcher::piece) return;
     odometer turns(nest.loops, nest.depth);
     do {
         shared.add(first.first + turns.at.target, bytes);
@@ -45,10 +50,13 @@ struct stage {
             worker.shared.stream_to(target.first, root.size_of(all) * root.type.size, chosen_byte_kernels().fence);
         region* parts = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
         region* next = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
+        worker.shared.beyond_cache = from_memory;
+        prefetch_trial trial;
         for (bool has_parts = false; tasks.has_next(); std::swap(parts, next)) {
             const index_t task = tasks.take();
             if (!has_parts) find_parts(steps, root, tiles[task], parts);
-            has_parts = worker.shared.start_queue() && from_memory && tasks.has_next();
+            has_parts = worker.shared.start_queue() && from_memory && tasks.has_next() &&
+                        trial.prefetches(root.size_of(parts[root.number]));
             if (has_parts) {
                 find_parts(steps, root, tiles[tasks.next()], next);
                 prefetch(worker.shared, next);
@@ -78,14 +86,12 @@ struct stage {
     }
     const grid& tiles = plan.tiles;
     const index_t size = root.size_of(all);
-    const bool streams_by_itself =
-        root.passes != nullptr && root.operands[0]->in_memory() && reads_in_streams(*root.passes);
-    const stage& made = steps.memory.make<stage>(
-        stage{steps.all(), root, all, target, tiles,
-              plan.held * static_cast<double>(tiles.size()) > cached_bytes && !streams_by_itself,
-              chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&
-                  size * root.type.size >= least_streamed_bytes &&
-                  contiguous_length(root.rank, all.extents, target.strides) == size});
+    const double bytes = plan.held * static_cast<double>(tiles.size());
+    const stage& made =
+        steps.memory.make<stage>(stage{steps.all(), root, all, target, tiles, bytes > cached_bytes,
+                                       chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&
+                                           outgrows_cache(size * root.type.size, bytes) &&
+                                           contiguous_length(root.rank, all.extents, target.strides) == size});
     const auto work = [](const void* context, task_cursor tasks) { static_cast<const stage*>(context)->work(tasks); };
     run_workers(executor, {work, &made, tiles.size(), steps.memory.local_begin(), steps.memory.local_used()},
                 plan.work);

@@ -41,8 +41,12 @@ public:
         const double wanted = share > 320 * kibibyte ? 320 * kibibyte : share;
         cut(current, wanted, 1.12);
         cut(current, 2 * wanted, 1.25);
+        // A second thread makes up for more overlap than a better fit to the cache does.
+        if (current.tiles.size() == 1) cut(current, 256 * kibibyte, 1.8);
         cut(current, 1024 * kibibyte, 1.6);
         cut(current, 2048 * kibibyte, 4);
+        // Where it costs next to nothing, leave room in the cache for the next tile.
+        cut(current, 128 * kibibyte, 1.05);
         return current;
     }
 

@@ -140,7 +140,7 @@ template <class Fold, index_t Taps, bool Halves = false>
 
 using few_kernel = void(const sweep&, const sweep_memory&, const vector_loops&, traffic&);
 
-/// The rows' whole turns, and then their last ones, which start early. Short rows are walked across.
+/// The rows' whole turns, and then their last ones, which start early. In the cache, short rows are walked across.
 [[gnu::noinline]] inline void merge_rows(few_kernel* kernel, const sweep& s, const sweep_memory& memory,
                                          index_t vectors, index_t lanes, traffic& shared) {
     const bool pairs = s.tap_count <= most_paired_taps && s.row_step.source == 1;
@@ -149,7 +149,7 @@ using few_kernel = void(const sweep&, const sweep_memory&, const vector_loops&, 
     if (along.count == 1) {
         kernel(s, memory, {{}, s.rows, s.planes, once, second}, shared);
     } else if (along.count > 3 || s.rows.count <= along.count || s.tap_count > 5 ||
-               shared.may_stream_to(memory.target)) {
+               shared.may_stream_to(memory.target) || (shared.beyond_cache && s.lifts)) {
         if (along.count > 0) kernel(s, memory, {{}, along, s.rows, s.planes, second}, shared);
     } else if (along.count > 0) {
         kernel(s, memory, {{}, s.rows, along, s.planes, second}, shared);
@@ -188,9 +188,12 @@ void merge_taps(const sweep& s, const sweep_memory& memory, traffic& shared) {
                 return host::merge_rows(halving[s.tap_count - 2], s, memory, s.length / Fold::lanes, Fold::lanes,
                                         shared);
         }
+        // From memory, short rows come faster if each tap takes several cache lines in its turn.
+        const bool takes_lines = shared.beyond_cache && s.lifts && s.tap_count < 9 &&
+                                 s.group_length == group_slots * Fold::lanes && s.length <= 128 * Fold::lanes;
         if (s.length < Fold::lanes) {
             host::merge_many<1, Fold>(s, memory, s.length, shared);
-        } else if (s.tap_count < 10 && few[s.tap_count] != nullptr) {
+        } else if (s.tap_count < 10 && few[s.tap_count] != nullptr && !takes_lines) {
             host::merge_rows(few[s.tap_count], s, memory, s.length / Fold::lanes, Fold::lanes, shared);
         } else {
             host::merge_many<group_slots, Fold>(s, memory, all_lanes{}, shared);

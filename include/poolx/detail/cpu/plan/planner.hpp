@@ -13,10 +13,17 @@ public:
     /// Completes a plan that has its lines and traits.
     POOLX_DETAIL_BOOKKEEPING void complete() {
         if (plan_.traits.separable && !plan_.traits.weighted) flatten_whole_axes();
-        measure();
+        plan_.inner_first = !plan_.traits.commutative || plan_.lines[0].way == direction::spread;
+        const double cost = choose_methods();
         if (count_ == 0) return;
         if (!plan_.traits.separable) return make_one_pass();
-        for (std::size_t i = 0; i < count_; ++i) choose_method(axes_[i]);
+        // An inner axis that fills its vectors, and leaves far less, goes first.
+        if (!plan_.inner_first && count_ > 1 &&
+            (axes_[count_ - 1].inner >= lanes_ || axes_[count_ - 1].way == method::folded)) {
+            plan_.inner_first = true;
+            plan_.inner_first = choose_methods() < 0.6 * cost;
+            choose_methods();
+        }
         choose_turn();
         for (std::size_t i = 0; i < count_; ++i) add_pass(i);
     }
@@ -45,11 +52,23 @@ private:
         }
     }
 
+    /// Gives their cost.
+    POOLX_DETAIL_BOOKKEEPING double choose_methods() {
+        measure();
+        double cost = 0;
+        for (std::size_t i = 0; i < count_; ++i) {
+            choose_method(axes_[i]);
+            cost += axes_[i].cost;
+        }
+        return cost;
+    }
+
     POOLX_DETAIL_BOOKKEEPING void measure() {
+        count_ = 0;
         double extents[most_axes];
         for (std::size_t axis = 0; axis < plan_.rank; ++axis)
             extents[axis] = static_cast<double>(plan_.lines[axis].sources());
-        const bool inner_first = plan_.inner_first();
+        const bool inner_first = plan_.inner_first;
         for (std::size_t turn = 0; turn < plan_.rank; ++turn) {
             const std::size_t axis = inner_first ? plan_.rank - 1 - turn : turn;
             const line& l = plan_.lines[axis];
@@ -116,8 +135,8 @@ private:
         const axis_geometry& g = l.windows;
         const double each = vectors(s.inner);
         const double read = vectors(s.sources * s.inner);
-        const bool may_fold =
-            l.way == direction::pooled && plan_.traits.commutative && plan_.traits.has_identity && g.dilation == 1;
+        const bool may_fold = l.way == direction::pooled && plan_.traits.commutative && plan_.traits.has_identity &&
+                              g.dilation == 1 && (!plan_.inner_first || &s == axes_);
         if (s.inner >= lanes_) {
             offer(s, method::clipped, s.taps, s.targets * each, read, 0);
             // Beyond the cache, many long rows at once are more streams than the processor follows.
@@ -237,10 +256,9 @@ private:
     }
 
     POOLX_DETAIL_BOOKKEEPING void make_one_pass() {
-        const bool inner_first = plan_.inner_first();
+        const bool inner_first = plan_.inner_first;
         stage& inner = axes_[inner_first ? 0 : count_ - 1];
         const stage& outer = axes_[inner_first ? count_ - 1 : 0];
-        choose_method(inner);
         double cost = inner.cost / (inner.outer * inner.targets * inner.inner);
         for (std::size_t i = 0; i < count_; ++i) cost *= &axes_[i] == &inner ? 1 : axes_[i].taps;
         plan_.passes[plan_.pass_count++] = {static_cast<std::uint8_t>(outer.axis),

@@ -43,6 +43,7 @@ struct pool_plan {
     /// Finishing gathers the parts of each state instead.
     bool makes_chunks = false;
 
+    bool inner_first = false;
     pass passes[most_axes];
     std::size_t pass_count = 0;
     /// Passes on this axis and later ones work on a transposed copy, whose lanes run over the earlier axes.
@@ -67,8 +68,6 @@ struct pool_plan {
                                                   : 2) *
                traits.lanes / width;
     }
-
-    bool inner_first() const { return !traits.commutative || lines[0].way == direction::spread; }
 };
 
 /// Costs are in units of one vector that is loaded and merged.
@@ -89,20 +88,6 @@ inline region source_box(const pool_plan& plan, const region& part) {
         read.extents[axis] = sources.count;
     }
     return read;
-}
-
-/// Whether it reads its source once, in several long streams, which the processor prefetches better than we can.
-inline bool reads_in_streams(const pool_plan& plan) {
-    if (plan.pass_count == 0 || plan.inner_first()) return false;
-    if (plan.passes[0].way == method::folded) return plan.behind(plan.passes[0].last_axis) >= plan.traits.lanes;
-    index_t streams = 1;
-    for (std::size_t axis = 0; axis < plan.rank; ++axis) {
-        const line& l = plan.lines[axis];
-        if (l.most_taps() > l.windows.stride && l.targets() > 1) return false;
-        if (plan.behind(axis) * plan.traits.state_bytes >= 8192 && axis <= plan.passes[0].last_axis)
-            streams *= l.most_taps();
-    }
-    return streams >= 4 && (plan.pass_count == 1 || plan.lines[plan.passes[1].last_axis].targets() == 1);
 }
 
 /// How much more than their share some targets cost, given that about half the work is the tiers over their sources.
