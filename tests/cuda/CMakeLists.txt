@@ -4,6 +4,13 @@ find_path(POOLX_THRUST_INCLUDE_DIR thrust/for_each.h HINTS ${CUDAToolkit_INCLUDE
 
 # C++ by name, so that clang-tidy reads them.
 set(sources chains.cpp device_trial.cpp functions.cpp gradients.cpp interface.cpp pooling.cpp)
+if(POOLX_UNITY_TESTS)
+    # By hand, as CMake before 3.31 has no unity builds for CUDA.
+    list(TRANSFORM sources REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n")
+    string(JOIN "" includes ${sources})
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/unity.cpp)
+    file(CONFIGURE OUTPUT ${sources} CONTENT "${includes}")
+endif()
 set_source_files_properties(${sources} PROPERTIES LANGUAGE CUDA)
 
 # The kernels on Thrust's host back end. nvcc builds these too: it rewrites host code, and has been seen to change
