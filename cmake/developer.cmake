@@ -11,7 +11,7 @@ set(POOLX_CONDA_PREFIX "${PROJECT_BINARY_DIR}/conda" CACHE PATH "Where missing d
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-set(CMAKE_CXX_EXTENSIONS OFF)
+option(CMAKE_CXX_EXTENSIONS "Compile as GNU C++, in which __int128 is an integral type" OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 set(needed xsimd)

@@ -212,7 +212,7 @@ constexpr element_type describe_element() {
         };
         type.destroy = [](void* first, index_t count) { std::destroy_n(static_cast<T*>(first), count); };
 #ifdef POOLX_DETAIL_LANES
-    } else if constexpr (std::integral<T>) {
+    } else if constexpr (std::integral<T> && has_lanes<T>) {
         type.repeat = repeat_along_rows<T>;
         type.transpose = transpose<T>;
 #endif
