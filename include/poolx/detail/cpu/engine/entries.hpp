@@ -68,7 +68,7 @@ POOLX_DETAIL_ENTRY step& add_reduction(graph& steps, const pool_call& call, cons
     index_t counted = 1;
     for (const axis_geometry* g = call.windows; g != call.windows + x.rank; ++g)
         counted *= call.count_padding ? g->size : lesser(g->size, g->input);
-    const chunking chunks = choose_chunks(x.rank, call.windows, counted > kernels.widest.capacity);
+    const chunking chunks = choose_chunks(x.rank, call.windows, 8, counted > kernels.widest.capacity);
     if (chunks.count == 0)
         return add_passes(steps, call, counted <= kernels.fastest.capacity ? kernels.fastest : kernels.widest,
                           kernels.result, {&x});
@@ -80,7 +80,7 @@ POOLX_DETAIL_ENTRY step& add_reduction(graph& steps, const pool_call& call, cons
 /// Long windows are cut into chunks as those of a pool are. Each chunk's value goes into an array of its own.
 POOLX_DETAIL_ENTRY step& add_winners(graph& steps, const pool_call& call, const winner_kernels& kernels, step& x) {
     const bool fits = widened_geometry(x.rank, call.windows).tap_count() <= kernels.fastest.capacity;
-    const chunking chunks = choose_chunks(x.rank, call.windows, false);
+    const chunking chunks = choose_chunks(x.rank, call.windows, 2, false);
     step& winners = steps.add<pool_step>({&x}, call, fits ? kernels.fastest : kernels.widest, kernels.tap, x.rank,
                                          steps.plans.store, chunks);
     if (!fits) winners.why_one_at_a_time = "its tap numbers are too large for lanes";

@@ -36,10 +36,11 @@ protected:
     };
 
     /// Whether a box that reaches over the padding is small enough to hold, so that no tap needs a bounds check.
-    POOLX_DETAIL_BOOKKEEPING bool is_modest(const region& padded, index_t needed) const {
+    POOLX_DETAIL_BOOKKEEPING bool is_modest(const region& padded, index_t needed, index_t windows) const {
         double size = 1;
         for (std::size_t axis = 0; axis < rank; ++axis) size *= static_cast<double>(padded.extents[axis]);
-        return size <= 4 * static_cast<double>(needed) + 4096;
+        // Working out one window's tap takes as long as moving a hundred elements.
+        return size <= 4 * static_cast<double>(needed) + 4096 + static_cast<double>(64 * lesser(windows, 8192));
     }
 
     POOLX_DETAIL_BOOKKEEPING const index_t* tap_offsets(frame& worker, const dims& strides) const {
@@ -158,7 +159,7 @@ public:
         const cells values = worker.read(*operands[1], read);
         if (numbers.first == nullptr) return worker.copy(*this, part, {zero_, {}}, target, mine.zeros);
         const region padded = windows_.padded_region(read);
-        if (!is_modest(padded, size_of(part) + size_of(read)) || size_of(read) < size_of(part) / 256) {
+        if (!is_modest(padded, size_of(part) + size_of(read), size_of(read)) || size_of(read) < size_of(part) / 256) {
             worker.copy(*this, part, {zero_, {}}, target, mine.zeros);
             return for_each_tap(read, numbers, [&](const dims& window, const dims& cell, bool found) {
                 if (found && detail::contains(part, {cell, filled<most_axes>(1)}))
@@ -196,7 +197,7 @@ public:
         const cells numbers = worker.read(*operands[0], part);
         cells input = worker.read(*operands[1], read);
         const region padded = windows_.padded_region(part);
-        if (!is_modest(padded, size_of(read))) {
+        if (!is_modest(padded, size_of(read), size_of(part))) {
             return for_each_tap(part, numbers, [&](const dims& window, const dims& cell, bool found) {
                 follow_one(worker, found ? from(input, read.origin, cell).first : nullptr,
                            from(target, {}, window).first);
@@ -231,7 +232,7 @@ public:
         const cells numbers = worker.read(*operands[0], part);
         const region padded = windows_.padded_region(part);
         // No box is held here, so the padding only has to keep the offsets in range.
-        if (!is_modest(padded, index_t{1} << 40) || windows_.tap_count() > 8 * detail::volume(extents) + 256) {
+        if (!is_modest(padded, index_t{1} << 40, 0) || windows_.tap_count() > 8 * detail::volume(extents) + 256) {
             return for_each_tap(part, numbers, [&](const dims& window, const dims& cell, bool /*found*/) {
                 follow_one(worker, nullptr, from(target, {}, window).first, detail::dot(cell, strides_));
             });

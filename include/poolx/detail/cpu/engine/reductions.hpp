@@ -140,8 +140,8 @@ inline index_t taps_inside(std::size_t rank, const axis_geometry* windows) {
     return taps;
 }
 
-/// Chunks share no work, so windows that overlap much are left to tiers unless `forced`.
-inline chunking choose_chunks(std::size_t rank, const axis_geometry* windows, bool forced) {
+/// Chunks share no work, so windows that overlap over `most_overlap` times are left to tiers unless `forced`.
+inline chunking choose_chunks(std::size_t rank, const axis_geometry* windows, index_t most_overlap, bool forced) {
     const index_t taps = taps_inside(rank, windows);
     if (taps == 0 || (taps <= 512 && !forced)) return {};
     index_t behind = 1;
@@ -152,7 +152,7 @@ inline chunking choose_chunks(std::size_t rank, const axis_geometry* windows, bo
     const auto inside = [&](std::size_t a) { return lesser(windows[a].size, windows[a].input); };
     for (; axis > 0 && inside(axis) <= room; --axis) room /= inside(axis);
     const axis_geometry& g = windows[axis];
-    if (!forced && inside(axis) / 8 > g.input / g.output) return {};
+    if (!forced && inside(axis) / most_overlap > g.input / g.output) return {};
     const index_t length = even_pieces(inside(axis), room, 1);
     return {axis, length, ceil_div(inside(axis), length)};
 }

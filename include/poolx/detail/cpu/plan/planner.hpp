@@ -158,7 +158,8 @@ private:
         } else {
             double inside = g.stride == 1 && regular > 0 ? vectors(regular * s.inner) : regular * each;
             if (halves(s) && regular >= lanes_) inside = halving * vectors(regular);
-            if (halves(s) && regular == s.targets && 2 * s.targets == s.sources) inside = halving * regular / lanes_;
+            if (halves(s) && plan_.traits.separable && regular == s.targets && 2 * s.targets == s.sources)
+                inside = halving * regular / lanes_;
             offer(s, method::clipped, s.taps, inside + borders, read, instructions);
         }
         const double window_vectors = s.taps * s.inner / lanes_;
