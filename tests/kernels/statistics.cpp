@@ -91,7 +91,7 @@ void check_extension(sizes reach = modest) {
 }
 
 /// The first value and the largest: a state of two parts, whose merge is not commutative.
-struct first_and_largest {
+struct first_and_largest_pair {
     std::array<float, 2> identity() const { return {100, -100}; }
     template <class V>
     std::array<V, 2> lift(const V& x) const {
@@ -101,6 +101,9 @@ struct first_and_largest {
     std::array<V, 2> merge(const std::array<V, 2>& a, const std::array<V, 2>& b) const {
         return {px::choose(a[0] == V(100), b[0], a[0]), px::choose(a[1] < b[1], b[1], a[1])};
     }
+};
+
+struct first_and_largest : first_and_largest_pair {
     template <class V>
     V finish(const std::array<V, 2>& a, px::index_t count) const {
         return a[1] - a[0] + V(static_cast<float>(count % 2));
@@ -155,4 +158,13 @@ TEST_CASE("extend, a pool of it, and its gradient", "[statistics]") {
 TEST_CASE("a reducer whose state is an array", "[statistics]") {
     check_array_state<float, px::nchw>(also_large);
     check_array_state<px::half, px::nhwc>();
+}
+
+TEST_CASE("without a finish, the array is the result", "[statistics]") {
+    for (const index_t length : {2, 8, 17, 100}) {
+        px::tensor<float, px::plain<1>> x({length});
+        for (index_t i = 0; i < length; ++i) x(i) = static_cast<float>(i * 7 % 11);
+        const auto y = px::eval(px::pool(x, {.size = 2, .stride = 1}, first_and_largest_pair{}));
+        for (index_t i = 0; i + 1 < length; ++i) CHECK(y(i) == std::array{x(i), std::max(x(i), x(i + 1))});
+    }
 }

@@ -29,7 +29,12 @@ public:
         return read;
     }
 
-    index_t grain(std::size_t axis) const override { return lesser(passes->lines[axis].period(), 16); }
+    index_t grain(std::size_t axis) const override {
+        // The axes before a turn fill the lanes.
+        if (axis < passes->turn_axis && passes->turn_axis < rank)
+            return ceil_div(passes->traits.lanes, product(extents, axis + 1, passes->turn_axis));
+        return lesser(passes->lines[axis].period(), 16);
+    }
 
     double work(const region& part) const override { return bytes_per_price * cost_of(*passes, part); }
 

@@ -39,9 +39,11 @@ inline int thread_limit(const cpu& executor) {
 #endif
 }
 
+/// Work that is like moving fewer bytes stays on the caller's thread.
+inline constexpr double least_shared = 224 * 1024;
+
 /// How many workers are worth waking for work that is like moving so many bytes.
 inline int workers_for(const cpu& executor, index_t tasks, double bytes) {
-    constexpr double least_shared = 224 * 1024;
     constexpr double least_share = 64 * 1024;
     if (tasks < 2 || bytes < least_shared) return 1;
     const double useful =

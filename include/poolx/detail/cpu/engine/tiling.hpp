@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poolx/detail/cpu/engine/step.hpp>
+#include <poolx/detail/cpu/engine/tasks.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
@@ -35,6 +36,7 @@ public:
 
         rate(current);
         current.least_work = current.work;
+        if (current.work < least_shared) return current;
         // Enough tasks for many cores, unless they would be too short to pay for themselves.
         const double shortest = kibibyte * (current.work < 3.2 * current.held ? 80 : 256 * current.held / current.work);
         const double share = current.held / 16 < shortest ? shortest : current.held / 16;
@@ -46,7 +48,7 @@ public:
         cut(current, 1024 * kibibyte, 1.6);
         cut(current, 2048 * kibibyte, 4);
         // Where it costs next to nothing, leave room in the cache for the next tile.
-        cut(current, 128 * kibibyte, 1.05);
+        if (current.held <= 512 * kibibyte) cut(current, 128 * kibibyte, 1.05);
         return current;
     }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poolx/detail/cpu/kernels/algebras.hpp>
+#include <poolx/detail/cpu/simd/shuffles.hpp>
 #include <poolx/detail/ops/custom_reducer.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
@@ -98,6 +99,10 @@ public:
         if constexpr (reducer::degree > 0) {
             const batch<state> taps = host::to_batch<state>(__builtin_convertvector(counts, raw<state>));
             host::store_lanes<state>(to, host::to_raw<state>(reducer_.user.value(to_batches(v), taps)), n);
+        } else if constexpr (!finishes && std::same_as<output, std::array<state, 2>> &&
+                             std::same_as<Count, all_lanes>) {
+            host::store_lanes<state>(to->data(), host::interleaved<0>(v[0], v[1]), n);
+            host::store_lanes<state>(to[lanes / 2].data(), host::interleaved<lanes / 2>(v[0], v[1]), n);
         } else if constexpr (finishes || array_state<chunk>) {
             finish_each(to, v, counts, n);
         } else {

@@ -73,6 +73,15 @@ POOLX_DETAIL_INLINE V every_other(const V& a, const V& b) {
     }
 }
 
+/// Takes lanes of a and b in turn, from lane `First` on.
+template <int First, class V>
+POOLX_DETAIL_INLINE V interleaved(const V& a, const V& b) {
+    constexpr int lanes = sizeof(V) / sizeof(a[0]);
+    return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
+        return host::shuffled<(First + I / 2 + I % 2 * lanes)...>(a, b);
+    }(std::make_integer_sequence<int, lanes>{});
+}
+
 /// Interleaves the lower or the upper halves of each granule of a and b.
 template <bool Upper, class V>
 POOLX_DETAIL_INLINE V zipped(const V& a, const V& b) {
