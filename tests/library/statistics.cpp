@@ -107,3 +107,10 @@ TEST_CASE("bad weights and borders are refused") {
     CHECK_REFUSED("extend: axis W: the input has extent 0, so a border has nothing to repeat",
                   px::extend(nothing, px::pad(1), px::border::wrap));
 }
+
+TEST_CASE("a sum of __int128 keeps all its bits, in GNU C++ too") {
+    __extension__ using wide = __int128;
+    const std::uint64_t cells[] = {UINT64_MAX, UINT64_MAX};
+    const auto y = px::eval(px::sum_pool(px::cast<wide>(px::view<px::plain<1>>(cells, {2})), {.size = 2}));
+    CHECK((y(0) == wide{UINT64_MAX} * 2));
+}

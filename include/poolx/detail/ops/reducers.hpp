@@ -75,10 +75,11 @@ struct adding_reducer {
     }
 };
 
+/// In GNU C++, __int128 is an integer too.
 template <class S>
 using sum_accumulator_t =
-    std::conditional_t<integer<S>, std::conditional_t<std::is_signed_v<S>, std::int64_t, std::uint64_t>,
-                       accumulator_t<S>>;
+    std::conditional_t<integer<S> && sizeof(S) <= 8,
+                       std::conditional_t<std::is_signed_v<S>, std::int64_t, std::uint64_t>, accumulator_t<S>>;
 
 template <class T>
 struct sum_reducer : adding_reducer<T, storage_t<T>, sum_accumulator_t<storage_t<T>>> {
