@@ -38,8 +38,8 @@ struct brightness {
         colour shown{};
         for (std::size_t i = 0; i < 3; ++i) {
             if (!std::isfinite(values[i])) return not_finite;
-            const double level = range > 0 ? (values[i] / 2 - low / 2) / range * 255 : 128;
-            shown[i] = static_cast<std::uint8_t>(std::rint(level));
+            shown[i] =
+                static_cast<std::uint8_t>(range > 0 ? std::lround((values[i] / 2 - low / 2) / range * 255) : 128);
         }
         return shown;
     }
