@@ -2,7 +2,7 @@
 
 #include "row.hpp"
 
-#include <poolx/half.hpp>
+#include <poolx/tensor/half.hpp>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 // The engine, which needs no wide instructions, and the choice among the kernels.
-#include <poolx/detail/cpu/engine/entries.hpp>
-#include <poolx/detail/cpu/kernels/compiled_keys.hpp>
+#include <poolx/cpu/engine/entries.hpp>
+#include <poolx/cpu/kernels/compiled_keys.hpp>
 
 #include <cstdlib>
 #include <string_view>

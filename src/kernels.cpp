@@ -1,7 +1,7 @@
 // One group of tables, for the instruction set that the flags allow. cmake/compiled.cmake builds this file many times,
 // and leaves POOLX_TABLES as the only symbol that the linker can see.
-#include <poolx/detail/cpu/kernels/compiled_keys.hpp>
-#include <poolx/detail/cpu/kernels/tables.hpp>
+#include <poolx/cpu/kernels/compiled_keys.hpp>
+#include <poolx/cpu/kernels/tables.hpp>
 
 namespace {
 

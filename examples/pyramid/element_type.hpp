@@ -1,7 +1,7 @@
 // The element types that the pyramid handles, chosen at run time.
 #pragma once
 
-#include <poolx/half.hpp>
+#include <poolx/tensor/half.hpp>
 
 #include <cstdint>
 #include <string_view>

@@ -3,7 +3,7 @@
 
 #include "element_type.hpp"
 
-#include <poolx/shape.hpp>
+#include <poolx/tensor/shape.hpp>
 
 #include <algorithm>
 #include <optional>

@@ -3,7 +3,7 @@
 
 #include "plan.hpp"
 
-#include <poolx/tensor.hpp>
+#include <poolx/tensor/tensor.hpp>
 
 #include <chrono>
 #include <functional>

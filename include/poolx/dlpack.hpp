@@ -1,7 +1,7 @@
 // DLPack in and out, without copies. Needs <dlpack/dlpack.h>, 1.0 or later.
 #pragma once
 
-#include <poolx/detail/foreign_view.hpp>
+#include <poolx/interop/foreign_view.hpp>
 #include <poolx/poolx.hpp>
 
 #include <dlpack/dlpack.h>

@@ -1,7 +1,7 @@
 // Views of anything shaped like std::mdspan: the standard's, Kokkos's or libcu++'s. Needs none of them.
 #pragma once
 
-#include <poolx/detail/foreign_view.hpp>
+#include <poolx/interop/foreign_view.hpp>
 #include <poolx/poolx.hpp>
 
 namespace poolx {

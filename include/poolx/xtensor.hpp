@@ -1,8 +1,8 @@
 // xtensor arrays in and out. Needs xtensor 0.26 or later: link poolx::xtensor.
 #pragma once
 
-#include <poolx/detail/xtensor_node.hpp>
-#include <poolx/detail/xtensor_operand.hpp>
+#include <poolx/interop/xtensor_node.hpp>
+#include <poolx/interop/xtensor_operand.hpp>
 #include <poolx/poolx.hpp>
 
 #include <xtensor/views/xstrided_view.hpp>

@@ -1,7 +1,7 @@
 // Runs plans on lists of positions instead of values, for any width of vector: every target must get exactly its taps.
-#include <poolx/detail/cpu/plan/planner.hpp>
-#include <poolx/detail/cpu/plan/strip_writer.hpp>
-#include <poolx/detail/make_geometry.hpp>
+#include <poolx/cpu/plan/planner.hpp>
+#include <poolx/cpu/plan/strip_writer.hpp>
+#include <poolx/window/make_geometry.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -1,7 +1,7 @@
 // One source file, built twice with different flags, and linked into one program.
 #pragma once
 
-#include <poolx/tensor.hpp>
+#include <poolx/tensor/tensor.hpp>
 
 struct pooled_image {
     poolx::tensor<float, poolx::nhwc> y;

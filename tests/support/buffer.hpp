@@ -3,8 +3,8 @@
 
 #include "reference/windows.hpp"
 
-#include <poolx/dtype.hpp>
-#include <poolx/view.hpp>
+#include <poolx/tensor/dtype.hpp>
+#include <poolx/tensor/view.hpp>
 
 #include <memory>
 #include <string>

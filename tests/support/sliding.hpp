@@ -2,7 +2,7 @@
 
 #include "reference/windows.hpp"
 
-#include <poolx/window.hpp>
+#include <poolx/window/window.hpp>
 
 namespace test {
 

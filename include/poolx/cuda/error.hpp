@@ -1,6 +1,6 @@
 #pragma once
 
-#include <poolx/error.hpp>
+#include <poolx/support/error.hpp>
 
 namespace poolx::cuda {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <poolx/cuda/detail/evaluate.hpp>
+#include <poolx/cuda/lower/evaluate.hpp>
 
 namespace poolx {
 namespace cuda {

@@ -2,7 +2,7 @@
 
 #include <poolx/cuda/executor.hpp>
 #include <poolx/cuda/view.hpp>
-#include <poolx/executor.hpp>
+#include <poolx/eager/executor.hpp>
 
 namespace poolx {
 namespace cuda {

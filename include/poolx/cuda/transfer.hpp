@@ -2,7 +2,7 @@
 #pragma once
 
 #include <poolx/cuda/tensor.hpp>
-#include <poolx/evaluate.hpp>
+#include <poolx/eager/evaluate.hpp>
 
 namespace poolx {
 namespace detail {

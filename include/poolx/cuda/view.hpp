@@ -1,8 +1,8 @@
 // Views of device memory that others own.
 #pragma once
 
-#include <poolx/half.hpp>
-#include <poolx/view.hpp>
+#include <poolx/tensor/half.hpp>
+#include <poolx/tensor/view.hpp>
 
 // Declared here to spare every user the headers of CUDA's 16-bit types.
 struct __half;

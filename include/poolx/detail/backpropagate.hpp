@@ -3,8 +3,8 @@
 
 #include <poolx/detail/ops/function_maps.hpp>
 #include <poolx/detail/sameness.hpp>
-#include <poolx/elementwise.hpp>
-#include <poolx/gradient_rule.hpp>
+#include <poolx/expression/gradient_rule.hpp>
+#include <poolx/ops/elementwise.hpp>
 
 namespace poolx::detail {
 

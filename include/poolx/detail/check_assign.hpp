@@ -1,8 +1,8 @@
 // Everything that is checked between building an expression and writing its result.
 #pragma once
 
-#include <poolx/detail/expression.hpp>
-#include <poolx/detail/overlap.hpp>
+#include <poolx/expression/expression.hpp>
+#include <poolx/tensor/overlap.hpp>
 
 namespace poolx::detail {
 

@@ -3,8 +3,8 @@
 // Element-wise nodes are never kept: they join the pool or the gradient that reads them.
 #pragma once
 
-#include <poolx/autodiff.hpp>
 #include <poolx/detail/tape_memory.hpp>
+#include <poolx/ops/autodiff.hpp>
 
 #include <optional>
 

@@ -1,9 +1,9 @@
 // The tensors of a tape: those that it keeps, and those that last for one pass.
 #pragma once
 
-#include <poolx/detail/cpu/plan/arena.hpp>
+#include <poolx/cpu/plan/arena.hpp>
 #include <poolx/detail/sameness.hpp>
-#include <poolx/evaluate.hpp>
+#include <poolx/eager/evaluate.hpp>
 
 #include <memory>
 #include <vector>

@@ -1,7 +1,7 @@
 // Adapts a reducer that is written as docs/extending.md describes. The library's own statistics are written so too.
 #pragma once
 
-#include <poolx/detail/arithmetic.hpp>
+#include <poolx/tensor/arithmetic.hpp>
 
 #include <array>
 

@@ -1,8 +1,8 @@
 // Growing a tensor by a border, and the transpose of that.
 #pragma once
 
-#include <poolx/detail/extended_axis.hpp>
 #include <poolx/detail/ops/maps.hpp>
+#include <poolx/window/extended_axis.hpp>
 
 namespace poolx::detail {
 

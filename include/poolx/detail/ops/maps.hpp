@@ -1,8 +1,8 @@
 // Element-wise ops and the functors that the library maps with.
 #pragma once
 
-#include <poolx/detail/arithmetic.hpp>
-#include <poolx/detail/expression.hpp>
+#include <poolx/expression/expression.hpp>
+#include <poolx/tensor/arithmetic.hpp>
 
 namespace poolx {
 

@@ -4,7 +4,7 @@
 // not `commutative` is given its taps in row-major order. One with a `degree` is homogeneous: see rescaling.hpp.
 #pragma once
 
-#include <poolx/detail/arithmetic.hpp>
+#include <poolx/tensor/arithmetic.hpp>
 
 namespace poolx::detail {
 

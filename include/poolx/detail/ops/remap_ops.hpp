@@ -1,8 +1,8 @@
 // Ops that only move elements.
 #pragma once
 
-#include <poolx/detail/expression.hpp>
 #include <poolx/detail/ops/maps.hpp>
+#include <poolx/expression/expression.hpp>
 
 namespace poolx {
 

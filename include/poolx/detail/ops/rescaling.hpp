@@ -3,7 +3,7 @@
 // exact.
 #pragma once
 
-#include <poolx/detail/arithmetic.hpp>
+#include <poolx/tensor/arithmetic.hpp>
 
 namespace poolx::detail {
 

@@ -1,11 +1,11 @@
 // Ops with one result for each window.
 #pragma once
 
-#include <poolx/detail/expression.hpp>
-#include <poolx/detail/make_geometry.hpp>
 #include <poolx/detail/ops/custom_reducer.hpp>
 #include <poolx/detail/ops/reducers.hpp>
 #include <poolx/detail/ops/rescaling.hpp>
+#include <poolx/expression/expression.hpp>
+#include <poolx/window/make_geometry.hpp>
 
 namespace poolx::detail {
 

@@ -1,9 +1,9 @@
 // The gradient rules of bias, and of the ops that only move elements.
 #pragma once
 
-#include <poolx/bias.hpp>
-#include <poolx/gradient_rule.hpp>
-#include <poolx/remap.hpp>
+#include <poolx/expression/gradient_rule.hpp>
+#include <poolx/ops/bias.hpp>
+#include <poolx/ops/remap.hpp>
 
 namespace poolx {
 

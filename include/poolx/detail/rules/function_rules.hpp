@@ -1,10 +1,10 @@
 // The gradient rules of the mathematical functions, of selection, and of broadcasts.
 #pragma once
 
-#include <poolx/broadcast.hpp>
 #include <poolx/detail/ops/window_ops.hpp>
-#include <poolx/functions.hpp>
-#include <poolx/gradient_rule.hpp>
+#include <poolx/expression/gradient_rule.hpp>
+#include <poolx/ops/broadcast.hpp>
+#include <poolx/ops/functions.hpp>
 
 namespace poolx {
 

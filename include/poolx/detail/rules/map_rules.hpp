@@ -2,8 +2,8 @@
 #pragma once
 
 #include <poolx/detail/ops/family_maps.hpp>
-#include <poolx/elementwise.hpp>
-#include <poolx/gradient_rule.hpp>
+#include <poolx/expression/gradient_rule.hpp>
+#include <poolx/ops/elementwise.hpp>
 
 namespace poolx {
 

@@ -1,10 +1,10 @@
 // The gradient rules of norms, of the window statistics, and of borders.
 #pragma once
 
-#include <poolx/extend.hpp>
-#include <poolx/functions.hpp>
-#include <poolx/gradient_rule.hpp>
-#include <poolx/statistics.hpp>
+#include <poolx/expression/gradient_rule.hpp>
+#include <poolx/ops/extend.hpp>
+#include <poolx/ops/functions.hpp>
+#include <poolx/ops/statistics.hpp>
 
 namespace poolx {
 namespace detail {

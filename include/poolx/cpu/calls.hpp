@@ -1,0 +1,265 @@
+// What the engine and the kernels say to each other: pointers, counts and tables of functions.
+#pragma once
+
+#include <poolx/tensor/index_math.hpp>
+
+#include <cstddef>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
+
+class traffic;
+
+inline constexpr index_t cache_line = 64;
+
+inline constexpr std::size_t most_axes = 8;
+
+/// One number for each axis. Beyond a box's rank its origin is 0 and its extents are 1.
+using dims = shape<most_axes>;
+using region = box<most_axes>;
+
+enum class direction : std::uint8_t {
+    /// Each window merges its taps.
+    pooled,
+    /// Each position merges the windows that cover it.
+    spread,
+    /// Each window has one value, and only its divisor matters.
+    counted
+};
+
+/// One number for each stream of a loop. `beside` moves with the target, at strides of its own.
+struct offsets {
+    index_t source;
+    index_t target;
+    index_t beside;
+
+    friend constexpr bool operator==(const offsets&, const offsets&) = default;
+};
+
+POOLX_DETAIL_INLINE constexpr offsets stepped(const offsets& from, index_t count, const offsets& step) {
+    return {from.source + count * step.source, from.target + count * step.target, from.beside + count * step.beside};
+}
+
+struct loop {
+    index_t count;
+    offsets step;
+
+    friend constexpr bool operator==(const loop&, const loop&) = default;
+};
+
+inline constexpr loop once{1, {0, 0, 0}};
+
+struct tap {
+    index_t offset;
+    /// What it adds to the row-major number of a position in the window.
+    index_t number;
+};
+
+/// The vectors that a kernel makes side by side, so that their merges do not wait for each other.
+inline constexpr index_t group_slots = 4;
+
+/// From two taps up to so many, a row of merges may take every other source.
+inline constexpr index_t most_paired_taps = 4;
+
+/// Rows of targets that all merge the same taps. Distances count elements.
+struct sweep {
+    const tap* taps;
+    index_t tap_count;
+    index_t length;
+    /// 1 for each stream that is used, or 2 for the source.
+    offsets row_step;
+    loop rows;
+    loop planes;
+
+    /// The source holds the operand's elements rather than states.
+    bool lifts;
+    /// The target takes results rather than states.
+    bool finishes;
+    /// The target takes the states of chunks, each in one piece.
+    bool makes_chunks;
+    /// Each divisor is `divisor` times the count that lies beside its target.
+    bool has_counts;
+    index_t divisor;
+
+    /// Where a group's vectors lie, and how far a group reaches. The last in each direction starts early.
+    offsets slots[group_slots];
+    index_t group_length;
+    index_t group_rows;
+    index_t groups;
+};
+
+struct sweep_memory {
+    const void* source;
+    void* target;
+    void* beside;
+    /// A second source, with the strides of the first.
+    const void* companion;
+    /// The distance between the parts of a state.
+    index_t part_distance;
+    /// The reducer, or whatever else the kernel takes from its node.
+    const void* op;
+    /// A vector for each tap, if the kernel takes whole windows.
+    void* workspace;
+};
+
+using sweep_kernel = void(const sweep&, const sweep_memory&, traffic&);
+
+/// Moves elements in two nested loops, whose steps count bytes.
+using move_kernel = void(const std::byte* from, std::byte* to, const loop& inner, const loop& outer, traffic&);
+
+struct element_type {
+    index_t size;
+    index_t alignment;
+    /// Null where bytes can be copied as they are.
+    move_kernel* assign;
+    void (*construct)(void* first, index_t count);
+    void (*destroy)(void* first, index_t count);
+    /// Null unless elements fit lanes. The first has a source step of 0 in `inner`. The second has adjacent targets in
+    /// `inner` and adjacent sources in `outer`, at least `granule_bytes` of each.
+    move_kernel* repeat;
+    move_kernel* transpose;
+};
+
+/// The reach of the cheapest shuffles.
+inline constexpr index_t granule_bytes = 16;
+
+inline constexpr index_t most_picked_bytes = 64;
+inline constexpr index_t most_pick_sources = 8;
+/// A pick that gives a zero.
+inline constexpr std::uint8_t no_pick = 0x80;
+
+/// One load that a vector of the target picks bytes from.
+struct pick_source {
+    std::uint8_t picks[most_picked_bytes];
+    index_t offsets[2];
+};
+
+struct picked_vector {
+    /// Or-ed into the result.
+    std::uint8_t background[most_picked_bytes];
+    index_t offset;
+    const pick_source* sources;
+    index_t source_count;
+};
+
+/// The kernels that serve all element types. Their loops count bytes.
+struct byte_kernels {
+    void (*copy_rows)(const std::byte* from, std::byte* to, index_t bytes, loop rows, loop planes, traffic&);
+    /// Null without byte shuffles. It makes `picked_bytes`, and each stretch of `pick_reach` comes from one load.
+    void (*pick)(const picked_vector&, const std::byte* from, std::byte* to, loop inner, loop outer, bool streamed,
+                 traffic&);
+    index_t picked_bytes;
+    index_t pick_reach;
+    /// Null where no store bypasses the cache.
+    void (*fence)();
+};
+
+/// See lower/choose_kernels.hpp.
+inline const byte_kernels& chosen_byte_kernels();
+
+inline constexpr index_t most_identity_bytes = 64;
+
+/// What a plan may assume of a reducer.
+struct reducer_traits {
+    index_t lanes = 1;
+    /// The bytes of one part of a state. Each part has an array of its own.
+    index_t state_bytes = 1;
+    index_t state_parts = 1;
+    bool commutative = false;
+    /// A window can be merged one axis at a time.
+    bool separable = true;
+    /// It has a state that changes nothing when merged.
+    bool has_identity = false;
+    /// An element is a state already.
+    bool plain_input = false;
+    /// A state is a result already.
+    bool plain_output = false;
+    bool divides = false;
+    /// It uses the taps' numbers.
+    bool numbered = false;
+    /// A tap's number is its place in a list of each axis's weights, and no tap can stand for several.
+    bool weighted = false;
+    /// A tap may be merged twice.
+    bool idempotent = false;
+    /// A row may take every other source, whatever its taps.
+    bool halves_all = false;
+
+    constexpr bool can_halve(index_t taps) const {
+        return lanes > 1 && (halves_all || (separable && taps > 1 && taps <= most_paired_taps));
+    }
+};
+
+/// The kernels of one reducer on one element type.
+struct reducer_kernels {
+    reducer_traits traits;
+    const element_type* state;
+    sweep_kernel* merge;
+    void (*make_identity)(const void* op, void* state_parts);
+    /// The most taps that one state can take.
+    index_t capacity;
+};
+
+struct reduction_kernels {
+    /// The faster serves windows within its capacity.
+    const reducer_kernels& fastest;
+    const reducer_kernels& widest;
+    const element_type& result;
+    /// The states of a long window's chunks are merged in a wider type, and finished. Steps count elements.
+    const element_type& chunk;
+    const element_type& total;
+    void (*add)(const void* op, const void* chunks, index_t step, void* totals, index_t count, bool first);
+    void (*finish)(const void* op, const void* totals, void* results, index_t step, index_t count, index_t divisor);
+};
+
+struct winner_kernels {
+    const reducer_kernels& fastest;
+    const reducer_kernels& widest;
+    const element_type& tap;
+    /// For long windows, on single elements.
+    const element_type& value;
+    bool (*beats)(const void* challenger, const void* best);
+    void (*add_to_tap)(const void* tap, index_t amount, void* sum);
+};
+
+/// For medians and modes, which take a whole window at once. The last has no limit.
+struct ranking_kernels {
+    const reducer_kernels* by_capacity[3];
+};
+
+/// The elements that an operand which repeats one value must hold.
+inline constexpr index_t repeated_length = 64;
+
+struct map_source {
+    const void* first;
+    /// All ones, or 0 if it repeats one value.
+    index_t mask;
+};
+
+using map_kernel = void(const void* function, const map_source* sources, void* target, index_t count, traffic&);
+
+struct map_kernels {
+    map_kernel* run;
+    bool has_lanes;
+};
+
+/// Windows that each name one of their taps. `source` moves through the input's cells, `target` through the windows'
+/// values, and `beside` through their tap numbers.
+struct follow_call {
+    void* cells;
+    void* values;
+    const void* numbers;
+    /// Where each tap lies from its window's start. A number beyond the list names none.
+    const index_t* tap_offsets;
+    std::uint64_t tap_count;
+    loop inner;
+    loop outer;
+    /// The position of the first window's start, for kernels that give or take positions rather than cells.
+    index_t position;
+};
+
+using follow_kernel = void(const follow_call&, traffic&);
+
+struct follow_kernels {
+    follow_kernel* run;
+};
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -1,0 +1,152 @@
+// Defines what graph.hpp declares. With headers alone each file has these; the compiled target has them once.
+#pragma once
+
+#include <poolx/cpu/engine/block_step.hpp>
+#include <poolx/cpu/engine/callback_step.hpp>
+#include <poolx/cpu/engine/describe.hpp>
+#include <poolx/cpu/engine/extension_step.hpp>
+#include <poolx/cpu/engine/follow_steps.hpp>
+#include <poolx/cpu/engine/map_step.hpp>
+#include <poolx/cpu/engine/rescuer.hpp>
+
+// NOLINTBEGIN(misc-definitions-in-headers): see above
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
+
+POOLX_DETAIL_ENTRY void run(const recipe& what, const goal& wanted, const cpu& executor) {
+    graph steps;
+    step& root = what.lower(steps, what.expression);
+    root.second_result = wanted.values;
+    root.second_size = wanted.value_size;
+    run_graph(steps, root, wanted.part, wanted.target, executor);
+}
+
+POOLX_DETAIL_ENTRY std::string describe(const recipe& what, const cpu& executor) {
+    graph steps;
+    return describe(steps, what.lower(steps, what.expression), executor);
+}
+
+POOLX_DETAIL_ENTRY void* take_bytes(graph& steps, index_t bytes, index_t alignment) {
+    return steps.memory.take(bytes, alignment);
+}
+
+POOLX_DETAIL_ENTRY std::byte* take_elements(graph& steps, const element_type& type, index_t count) {
+    return steps.memory.elements(type, count);
+}
+
+POOLX_DETAIL_ENTRY const lowered_node*& lowered_nodes(graph& steps) { return steps.lowered; }
+
+POOLX_DETAIL_ENTRY step& add_tensor(graph& steps, const element_type& type, std::size_t rank, const dims& extents,
+                                    const void* first, const dims& strides) {
+    return steps.add<tensor_step>({}, type, rank, extents, first, strides);
+}
+
+POOLX_DETAIL_ENTRY const void* first_of_tensor(const step& s) { return s.memory.first; }
+
+POOLX_DETAIL_ENTRY step& add_renaming(graph& steps, const renaming& how, step& x) {
+    step* source = &x;
+    while (source->sort == step::kind::view && source->arity > 0) source = source->operands[0];
+    if (how.repeats && source->sort != step::kind::view) source->stored = true;
+    return steps.add<renaming_step>({&x}, how, x.type);
+}
+
+POOLX_DETAIL_ENTRY step& add_extension(graph& steps, const extended_axis* axes, std::byte* filling, step& x) {
+    // A tile at one end reads the other, and all that lies between would be made for it.
+    for (std::size_t axis = 0; axis < x.rank; ++axis)
+        x.stored = x.stored || (axes[axis].wraps() && x.sort != step::kind::view);
+    return steps.add<extension_step>({&x}, x.type, x.rank, axes, filling);
+}
+
+POOLX_DETAIL_ENTRY step& add_blocks(graph& steps, const block_move& how, step& x) {
+    return steps.add<block_step>({&x}, how, x.type, x.rank);
+}
+
+POOLX_DETAIL_ENTRY step& add_map(graph& steps, const map_call& call, step* const* operands, std::size_t count) {
+    return steps.link(steps.memory.make<map_step>(call, *operands[0]), operands, count);
+}
+
+POOLX_DETAIL_ENTRY step& add_reduction(graph& steps, const pool_call& call, const reduction_kernels& kernels, step& x) {
+    index_t counted = 1;
+    for (const axis_geometry* g = call.windows; g != call.windows + x.rank; ++g)
+        counted *= call.count_padding ? g->size : lesser(g->size, g->input);
+    const chunking chunks = choose_chunks(x.rank, call.windows, 8, counted > kernels.widest.capacity);
+    if (chunks.count == 0)
+        return add_passes(steps, call, counted <= kernels.fastest.capacity ? kernels.fastest : kernels.widest,
+                          kernels.result, {&x});
+    step& states = steps.add<pool_step>({&x}, call, kernels.widest, kernels.chunk, x.rank, steps.plans.store, chunks);
+    states.stored = true;
+    return steps.add<total_step>({&states}, call, kernels, x.rank, chunks);
+}
+
+/// Long windows are cut into chunks as those of a pool are. Each chunk's value goes into an array of its own.
+POOLX_DETAIL_ENTRY step& add_winners(graph& steps, const pool_call& call, const winner_kernels& kernels, step& x) {
+    const bool fits = widened_geometry(x.rank, call.windows).tap_count() <= kernels.fastest.capacity;
+    const chunking chunks = choose_chunks(x.rank, call.windows, 2, false);
+    step& winners = steps.add<pool_step>({&x}, call, fits ? kernels.fastest : kernels.widest, kernels.tap, x.rank,
+                                         steps.plans.store, chunks);
+    if (!fits) winners.why_one_at_a_time = "its tap numbers are too large for lanes";
+    if (chunks.count == 0) return winners;
+    winners.stored = true;
+    winners.second_result = {steps.memory.elements(x.type, product(winners.extents, 0, x.rank)),
+                             row_major_strides(x.rank, winners.extents)};
+    winners.second_size = x.type.size;
+    return steps.add<chunk_winner_step>({&winners}, kernels, x.rank, call.windows, chunks);
+}
+
+POOLX_DETAIL_ENTRY step& add_ranking(graph& steps, const pool_call& call, const ranking_kernels& kernels, step& x) {
+    const reducer_kernels* const* chosen = kernels.by_capacity;
+    while ((*chosen)->capacity < taps_inside(x.rank, call.windows)) ++chosen;
+    step& added = add_passes(steps, call, **chosen, x.type, {&x});
+    if (chosen != kernels.by_capacity && added.why_one_at_a_time != nullptr)
+        added.why_one_at_a_time = "its windows are long, and so are sorted";
+    return added;
+}
+
+POOLX_DETAIL_ENTRY step& add_passes(graph& steps, const pool_call& call, const reducer_kernels& kernels,
+                                    const element_type& result, std::initializer_list<step*> operands) {
+    return steps.add<pool_step>(operands, call, kernels, result, operands.begin()[0]->rank, steps.plans.store,
+                                chunking{});
+}
+
+/// Gathering costs a vector for each window that covers a position; scattering, an element for each window.
+POOLX_DETAIL_ENTRY bool gathering_pays(std::size_t rank, const axis_geometry* windows, index_t lanes) {
+    index_t inner = 1;
+    index_t taps = 1;
+    for (std::size_t axis = rank; axis-- > 0 && !windows[axis].pools();) inner *= windows[axis].input;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+        // The tap numbers of uneven bins form no progression.
+        if (windows[axis].adaptive) return false;
+        taps *= windows[axis].size;
+    }
+    return inner >= lanes && taps <= 2 * lanes;
+}
+
+POOLX_DETAIL_ENTRY step& add_scatter(graph& steps, const follow_terms& terms, std::byte* zero, step& taps,
+                                     step& values) {
+    return steps.add<scatter_step>({&taps, &values}, terms, taps.rank, zero);
+}
+
+POOLX_DETAIL_ENTRY step& add_pick(graph& steps, const follow_terms& terms, std::byte* zero, step& taps, step& values) {
+    return steps.add<pick_step>({&taps, &values}, terms, taps.rank, zero);
+}
+
+POOLX_DETAIL_ENTRY step& add_positions(graph& steps, const follow_terms& terms, const dims& strides, step& taps) {
+    return steps.add<position_step>({&taps}, terms, taps.rank, strides);
+}
+
+POOLX_DETAIL_ENTRY step& add_tap_numbers(graph& steps, const follow_terms& terms, const dims& strides,
+                                         step& positions) {
+    return steps.add<number_step>({&positions}, terms, positions.rank, strides);
+}
+
+POOLX_DETAIL_ENTRY step& add_callback(graph& steps, const callback& how, std::initializer_list<step*> operands) {
+    return steps.add<callback_step>(operands, how);
+}
+
+POOLX_DETAIL_ENTRY step& with_rescue(graph& steps, step& fast, const rescue& how,
+                                     std::initializer_list<step*> operands) {
+    fast.guard = &steps.memory.make<rescuer>(steps, how, operands);
+    return fast;
+}
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE
+// NOLINTEND(misc-definitions-in-headers)

@@ -1,0 +1,120 @@
+// Runs a graph: each stored step and then the root, each as tiles on the executor's threads.
+#pragma once
+
+#include <poolx/cpu/engine/prefetch_trial.hpp>
+#include <poolx/cpu/engine/schedule.hpp>
+#include <poolx/cpu/engine/tasks.hpp>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
+
+/// Work that moves fewer bytes is likely to find them in the cache, where prefetching only costs.
+inline constexpr double cached_bytes = 24 * 1024 * kibibyte;
+
+/// Whether a result would have left the cache by the time that it is next read.
+inline bool outgrows_cache(index_t result_bytes, double all_bytes) {
+    const auto result = static_cast<double>(result_bytes);
+    return result >= cached_bytes / 3 && result + all_bytes >= 4 * cached_bytes / 3;
+}
+
+POOLX_DETAIL_BOOKKEEPING inline void prefetch_box(traffic& shared, const step& s, const region& part,
+                                                  const cells& first) {
+    loop_nest nest;
+    for (std::size_t axis = s.rank; axis-- > 0;) {
+        if (first.strides[axis] != 0) nest.add(part.extents[axis], {0, first.strides[axis] * s.type.size, 0});
+    }
+    nest.simplify();
+    const index_t bytes = nest.remove_row({0, s.type.size, 0}) * s.type.size;
+    if (bytes < prefetcher::piece) return;
+    odometer turns(nest.loops, nest.depth);
+    do {
+        shared.add(first.first + turns.at.target, bytes);
+    } while (turns.next());
+}
+
+/// A box of one step, made in tiles.
+struct stage {
+    step_list steps;
+    const step& root;
+    region all;
+    cells target;
+    grid tiles;
+    bool from_memory;
+    bool streamed;
+
+    [[gnu::noinline]] void work(task_cursor tasks) const {
+        frame worker(steps, root);
+        // Even a worker that finds no task left is ready for the next call.
+        worker.memory.leave_local(768 * 1024);
+        worker.plans.store.get_ready();
+        if (streamed)
+            worker.shared.stream_to(target.first, root.size_of(all) * root.type.size, chosen_byte_kernels().fence);
+        region* parts = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
+        region* next = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
+        worker.shared.beyond_cache = from_memory;
+        prefetch_trial trial;
+        for (bool has_parts = false; tasks.has_next(); std::swap(parts, next)) {
+            const index_t task = tasks.take();
+            if (!has_parts) find_parts(steps, root, tiles[task], parts);
+            has_parts = worker.shared.start_queue() && from_memory && tasks.has_next() &&
+                        trial.prefetches(root.size_of(parts[root.number]));
+            if (has_parts) {
+                find_parts(steps, root, tiles[tasks.next()], next);
+                prefetch(worker.shared, next);
+            }
+            worker.shared.start_tile();
+            worker.make(parts, root.from(target, all.origin, parts[root.number].origin));
+        }
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void prefetch(traffic& shared, const region* parts) const {
+        for (std::size_t number = 0; number <= root.number; ++number) {
+            const step& s = *steps[number];
+            if (is_needed(parts[number]) && s.in_memory())
+                prefetch_box(shared, s, parts[number], s.from(s.memory, s.memory_origin, parts[number].origin));
+        }
+        // Lines that are written as usual are read first.
+        if (!std::exchange(shared.has_streamed, false))
+            prefetch_box(shared, root, parts[root.number], root.from(target, all.origin, parts[root.number].origin));
+    }
+};
+
+[[gnu::noinline]] inline void run_stage(const graph& steps, const step& root, const region& all, const cells& target,
+                                        const tiling& plan, region* parts, const cpu& executor) {
+    if (plan.tiles.size() == 1) {
+        find_parts(steps.all(), root, all, parts);
+        return frame(steps.all(), root).make(parts, target);
+    }
+    const grid& tiles = plan.tiles;
+    const index_t size = root.size_of(all);
+    const double bytes = plan.held * static_cast<double>(tiles.size());
+    const stage& made =
+        steps.memory.make<stage>(stage{steps.all(), root, all, target, tiles, bytes > cached_bytes,
+                                       chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&
+                                           outgrows_cache(size * root.type.size, bytes) &&
+                                           contiguous_length(root.rank, all.extents, target.strides) == size});
+    const auto work = [](const void* context, task_cursor tasks) { static_cast<const stage*>(context)->work(tasks); };
+    run_workers(executor, {work, &made, tiles.size(), steps.memory.local_begin(), steps.memory.local_used()},
+                plan.work);
+}
+
+inline index_t workspace_of(const cpu& executor) {
+    constexpr std::size_t plenty = std::size_t{1} << 62;
+    return static_cast<index_t>(executor.workspace_bytes < plenty ? executor.workspace_bytes : plenty);
+}
+
+/// Makes a non-empty box of a step.
+[[gnu::noinline]] inline void run_graph(const graph& steps, const step& root, const region& all, const cells& target,
+                                        const cpu& executor) {
+    struct runner final : stage_runner {
+        const graph& steps;
+        const cpu& executor;
+
+        runner(const graph& of, const cpu& on) : steps(of), executor(on) {}
+        void run(const step& s, const region& part, const cells& place, const tiling& plan, region* parts) override {
+            run_stage(steps, s, part, place, plan, parts, executor);
+        }
+    } stages(steps, executor);
+    scheduler(steps, workspace_of(executor), stages).make(root, all, target);
+}
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -1,0 +1,171 @@
+// Runs numbered tasks on OpenMP's threads or on a user's.
+#pragma once
+
+#include <poolx/cpu/calls.hpp>
+#include <poolx/eager/executor.hpp>
+
+#include <atomic>
+#include <exception>
+
+#ifdef _OPENMP
+#include <omp.h>
+#include <pthread.h>
+#else
+#include <thread>
+#endif
+
+#ifdef _OPENMP
+namespace poolx::detail {
+
+/// A child that is forked after OpenMP's threads have started would wait for them for ever. All builds share this.
+inline bool has_lost_threads = false;
+
+inline void watch_for_forks() {
+    [[maybe_unused]] static const int status = pthread_atfork(nullptr, nullptr, [] { has_lost_threads = true; });
+}
+
+} // namespace poolx::detail
+#endif
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
+
+inline int thread_limit(const cpu& executor) {
+#ifdef _OPENMP
+    if (has_lost_threads && !executor.parallel_for) return 1;
+    return executor.threads > 0 ? executor.threads : omp_get_max_threads();
+#else
+    if (!executor.parallel_for) return 1;
+    return executor.threads > 0 ? executor.threads : static_cast<int>(std::thread::hardware_concurrency());
+#endif
+}
+
+/// Work that is like moving fewer bytes stays on the caller's thread.
+inline constexpr double least_shared = 224 * 1024;
+
+/// How many workers are worth waking for work that is like moving so many bytes.
+inline int workers_for(const cpu& executor, index_t tasks, double bytes) {
+    constexpr double least_share = 64 * 1024;
+    if (tasks < 2 || bytes < least_shared) return 1;
+    const double useful =
+        bytes / least_share < static_cast<double>(tasks) ? bytes / least_share : static_cast<double>(tasks);
+    return static_cast<int>(greater(lesser(thread_limit(executor), static_cast<index_t>(useful)), 1));
+}
+
+/// The first task of one of so many equal shares.
+inline index_t first_of_share(index_t tasks, index_t shares, index_t share) {
+    const index_t each = tasks / shares;
+    return share * each + lesser(share, tasks - each * shares);
+}
+
+/// Each worker starts on its own share of the tasks, so that it meets the part of a tensor that its cache holds from
+/// the call before. Then it helps the others.
+class task_queue {
+public:
+    task_queue(index_t tasks, int workers) : count_(lesser(workers, most_shares)) {
+        for (index_t i = 0; i < count_; ++i) {
+            shares_[i].next.store(first_of_share(tasks, count_, i), std::memory_order_relaxed);
+            shares_[i].end = first_of_share(tasks, count_, i + 1);
+        }
+    }
+
+    /// Hands out stretches of a share, shorter towards its end so that the workers finish together.
+    POOLX_DETAIL_BOOKKEEPING bool take(int worker, index_t& first, index_t& end) {
+        for (index_t i = 0; i < count_; ++i) {
+            share& from = shares_[(worker + i) % count_];
+            for (first = from.next.load(std::memory_order_relaxed); first < from.end;) {
+                end = first + ceil_div(from.end - first, 4);
+                if (from.next.compare_exchange_weak(first, end, std::memory_order_relaxed)) return true;
+            }
+        }
+        return false;
+    }
+
+    void cancel() {
+        for (index_t i = 0; i < count_; ++i) shares_[i].next.store(shares_[i].end, std::memory_order_relaxed);
+    }
+
+private:
+    static constexpr index_t most_shares = 64;
+
+    struct alignas(cache_line) share {
+        std::atomic<index_t> next;
+        index_t end;
+    };
+
+    index_t count_;
+    share shares_[most_shares];
+};
+
+/// A worker's place among the tasks. Asking for the next claims it, so a worker can prefetch for that.
+class task_cursor {
+public:
+    task_cursor(task_queue& queue, int worker) : queue_(&queue), worker_(worker) {}
+    task_cursor(index_t first, index_t end) : next_(first), end_(end) {}
+
+    bool has_next() {
+        if (next_ == end_ && (queue_ == nullptr || !queue_->take(worker_, next_, end_))) end_ = next_;
+        return next_ < end_;
+    }
+    index_t next() const { return next_; }
+    index_t take() { return next_++; }
+
+private:
+    task_queue* queue_ = nullptr;
+    int worker_ = 0;
+    index_t next_ = 0;
+    index_t end_ = 0;
+};
+
+struct job {
+    void (*work)(const void* context, task_cursor);
+    const void* context;
+    index_t tasks;
+    /// What the workers will read of the caller's memory. They ask for all its lines at once.
+    const std::byte* shared;
+    const std::byte* shared_end;
+};
+
+/// Calls the job's work on each worker. The first exception ends the queue and reaches the caller.
+[[gnu::noinline]] inline void run_workers(const cpu& executor, const job& what, double bytes) {
+    const int workers = workers_for(executor, what.tasks, bytes);
+    if (workers == 1) return what.work(what.context, {0, what.tasks});
+    // In a short job, fetching a task's data from another core's cache takes longer than waiting for that core.
+    constexpr double least_stolen_share = 2048 * 1024;
+    const bool steals = bytes > least_stolen_share * workers;
+    task_queue queue(what.tasks, steals ? workers : 0);
+    const auto work = [what, workers, shared_queue = steals ? &queue : nullptr](int number) {
+        for (const std::byte* line = what.shared; line < what.shared_end; line += cache_line) __builtin_prefetch(line);
+        what.work(what.context, shared_queue != nullptr ? task_cursor(*shared_queue, number)
+                                                        : task_cursor(first_of_share(what.tasks, workers, number),
+                                                                      first_of_share(what.tasks, workers, number + 1)));
+    };
+#ifdef __cpp_exceptions
+    std::exception_ptr failure;
+    std::atomic<bool> failed{false};
+    const auto worker = [work, &queue, &failed, &failure](int number) noexcept {
+        try {
+            work(number);
+        } catch (...) {
+            queue.cancel();
+            if (!failed.exchange(true)) failure = std::current_exception();
+        }
+    };
+#else
+    const auto& worker = work;
+#endif
+    if (executor.parallel_for) {
+        executor.parallel_for(workers, std::ref(worker));
+    } else {
+#ifdef _OPENMP
+        watch_for_forks();
+        // libgomp ends and recreates threads when a team shrinks and grows, so it always has one size.
+#pragma omp parallel num_threads(thread_limit(executor))
+        for (int number = omp_get_thread_num(); number < workers; number += omp_get_num_threads()) worker(number);
+#endif
+    }
+#ifdef __cpp_exceptions
+    if (failure) std::rethrow_exception(failure);
+#endif
+}
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -1,0 +1,110 @@
+// Cuts a result into tiles, which are the threads' tasks and fit the second-level cache. Only shapes decide.
+#pragma once
+
+#include <poolx/cpu/engine/step.hpp>
+#include <poolx/cpu/engine/tasks.hpp>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
+
+inline constexpr double kibibyte = 1024;
+
+/// Costs are in bytes.
+struct tiling {
+    grid tiles;
+    /// What a tile holds at once.
+    double held = 0;
+    /// What all tiles move, or do that is worth as much, with a surcharge for each separate stretch of memory.
+    double work = 0;
+    /// The work of one tile for all.
+    double least_work = 0;
+};
+
+class tiler {
+public:
+    /// `parts` has room for every step.
+    tiler(const graph& steps, const step& root, const region& all, region* parts)
+        : steps_(steps), root_(root), all_(all), parts_(parts) {}
+
+    /// Cuts outer axes first, each as far as it is worth the overlap that this adds.
+    [[gnu::noinline]] tiling choose() const {
+        index_t bytes = 0;
+        for (std::size_t number = 0; number <= root_.number; ++number)
+            bytes +=
+                lesser(product(steps_[number].extents, 0, steps_[number].rank) * steps_[number].type.size, 1 << 20);
+        tiling current{grid(root_.rank, all_)};
+        if (bytes < 16 * 1024) return current;
+
+        rate(current);
+        current.least_work = current.work;
+        if (current.work < least_shared) return current;
+        // Enough tasks for many cores, unless they would be too short to pay for themselves.
+        const double shortest = kibibyte * (current.work < 3.2 * current.held ? 80 : 256 * current.held / current.work);
+        const double share = current.held / 16 < shortest ? shortest : current.held / 16;
+        const double wanted = share > 320 * kibibyte ? 320 * kibibyte : share;
+        cut(current, wanted, 1.12);
+        cut(current, 2 * wanted, 1.25);
+        // A second thread makes up for more overlap than a better fit to the cache does.
+        if (current.tiles.size() == 1) cut(current, 256 * kibibyte, 1.8);
+        cut(current, 1024 * kibibyte, 1.6);
+        cut(current, 2048 * kibibyte, 4);
+        // Where it costs next to nothing, leave room in the cache for the next tile.
+        if (current.held <= 512 * kibibyte) cut(current, 128 * kibibyte, 1.05);
+        return current;
+    }
+
+    /// Leaves the parts of a typical tile in `parts`.
+    [[gnu::noinline]] void rate(tiling& t) const {
+        const region middle = t.tiles.typical();
+        find_parts(steps_.all(), root_, middle, parts_);
+        t.held = t.work = 0;
+        for (std::size_t number = 0; number <= root_.number; ++number) {
+            if (is_needed(parts_[number])) add_cost(t, steps_[number], parts_[number]);
+        }
+        t.work *= static_cast<double>(root_.size_of(all_)) / static_cast<double>(root_.size_of(middle));
+    }
+
+private:
+    void add_cost(tiling& t, const step& s, const region& part) const {
+        const bool is_outside = s.in_memory() || &s == &root_;
+        if (s.sort == step::kind::view && !is_outside) return;
+        index_t elements = 1;
+        index_t stretches = 1;
+        bool contiguous = true;
+        for (std::size_t axis = s.rank; axis-- > 0;) {
+            elements *= part.extents[axis];
+            if (!contiguous) stretches *= part.extents[axis];
+            contiguous = contiguous && part.extents[axis] == s.extents[axis];
+        }
+        const double bytes = static_cast<double>(elements) * static_cast<double>(s.type.size);
+        t.held += s.absorbed && !is_outside ? 0 : bytes;
+        t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) +
+                  static_cast<double>(stretches) * (is_outside ? 768 : 32);
+    }
+
+    /// Counts are powers of two, so that threads get equal shares.
+    [[gnu::noinline]] void cut(tiling& current, double wanted, double tolerance) const {
+        for (std::size_t axis = 0; axis < root_.rank && current.held > 1.5 * wanted; ++axis) {
+            const index_t extent = all_.extents[axis];
+            const index_t before = current.tiles.count(axis);
+            index_t grain = root_.grain(axis);
+            if (axis + 1 == root_.rank && grain == 1 && extent > 64) grain = 32;
+            index_t count = before;
+            for (double held = current.held; held > 1.5 * wanted && count * grain < extent; held /= 2) count *= 2;
+            for (; count > before; count /= 2) {
+                tiling candidate = current;
+                candidate.tiles.cut(axis, count, grain);
+                rate(candidate);
+                if (candidate.work > tolerance * current.work || candidate.held > 0.9 * current.held) continue;
+                current = candidate;
+                break;
+            }
+        }
+    }
+
+    const graph& steps_;
+    const step& root_;
+    const region& all_;
+    region* parts_;
+};
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

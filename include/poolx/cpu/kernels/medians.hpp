@@ -1,0 +1,180 @@
+// The lower median of each window.
+#pragma once
+
+#include <poolx/cpu/kernels/whole_windows.hpp>
+
+#include <algorithm>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
+
+template <class T>
+[[gnu::noinline]] void partition_for_medians(const sweep& s, const sweep_memory& memory, traffic& shared) {
+    host::choose_in_each_window<T>(s, memory, shared, [&](T* values, const T* /*source*/) -> T {
+        T* const end = values + s.tap_count;
+        for (const T* value = values; value != end; ++value) {
+            if (detail::is_nan(*value)) return *value;
+        }
+        T* const middle = values + (s.tap_count - 1) / 2;
+        std::nth_element(values, middle, end, [](const T& a, const T& b) { return static_cast<bool>(a < b); });
+        return *middle;
+    });
+}
+
+#ifdef POOLX_DETAIL_LANES
+
+/// The pairs that Batcher's odd-even merge sort puts in order, one after another.
+template <int N>
+struct sorting_network {
+    int low[N * N]{};
+    int high[N * N]{};
+    std::size_t count = 0;
+
+    constexpr sorting_network() {
+        // Nine take fewer: sort three rows and then the columns, and the middle is that of a diagonal.
+        if constexpr (N == 9) {
+            for (int row = 0; row < 3; ++row) sort_three(3 * row, 1);
+            for (int column = 0; column < 3; ++column) sort_three(column, 3);
+            sort_three(2, 2);
+            return;
+        }
+        for (int run = 1; run < N; run *= 2) {
+            for (int distance = run; distance > 0; distance /= 2) {
+                for (int i = distance % run; i + distance < N; ++i) {
+                    const bool is_low = (i - distance % run) / distance % 2 == 0;
+                    if (is_low && i / (2 * run) == (i + distance) / (2 * run)) add(i, distance);
+                }
+            }
+        }
+    }
+
+private:
+    constexpr void add(int first, int distance) {
+        low[count] = first;
+        high[count++] = first + distance;
+    }
+    constexpr void sort_three(int first, int distance) {
+        for (const int lower : {first, first + distance, first}) add(lower, distance);
+    }
+};
+
+template <class Lane>
+POOLX_DETAIL_INLINE raw<Lane> or_nan(const raw<Lane>& v, const decltype(v < v)& nans) {
+    return host::as<raw<Lane>>(host::as<decltype(v < v)>(v) | nans);
+}
+
+/// The compiler drops all of the sort that the middle does not depend on.
+template <class Lane, int N>
+POOLX_DETAIL_INLINE raw<Lane> middle_of(const Lane* first, const index_t* offsets) {
+    static constexpr sorting_network<N> network;
+    raw<Lane> v[N];
+    decltype(v[0] < v[0]) nans{};
+    [&]<std::size_t... I>(std::index_sequence<I...>) POOLX_DETAIL_INLINED {
+        ((v[I] = host::load_lanes<Lane>(first + offsets[I])), ...);
+        if constexpr (std::floating_point<Lane>)
+            ((nans |= I % 2 == 0 ? host::unordered(v[I], v[(I + 1) % N]) : nans), ...);
+    }(std::make_index_sequence<N>{});
+    const auto order = [](raw<Lane>& a, raw<Lane>& b) POOLX_DETAIL_INLINED {
+        const raw<Lane> least = host::extreme_or_first<false>(a, b);
+        b = host::extreme_or_first<true>(b, a);
+        a = least;
+    };
+    [&]<std::size_t... I>(std::index_sequence<I...>) POOLX_DETAIL_INLINED {
+        (order(v[network.low[I]], v[network.high[I]]), ...);
+    }(std::make_index_sequence<network.count>{});
+    return host::or_nan<Lane>(v[N / 2], nans);
+}
+
+/// A row of at least one vector.
+template <class Lane, int N>
+[[gnu::noinline]] void middles_of(const Lane* source, const tap* taps, Lane* target, index_t length) {
+    index_t offsets[N];
+    POOLX_DETAIL_UNROLL
+    for (index_t t = 0; t < N; ++t) offsets[t] = taps[t].offset;
+    const index_t last = length - lanes_of<Lane>;
+    for (index_t j = 0;; j = lesser(j + lanes_of<Lane>, last)) {
+        host::store_lanes<Lane>(target + j, host::middle_of<Lane, N>(host::opaque(source + j), offsets));
+        if (j == last) return;
+    }
+}
+
+/// Builds the median bit by bit: each stays set if few enough values lie below. Overwrites the values with keys, which
+/// are signed integers in the same order.
+template <class Lane>
+[[gnu::noinline]] raw<Lane> search_bits(raw<Lane>* values, index_t count, int bits) {
+    using key = sized_integer<sizeof(Lane), true>;
+    using word = sized_integer<sizeof(Lane), false>;
+    const auto flipped = [](const raw<key>& v) POOLX_DETAIL_INLINED {
+        if constexpr (std::floating_point<Lane>) return v ^ ((v < 0) & std::numeric_limits<key>::max());
+        return std::is_signed_v<Lane> ? v : v ^ std::numeric_limits<key>::lowest();
+    };
+    raw<key> nans{};
+    for (index_t t = 0; t < count; ++t) {
+        if constexpr (std::floating_point<Lane>) nans |= host::unordered(values[t], values[t]);
+        values[t] = host::as<raw<Lane>>(flipped(host::as<raw<key>>(values[t])));
+    }
+    const raw<key> rank = host::splat(static_cast<key>((count - 1) / 2));
+    raw<word> found = host::splat(static_cast<word>(~std::uint64_t{0} << (bits - 1)));
+    for (int bit = bits; bit-- > 0;) {
+        const raw<word> next = found + static_cast<word>(std::uint64_t{1} << bit);
+        const auto is_below = [&](index_t t) POOLX_DETAIL_INLINED {
+            return host::as<raw<key>>(values[t]) < host::as<raw<key>>(next);
+        };
+        raw<key> below{};
+        index_t t = 0;
+        for (; t + 4 <= count; t += 4) below -= (is_below(t) + is_below(t + 1)) + (is_below(t + 2) + is_below(t + 3));
+        for (; t < count; ++t) below -= is_below(t);
+        found = below > rank ? found : next;
+    }
+    return host::or_nan<Lane>(host::as<raw<Lane>>(flipped(host::as<raw<key>>(found))), nans);
+}
+
+template <class T, class Lane>
+[[gnu::noinline]] void select_medians(const sweep& s, const sweep_memory& memory, traffic& shared) {
+    constexpr index_t lanes = lanes_of<Lane>;
+    constexpr index_t largest = 27;
+    const index_t count = s.tap_count;
+    const index_t size = count <= 3 ? 3 : count <= 9 ? 9 : count <= 25 ? 25 : largest;
+    const auto middles = size == 3    ? middles_of<Lane, 3>
+                         : size == 9  ? middles_of<Lane, 9>
+                         : size == 25 ? middles_of<Lane, 25>
+                                      : middles_of<Lane, largest>;
+    const T* const source = static_cast<const T*>(memory.source);
+    if constexpr (std::same_as<T, Lane>) {
+        if (count == size && s.length >= lanes && s.row_step.source == 1) {
+            prefetcher::cursor ahead(shared, s.planes.count * s.rows.count, 4 * count * s.length / lanes);
+            for (index_t plane = 0; plane < s.planes.count; ++plane) {
+                for (index_t row = 0; row < s.rows.count; ++row) {
+                    const offsets at = stepped(stepped({}, plane, s.planes.step), row, s.rows.step);
+                    ahead.advance();
+                    middles(source + at.source, s.taps, static_cast<T*>(memory.target) + at.target, s.length);
+                }
+            }
+            return;
+        }
+    }
+    // A short window is filled up with extremes, so that its median is still the middle.
+    raw<Lane> filled[largest];
+    tap places[largest];
+    for (index_t t = 0; t < size; ++t) {
+        places[t] = {t * lanes, 0};
+        const bool is_low = t - count < size / 2 - (count - 1) / 2;
+        filled[t] = host::as<raw<Lane>>(host::splat(is_low ? bound_bits<Lane, false> : bound_bits<Lane, true>));
+    }
+    host::for_each_vector(s, lanes, 4 * count, shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
+        raw<Lane> median;
+        if (count <= largest) {
+            host::load_taps<Lane>(s, source + at.source, filled);
+            middles(reinterpret_cast<const Lane*>(filled), places, reinterpret_cast<Lane*>(&median), lanes);
+        } else {
+            auto* values = static_cast<raw<Lane>*>(memory.workspace);
+            host::load_taps<Lane>(s, source + at.source, values);
+            median = host::search_bits<Lane>(values, count,
+                                             sizeof(T) < sizeof(Lane) && sizeof(T) == 1 ? 9 : 8 * sizeof(Lane));
+        }
+        host::store_result<Lane>(s, static_cast<T*>(memory.target) + at.target, median);
+    });
+}
+
+#endif
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

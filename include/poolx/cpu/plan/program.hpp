@@ -1,0 +1,331 @@
+// A program makes one strip of a pool: a list of sweeps and copies, with all their offsets worked out. It serves every
+// strip of the same kind.
+#pragma once
+
+#include <poolx/cpu/plan/arena.hpp>
+#include <poolx/cpu/plan/pool_plan.hpp>
+
+#include <cstring>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
+
+class copier;
+
+enum class buffer : std::uint8_t { source, target, scratch, identity };
+
+struct instruction {
+    instruction* next;
+    buffer from;
+    buffer to;
+    offsets first;
+    /// Around the sweep, or of the copy.
+    const loop* loops;
+    std::size_t depth;
+    /// Null for a copy.
+    const sweep* merge;
+    /// What the `beside` stream of a sweep with counts reads: integers as wide as a state.
+    const void* counts;
+    /// A copy may write the identity between its targets.
+    bool fills_gaps;
+    /// The engine's, one for each part of a state.
+    copier* copiers;
+};
+
+struct program {
+    /// Writes the padding, which then lasts until another program uses the scratch.
+    instruction* prologue = nullptr;
+    instruction* body = nullptr;
+    index_t scratch = 0;
+};
+
+/// A box of elements or states. `offset` is that of its first.
+struct strip_array {
+    buffer in;
+    index_t offset;
+    region part;
+    dims strides;
+};
+
+/// Groups a sweep's vectors along its rows or across them, whichever repeats fewer.
+POOLX_DETAIL_BOOKKEEPING inline void form_groups(sweep& s, index_t lanes) {
+    s.group_length = s.length < lanes ? s.length : lanes;
+    s.group_rows = 1;
+    s.groups = s.planes.count * s.rows.count * (lanes == 1 ? s.length : 1);
+    if (lanes == 1 || s.length < lanes) return;
+    const index_t vectors = (s.length + lanes - 1) >> __builtin_ctzll(static_cast<std::uint64_t>(lanes));
+    const index_t along = (vectors + group_slots - 1) / group_slots * s.rows.count;
+    const index_t across = (s.rows.count + group_slots - 1) / group_slots * vectors;
+    s.groups = s.planes.count * lesser(along, across);
+    if (8 * along <= 9 * across) {
+        s.group_length = lesser(group_slots * lanes, s.length);
+        for (index_t i = 0; i < group_slots; ++i)
+            s.slots[i] = stepped({}, lesser(i * lanes, s.length - lanes), s.row_step);
+    } else {
+        s.group_rows = lesser(group_slots, s.rows.count);
+        for (index_t i = 0; i < group_slots; ++i) s.slots[i] = stepped({}, lesser(i, s.group_rows - 1), s.rows.step);
+    }
+}
+
+/// What one merge does along each axis.
+struct merge_order {
+    /// Null where the source has the target's positions.
+    const line* lines[most_axes]{};
+    /// Further taps of every target, as offsets.
+    progression more_taps{0, 1, 0};
+    /// The tiers above the source: how many, how far off the first is, and how far apart they are.
+    index_t tiers = 0;
+    index_t first_tier = 0;
+    index_t tier_distance = 0;
+    index_t number_scale = 1;
+};
+
+/// Appends instructions to a program.
+class emitter {
+public:
+    /// `beside_strides` is null unless the finishing sweeps have an array beside their target.
+    emitter(const pool_plan& plan, const dims* beside_strides, arena& memory)
+        : plan_(plan), beside_strides_(beside_strides), memory_(memory) {}
+
+    const program& result() const { return program_; }
+
+    index_t take_scratch(index_t count) {
+        constexpr index_t aligned = 64;
+        return std::exchange(program_.scratch, program_.scratch + (count + aligned - 1) / aligned * aligned);
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void copy(buffer from, buffer to, const offsets& first, loop_nest& nest, bool fills_gaps) {
+        nest.simplify();
+        append(from == buffer::identity ? prologue_end_ : body_end_, from, to, first, nest).fills_gaps = fills_gaps;
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void copy(const strip_array& from, const strip_array& to, bool fills_gaps = false) {
+        loop_nest nest;
+        for (std::size_t axis = plan_.rank; axis-- > 0;) {
+            if (to.part.extents[axis] == 0) return;
+            nest.add(to.part.extents[axis], {from.strides[axis], to.strides[axis], 0});
+        }
+        copy(from.in, to.in, {from.offset, to.offset, 0}, nest, fills_gaps);
+    }
+
+    void fill_with_identity(const strip_array& to) { copy({buffer::identity, 0, {}, {}}, to); }
+
+    /// One instruction for each box of targets that have the same pattern of taps.
+    POOLX_DETAIL_BOOKKEEPING void merge(const strip_array& from, const strip_array& to, const merge_order& order) {
+        from_ = &from;
+        to_ = &to;
+        order_ = &order;
+        nest_.depth = 0;
+        const bool finishes = to.in == buffer::target && plan_.finishes;
+        beside_ = finishes && beside_strides_ != nullptr ? *beside_strides_ : dims{};
+        counts_ = nullptr;
+        divided_axes_ = finishes && plan_.traits.divides ? plan_.rank : 0;
+        const index_t divisor = divided_axes_ > 0 ? tabulate_counts() : 1;
+        walk(0, {from.offset, to.offset, 0}, divisor);
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void sweep_over(buffer from, buffer to, const offsets& first, loop_nest& nest,
+                                             const tap* taps, index_t tap_count, index_t divisor = 1) {
+        const reducer_traits& traits = plan_.traits;
+        const bool lifts = from == buffer::source;
+        const bool finishes = to == buffer::target && plan_.finishes;
+        nest.simplify();
+        const bool halves = traits.can_halve(tap_count) && nest.at(0).step.source == 2 && nest.at(0).step.target == 1 &&
+                            nest.at(0).count >= traits.lanes;
+        if (tap_count == 1 && traits.separable && !traits.numbered && (!lifts || traits.plain_input) &&
+            (!finishes || traits.plain_output))
+            return copy(from, to, {first.source + taps->offset, first.target, 0}, nest, false);
+        // Narrow targets that have the very same taps are merged once, and copied.
+        const std::size_t level_of_repeats = nest.at(0).step.source == 1 && nest.at(0).count < traits.lanes ? 1 : 0;
+        if (const loop repeats = nest.at(level_of_repeats); repeats.step.source == 0 && repeats.count > 3 &&
+                                                            traits.separable && !traits.numbered &&
+                                                            (!finishes || traits.plain_output)) {
+            nest.remove(level_of_repeats);
+            loop_nest copies;
+            copies.add(repeats.count - 1, repeats.step);
+            for (std::size_t level = 0; level < nest.depth; ++level)
+                copies.add(nest.loops[level].count, {nest.loops[level].step.target, nest.loops[level].step.target, 0});
+            sweep_over(from, to, first, nest, taps, tap_count);
+            return copy(to, to, {first.target, first.target + repeats.step.target, 0}, copies, false);
+        }
+        for (std::size_t level = 0; level < nest.depth && tap_count == 0; ++level)
+            nest.loops[level].step.source = nest.loops[level].step.target;
+        nest.join();
+        const bool has_counts = finishes && counts_ != nullptr;
+        sweep& s = *memory_.list<sweep>(1);
+        s.taps = taps;
+        s.tap_count = tap_count;
+        s.row_step = offsets{halves ? 2 : 1, 1, has_counts || (finishes && beside_strides_ != nullptr) ? 1 : 0};
+        s.length = nest.remove_row(s.row_step);
+        if (s.length == 1) s.row_step.source = 1;
+        s.rows = nest.remove(0);
+        s.planes = nest.remove(0);
+        if (s.rows.count < group_slots && s.planes.count > s.rows.count && s.length < 4 * group_slots * traits.lanes)
+            std::swap(s.rows, s.planes);
+        s.lifts = lifts;
+        s.finishes = finishes;
+        s.makes_chunks = finishes && plan_.makes_chunks;
+        s.has_counts = has_counts;
+        s.divisor = divisor;
+        form_groups(s, traits.lanes);
+        instruction& added = append(body_end_, from, to, first, nest);
+        added.merge = &s;
+        added.counts = has_counts ? counts_ : nullptr;
+    }
+
+private:
+    POOLX_DETAIL_BOOKKEEPING instruction& append(instruction**& end, buffer from, buffer to, const offsets& first,
+                                                 const loop_nest& nest) {
+        loop* loops = memory_.list<loop>(static_cast<index_t>(nest.depth));
+        for (std::size_t level = 0; level < nest.depth; ++level) loops[level] = nest.loops[level];
+        instruction& added = memory_.make<instruction>(
+            instruction{nullptr, from, to, first, loops, nest.depth, nullptr, nullptr, false, nullptr});
+        *std::exchange(end, &added.next) = &added;
+        return added;
+    }
+
+    /// Cutting narrow axes at their borders would leave rows too short for vectors, so their divisors go into a
+    /// table. Gives the divisor that they share, if they do.
+    POOLX_DETAIL_BOOKKEEPING index_t tabulate_counts() {
+        const region& part = to_->part;
+        index_t inner = 1;
+        index_t common = 1;
+        bool uniform = true;
+        while (divided_axes_ > 0 && plan_.traits.lanes > 1) {
+            const std::size_t axis = divided_axes_ - 1;
+            const line& l = plan_.lines[axis];
+            const bool padded = order_->lines[axis] != nullptr && order_->lines[axis] != &l;
+            const progression regular = l.regular();
+            const index_t inside = lesser(part.origin[axis] + part.extents[axis], regular.first + regular.count) -
+                                   greater(part.origin[axis], regular.first);
+            const index_t borders = part.extents[axis] - greater(inside, 0);
+            if (!padded && (inner >= 2 * plan_.traits.lanes || inner * part.extents[axis] > 1024 + 32 * borders)) break;
+            uniform = uniform && borders == 0;
+            common *= l.windows.size;
+            inner *= part.extents[axis];
+            --divided_axes_;
+        }
+        if (uniform) return common;
+
+        index_t* counts = memory_.list<index_t>(inner);
+        index_t length = counts[0] = 1;
+        for (std::size_t axis = plan_.rank; axis-- > divided_axes_; length *= part.extents[axis]) {
+            beside_[axis] = length;
+            for (index_t o = part.extents[axis]; o-- > 0;) {
+                const index_t count = plan_.lines[axis].windows.divisor(part.origin[axis] + o, plan_.count_padding);
+                for (index_t j = 0; j < length; ++j) counts[o * length + j] = counts[j] * count;
+            }
+        }
+        counts_ = plan_.traits.state_bytes == 2   ? narrowed<std::int16_t>(counts, inner)
+                  : plan_.traits.state_bytes == 4 ? narrowed<std::int32_t>(counts, inner)
+                                                  : counts;
+        return 1;
+    }
+
+    template <class Integer>
+    const void* narrowed(const index_t* counts, index_t length) {
+        Integer* narrow = memory_.list<Integer>(length);
+        for (index_t j = 0; j < length; ++j) narrow[j] = static_cast<Integer>(counts[j]);
+        return narrow;
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void walk(std::size_t axis, const offsets& at, index_t divisor) {
+        const std::size_t depth = nest_.depth;
+        const auto is_cut = [&](std::size_t a) {
+            return order_->lines[a] != nullptr || (a < divided_axes_ && plan_.lines[a].windows.pools());
+        };
+        for (; axis < plan_.rank && !is_cut(axis); ++axis)
+            nest_.add(to_->part.extents[axis], {from_->strides[axis], to_->strides[axis], beside_[axis]});
+        if (axis == plan_.rank) {
+            emit(at, divisor);
+        } else {
+            const offsets strides{from_->strides[axis], to_->strides[axis], beside_[axis]};
+            const line counted{plan_.lines[axis].windows, direction::counted};
+            segments pieces(order_->lines[axis] != nullptr ? *order_->lines[axis] : counted, to_->part.origin[axis],
+                            to_->part.extents[axis],
+                            {plan_.traits.numbered, axis < divided_axes_, plan_.count_padding});
+            const std::size_t outer_depth = nest_.depth;
+            for (segment& s = chosen_[axis]; pieces.next(s); nest_.depth = outer_depth) {
+                nest_.add(s.count, {s.source_step * strides.source, s.target_step * strides.target,
+                                    s.target_step * strides.beside});
+                nest_.add(s.repeats, {0, strides.target, strides.beside});
+                const index_t skipped = s.target - to_->part.origin[axis];
+                const index_t source = s.taps.count == 0 ? 0 : s.taps.first - from_->part.origin[axis];
+                walk(axis + 1,
+                     {at.source + source * strides.source, at.target + skipped * strides.target,
+                      at.beside + skipped * strides.beside},
+                     divisor * s.divisor);
+            }
+        }
+        nest_.depth = depth;
+    }
+
+    /// Calls f(tap) for each tap of one axis. With tiers, each stands for as many taps as it can.
+    template <class F>
+    void for_each_tap(std::size_t axis, index_t number_unit, const F& f) const {
+        const segment& s = chosen_[axis];
+        index_t first_weight = 0;
+        for (std::size_t earlier = 0; earlier < axis; ++earlier) first_weight += plan_.lines[earlier].windows.size;
+        index_t tier = order_->tiers;
+        for (index_t done = 0; done < s.taps.count; done += index_t{1} << 2 * tier) {
+            if (plan_.traits.idempotent && done > 0) done = lesser(done, s.taps.count - (index_t{1} << 2 * tier));
+            while (done + (index_t{1} << 2 * tier) > s.taps.count) --tier;
+            const index_t up = tier == 0 ? 0 : order_->first_tier + (tier - 1) * order_->tier_distance;
+            const index_t number = s.first_number + done * s.number_step;
+            f(tap{done * s.taps.step * from_->strides[axis] + up,
+                  plan_.traits.weighted ? first_weight + number : number * number_unit});
+        }
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void emit(const offsets& at, index_t divisor) {
+        static_assert(tier_base == 4);
+        index_t count = order_->more_taps.count;
+        for (std::size_t axis = 0; axis < plan_.rank; ++axis) {
+            if (order_->lines[axis] == nullptr) continue;
+            index_t along = 0;
+            for_each_tap(axis, 0, [&](tap /*each*/) { ++along; });
+            count *= along;
+        }
+        tap* taps = memory_.list<tap>(count);
+        index_t length = lesser(order_->more_taps.count, count);
+        for (index_t t = 0; t < length; ++t) taps[t] = {t * order_->more_taps.step, 0};
+        index_t number_unit = plan_.traits.numbered ? order_->number_scale : 0;
+        for (std::size_t axis = plan_.rank; axis-- > 0 && count > 0; number_unit *= plan_.lines[axis].windows.size) {
+            if (order_->lines[axis] == nullptr) continue;
+            index_t made = 0;
+            tap first{};
+            for_each_tap(axis, number_unit, [&](tap each) {
+                if (made == 0) first = each;
+                for (index_t t = 0; t < length; ++t) {
+                    const index_t inner_number = taps[t].number - (made == 0 ? 0 : first.number);
+                    taps[made + t] = {taps[t].offset + each.offset - (made == 0 ? 0 : first.offset),
+                                      inner_number + each.number};
+                }
+                made += length;
+            });
+            length = made;
+        }
+        loop_nest nest;
+        for (std::size_t level = nest_.depth; level-- > 0;) nest.loops[nest.depth++] = nest_.loops[level];
+        sweep_over(from_->in, to_->in, at, nest, taps, count, divisor);
+    }
+
+    const pool_plan& plan_;
+    const dims* beside_strides_;
+    arena& memory_;
+    program program_;
+    instruction** prologue_end_ = &program_.prologue;
+    instruction** body_end_ = &program_.body;
+
+    // The merge that is being walked.
+    const strip_array* from_ = nullptr;
+    const strip_array* to_ = nullptr;
+    const merge_order* order_ = nullptr;
+    dims beside_;
+    const void* counts_ = nullptr;
+    /// The axes before this one are cut where their divisors change.
+    std::size_t divided_axes_ = 0;
+    loop_nest nest_;
+    segment chosen_[most_axes];
+};
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

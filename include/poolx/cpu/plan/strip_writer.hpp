@@ -1,0 +1,318 @@
+// Writes the program of a strip, pass by pass.
+#pragma once
+
+#include <poolx/cpu/plan/program.hpp>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
+
+class strip_writer {
+public:
+    strip_writer(const pool_plan& plan, const region& part, const dims& source_strides, const dims& target_strides,
+                 const dims* beside_strides, arena& memory)
+        : plan_(plan), rank_(plan.rank), lanes_(plan.traits.lanes), memory_(memory), out_(plan, beside_strides, memory),
+          target_{buffer::target, 0, part, target_strides},
+          current_{buffer::source, 0, source_box(plan, part), source_strides} {}
+
+    POOLX_DETAIL_BOOKKEEPING program write() {
+        if (product(current_.part.extents, 0, rank_) == 0) {
+            merge_order nothing;
+            nothing.more_taps.count = 0;
+            current_.part = target_.part;
+            out_.merge(current_, target_, nothing);
+            return out_.result();
+        }
+        if (plan_.pass_count == 0) move(current_, target_);
+        for (std::size_t number = 0; number < plan_.pass_count; ++number) {
+            const pass& p = plan_.passes[number];
+            if (is_turned(number) && (number == 0 || !is_turned(number - 1)))
+                settle(dense(current_.part, plan_.turn_axis));
+            if (p.way == method::padded) pad(p.last_axis);
+            const strip_array result = destination(number);
+            if (p.way == method::clipped) {
+                clip(number, result);
+            } else if (p.way == method::folded) {
+                fold(p.last_axis, result);
+            } else {
+                shift(p, result);
+            }
+            current_ = result;
+        }
+        return out_.result();
+    }
+
+private:
+    bool is_turned(std::size_t number) const {
+        return number < plan_.pass_count && plan_.passes[number].first_axis >= plan_.turn_axis;
+    }
+
+    /// New scratch, in which the axes before `lane_axes` are the innermost.
+    POOLX_DETAIL_BOOKKEEPING strip_array dense(const region& part, std::size_t lane_axes = 0) {
+        strip_array made{buffer::scratch, 0, part, {}};
+        index_t size = 1;
+        for (std::size_t back = rank_; back > 0; --back) {
+            const std::size_t axis = (back - 1 + lane_axes) % rank_;
+            made.strides[axis] = size;
+            size *= part.extents[axis];
+        }
+        made.offset = out_.take_scratch(size);
+        return made;
+    }
+
+    index_t row_length(const strip_array& a) const { return contiguous_length(rank_, a.part.extents, a.strides); }
+    index_t size_of(const strip_array& a) const { return product(a.part.extents, 0, rank_); }
+
+    /// Copies, and lifts or finishes where the two sides need it. Those take long rows on both sides.
+    POOLX_DETAIL_BOOKKEEPING void move(strip_array from, const strip_array& to, bool fills_gaps = false) {
+        const bool lifts = from.in == buffer::source && !plan_.traits.plain_input;
+        const bool finishes = to.in == buffer::target && plan_.finishes && !plan_.traits.plain_output;
+        if ((lifts || finishes) && lesser(row_length(from), row_length(to)) >= lesser(lanes_, size_of(to)))
+            return out_.merge(from, to, {});
+        if (lifts) {
+            const strip_array states = dense(from.part);
+            out_.merge(from, states, {});
+            from = states;
+        }
+        const strip_array states = finishes ? dense(to.part) : to;
+        out_.copy(from, states, fills_gaps);
+        if (finishes) out_.merge(states, to, {});
+    }
+
+    void settle(const strip_array& place, bool fills_gaps = false) {
+        move(current_, place, fills_gaps);
+        current_ = place;
+    }
+
+    /// Where a pass leaves its result: in the target, inside the next pass's padding, or in new scratch.
+    POOLX_DETAIL_BOOKKEEPING strip_array destination(std::size_t number) {
+        if (number + 1 == plan_.pass_count) return target_;
+        region part = current_.part;
+        for (std::size_t axis = plan_.passes[number].first_axis; axis <= plan_.passes[number].last_axis; ++axis) {
+            part.origin[axis] = target_.part.origin[axis];
+            part.extents[axis] = target_.part.extents[axis];
+        }
+        const pass& next = plan_.passes[number + 1];
+        if (next.way == method::padded && plan_.lines[next.last_axis].period() == 1) {
+            already_padded_ = true;
+            return inside_padding(part, next.last_axis, next_padded_);
+        }
+        return dense(part, is_turned(number) && is_turned(number + 1) ? plan_.turn_axis : 0);
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void clip(std::size_t number, const strip_array& result) {
+        const pass& p = plan_.passes[number];
+        const index_t behind = product(result.part.extents, p.last_axis + 1U, rank_);
+        const bool turns_back =
+            is_turned(number) && !is_turned(number + 1) && product(result.part.extents, plan_.turn_axis, rank_) > 1;
+        // Narrow repeats are copies, which cannot finish.
+        const bool finishes_later = result.in == buffer::target && plan_.lines[0].way == direction::spread &&
+                                    plan_.traits.separable && !plan_.traits.plain_output && behind < lanes_;
+        const bool direct = !turns_back && !finishes_later;
+        const strip_array made = direct ? result : dense(result.part, turns_back ? plan_.turn_axis : 0);
+        merge(p, plan_.lines[p.last_axis], current_, made);
+        if (!direct) move(made, result);
+    }
+
+    /// Merges a pass's axes, the last of them along `inner`.
+    POOLX_DETAIL_BOOKKEEPING void merge(const pass& p, const line& inner, strip_array from, const strip_array& to) {
+        merge_order order;
+        for (std::size_t axis = p.first_axis; axis < p.last_axis; ++axis) {
+            if (plan_.lines[axis].merges()) order.lines[axis] = &plan_.lines[axis];
+        }
+        order.lines[p.last_axis] = &inner;
+        if (p.tiered) build_tiers(p.last_axis, inner, from, order);
+        out_.merge(from, to, order);
+    }
+
+    /// Entry i of each tier merges `tier_base` entries of the one below, from i on.
+    POOLX_DETAIL_BOOKKEEPING void build_tiers(std::size_t axis, const line& along, strip_array& from,
+                                              merge_order& order) {
+        // A tap reaches any tier by an offset, so all are in the scratch.
+        if (from.in != buffer::scratch) {
+            const strip_array copied = dense(from.part);
+            out_.merge(from, copied, {});
+            from = copied;
+        }
+        index_t reach = along.windows.dilation;
+        if (along.way == direction::spread) {
+            index_t divisor = along.windows.stride;
+            for (index_t rest = reach; rest != 0;) rest = std::exchange(divisor, rest) % rest;
+            reach /= divisor;
+        }
+        strip_array below = from;
+        below.part.origin[axis] = 0;
+        for (index_t covered = 1; 2 * covered * tier_base <= along.most_taps(); covered *= tier_base) {
+            strip_array above = below;
+            above.part.extents[axis] -= (tier_base - 1) * reach;
+            if (above.part.extents[axis] < 1) break;
+            above.offset = out_.take_scratch(size_of(from));
+            (order.tiers == 0 ? order.first_tier : order.tier_distance) = above.offset - below.offset;
+            const line fours{{below.part.extents[axis], above.part.extents[axis], tier_base, 1, reach}};
+            merge_order one_up;
+            one_up.lines[axis] = &fours;
+            one_up.number_scale = covered;
+            out_.merge(below, above, one_up);
+            below = above;
+            reach *= tier_base;
+            ++order.tiers;
+        }
+    }
+
+    /// The positions along an axis at which a shifted pass merges: every one between its first window and its last.
+    index_t positions(std::size_t axis) const {
+        const line& l = plan_.lines[axis];
+        return (target_.part.extents[axis] - 1) * (l.way == direction::spread ? 1 : l.windows.stride) + 1;
+    }
+
+    /// Makes an array of the identity, and gives the place in it for a box of sources. Spread ones lie a stride apart.
+    POOLX_DETAIL_BOOKKEEPING strip_array inside_padding(const region& part, std::size_t axis, strip_array& padded) {
+        const line& l = plan_.lines[axis];
+        const axis_geometry& g = l.windows;
+        const index_t first = target_.part.origin[axis];
+        const index_t lead = l.way == direction::spread ? g.start(part.origin[axis]) - (first - g.span() + 1)
+                                                        : part.origin[axis] - g.start(first);
+        region all = part;
+        all.origin[axis] = 0;
+        all.extents[axis] = positions(axis) + g.span() - 1;
+        padded = dense(all);
+        if (l.period() > 1 || product(all.extents, axis + 1, rank_) > 1 ||
+            all.extents[axis] < lanes_ * (all.extents[axis] - part.extents[axis])) {
+            out_.fill_with_identity(padded);
+        } else {
+            strip_array border = padded;
+            border.part.extents[axis] = lead;
+            out_.fill_with_identity(border);
+            border.offset += lead + part.extents[axis];
+            border.part.extents[axis] = all.extents[axis] - lead - part.extents[axis];
+            out_.fill_with_identity(border);
+        }
+        strip_array inside{buffer::scratch, padded.offset + lead * padded.strides[axis], part, padded.strides};
+        if (part.extents[axis] > 1) inside.strides[axis] *= l.period();
+        return inside;
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void pad(std::size_t axis) {
+        if (!std::exchange(already_padded_, false)) settle(inside_padding(current_.part, axis, next_padded_), true);
+        current_ = next_padded_;
+    }
+
+    /// Merges at every position, so that lanes are neighbours, and then packs those where windows start.
+    POOLX_DETAIL_BOOKKEEPING void shift(const pass& p, const strip_array& result) {
+        const std::size_t axis = p.last_axis;
+        const line& real = plan_.lines[axis];
+        const axis_geometry& g = real.windows;
+        const index_t stride = real.way == direction::spread || result.part.extents[axis] == 1 ? 1 : g.stride;
+        const index_t start = p.way == method::padded ? result.part.origin[axis] : g.start(result.part.origin[axis]);
+        if (p.way == method::padded) current_.part.origin[axis] = start;
+        const index_t end = current_.part.origin[axis] + current_.part.extents[axis];
+        // Its windows are numbered from the result's origin, and the first starts at `start`.
+        const index_t origin = result.part.origin[axis];
+        line everywhere{{end, origin + positions(axis), g.size, 1, g.dilation, origin - start}};
+        region part = result.part;
+        part.extents[axis] = positions(axis);
+        const index_t row = product(part.extents, axis, rank_);
+        const index_t result_row = product(result.part.extents, axis, rank_);
+        const bool halves = stride == 2 && row == positions(axis) && g.size > 1 && g.size <= most_paired_taps;
+        if ((stride == 1 || halves) && result_row >= lanes_ && p.way == method::padded) {
+            everywhere.windows.stride = stride;
+            everywhere.windows.output = origin + result.part.extents[axis];
+            everywhere.windows.before = origin * stride - start;
+            return merge(p, everywhere, current_, result);
+        }
+
+        const bool whole_windows = start >= 0 && start + positions(axis) + g.span() - 1 <= end;
+        strip_array made{buffer::scratch, 0, part, current_.strides};
+        if (p.first_axis == axis && whole_windows && row_length(current_) == size_of(current_) && row < 16 * lanes_ &&
+            current_.part.extents[axis] > 1) {
+            // All rows as one. The windows that straddle two are not packed.
+            const index_t step = current_.strides[axis];
+            strip_array from{current_.in, current_.offset, {{}, filled<most_axes>(1)}, {}};
+            from.part.extents[axis] = size_of(current_);
+            from.strides[axis] = 1;
+            strip_array to = from;
+            to.in = buffer::scratch;
+            to.part.extents[axis] -= (g.span() - 1) * step;
+            everywhere.windows = {from.part.extents[axis], to.part.extents[axis], g.size, 1, g.dilation * step};
+            made.offset = to.offset = out_.take_scratch(size_of(to));
+            merge(p, everywhere, from, to);
+        } else {
+            made = dense(part);
+            merge(p, everywhere, current_, made);
+        }
+        made.part = result.part;
+        made.strides[axis] *= stride;
+        move(made, result);
+    }
+
+    /// Cuts each window into rows of a vector or more and merges those. Then turns what is left, and merges that.
+    POOLX_DETAIL_BOOKKEEPING void fold(std::size_t axis, const strip_array& result) {
+        const line& along = plan_.lines[axis];
+        const index_t row = plan_.folded_row(axis);
+        const auto left_of = [row](const segment& s) {
+            return s.taps.count < row ? s.taps.count : row + s.taps.count % row;
+        };
+
+        // The same in every strip, like all that the order of a sum depends on.
+        const bool ragged = along.regular().count < along.targets();
+        const index_t width = ragged ? 2 * row - 1 : row + along.windows.size % row;
+        segment s{};
+        region part = result.part;
+        part.extents[axis] *= width;
+        strip_array left = dense(part);
+        if (ragged) out_.fill_with_identity(left);
+        const offsets step{current_.strides[axis], left.strides[axis], 0};
+
+        for (segments pieces(along, result.part.origin[axis], result.part.extents[axis], {}); pieces.next(s);) {
+            const offsets first{current_.offset + (s.taps.first - current_.part.origin[axis]) * step.source,
+                                left.offset + (s.target - result.part.origin[axis]) * width * step.target, 0};
+            const auto merge_rows = [&](index_t source, index_t target, index_t length, index_t rows) {
+                loop_nest nest;
+                for (std::size_t other = rank_; other-- > 0;) {
+                    if (other != axis) nest.add(part.extents[other], {current_.strides[other], left.strides[other], 0});
+                }
+                nest.add(length, step);
+                nest.add(s.count, {s.source_step * step.source, width * step.target, 0});
+                tap* taps = memory_.list<tap>(rows);
+                for (index_t t = 0; t < rows; ++t) taps[t] = {t * row * step.source, 0};
+                out_.sweep_over(current_.in, buffer::scratch,
+                                {first.source + source * step.source, first.target + target * step.target, 0}, nest,
+                                taps, rows);
+            };
+            // The last taps are moved as a whole row, and those among them that are merged are then overwritten.
+            const index_t length = lesser(row, s.taps.count);
+            if (left_of(s) != row) merge_rows(s.taps.count - length, left_of(s) - length, length, 1);
+            if (s.taps.count >= row) merge_rows(0, 0, row, s.taps.count / row);
+        }
+
+        const index_t windows = product(result.part.extents, 0, axis + 1);
+        const index_t inner = product(result.part.extents, axis + 1, rank_);
+        merge_order order;
+        order.more_taps = {0, width, step.target};
+        left.part = result.part;
+        left.strides[axis] *= width;
+        if (windows < 4 || inner >= lanes_) return out_.merge(left, result, order);
+
+        const strip_array turned = dense(result.part, axis + 1);
+        out_.take_scratch((width - 1) * inner * windows);
+        loop_nest nest;
+        nest.add(windows, {width * inner, 1, 0});
+        nest.add(width * inner, {1, windows, 0});
+        out_.copy(buffer::scratch, buffer::scratch, {left.offset, turned.offset, 0}, nest, false);
+        order.more_taps.step = inner * windows;
+        const strip_array made = inner == 1 ? result : dense(result.part, axis + 1);
+        out_.merge(turned, made, order);
+        if (inner > 1) move(made, result);
+    }
+
+    const pool_plan& plan_;
+    std::size_t rank_;
+    index_t lanes_;
+    arena& memory_;
+    emitter out_;
+    strip_array target_;
+    strip_array current_;
+    strip_array next_padded_{};
+    /// The last pass wrote into `next_padded_`.
+    bool already_padded_ = false;
+};
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -1,0 +1,134 @@
+// Moving bytes within granules. Shuffles that cross granules are slow or missing in most instruction sets.
+#pragma once
+
+#include <poolx/cpu/simd/vectors.hpp>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
+
+#ifdef POOLX_DETAIL_LANES
+
+/// The granules that a shuffle takes side by side, each from an address of its own.
+inline constexpr index_t most_granules = vector_bytes >= 32 ? 2 : 1;
+
+template <class Lane, index_t Granules>
+using granules = raw<Lane, Granules * granule_bytes / static_cast<index_t>(sizeof(Lane))>;
+
+template <class Lane, index_t Granules>
+POOLX_DETAIL_INLINE granules<Lane, Granules> load_granules(const std::byte* first,
+                                                           [[maybe_unused]] const std::byte* second) {
+#ifdef __AVX2__
+    if constexpr (Granules == 2) {
+        return host::as<granules<Lane, 2>>(
+            _mm256_loadu2_m128i(reinterpret_cast<const __m128i*>(second), reinterpret_cast<const __m128i*>(first)));
+    }
+#endif
+    granules<Lane, Granules> v;
+    std::memcpy(&v, first, sizeof v);
+    return v;
+}
+
+/// Lanes are numbered through a and then b.
+template <int... I, class V>
+POOLX_DETAIL_INLINE V shuffled(const V& a, const V& b) {
+#ifdef __clang__
+    return __builtin_shufflevector(a, b, I...);
+#else
+    return __builtin_shuffle(a, b, raw<sized_integer<sizeof(a[0]), true>, sizeof...(I)>{I...});
+#endif
+}
+
+/// The even lanes of a, then the odd ones of b. A state of several parts has that done to each.
+template <class V>
+POOLX_DETAIL_INLINE V every_other(const V& a, const V& b) {
+    if constexpr (requires { a.parts; }) {
+        V both;
+        POOLX_DETAIL_UNROLL
+        for (std::size_t i = 0; i < V::count; ++i) both.parts[i] = host::every_other(a.parts[i], b.parts[i]);
+        return both;
+    } else if constexpr (std::is_class_v<V>) {
+        return {host::every_other(a.values, b.values), host::every_other(a.numbers, b.numbers)};
+    } else {
+        constexpr int lanes = sizeof(V) / sizeof(a[0]);
+#if defined(__AVX2__) && !defined(POOLX_DETAIL_AVX512)
+        // Within granules first: GCC would cross them with each operand.
+        using bytes = raw<long long>;
+        bytes packed{};
+        if constexpr (lanes == 4) {
+            packed = host::shuffled<0, 5, 2, 7>(host::as<bytes>(a), host::as<bytes>(b));
+        } else if constexpr (lanes == 8) {
+            packed = host::as<bytes>(_mm256_shuffle_ps(host::as<__m256>(a), host::as<__m256>(b), 0xd8));
+        } else if constexpr (lanes == 16) {
+            packed = _mm256_packus_epi32(host::as<bytes>(host::as<raw<std::uint32_t>>(a) & 0xffff),
+                                         host::as<bytes>(host::as<raw<std::uint32_t>>(b) >> 16));
+        } else {
+            packed = _mm256_packus_epi16(host::as<bytes>(host::as<raw<std::uint16_t>>(a) & 0xff),
+                                         host::as<bytes>(host::as<raw<std::uint16_t>>(b) >> 8));
+        }
+        return host::as<V>(_mm256_permute4x64_epi64(packed, 0xd8));
+#else
+        return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
+            return host::shuffled<(2 * I + (2 * I >= lanes ? 1 : 0))...>(a, b);
+        }(std::make_integer_sequence<int, lanes>{});
+#endif
+    }
+}
+
+/// Takes lanes of a and b in turn, from lane `First` on.
+template <int First, class V>
+POOLX_DETAIL_INLINE V interleaved(const V& a, const V& b) {
+    constexpr int lanes = sizeof(V) / sizeof(a[0]);
+    return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
+        return host::shuffled<(First + I / 2 + I % 2 * lanes)...>(a, b);
+    }(std::make_integer_sequence<int, lanes>{});
+}
+
+/// Interleaves the lower or the upper halves of each granule of a and b.
+template <bool Upper, class V>
+POOLX_DETAIL_INLINE V zipped(const V& a, const V& b) {
+    constexpr int lanes = sizeof(V) / sizeof(a[0]);
+    constexpr int each = granule_bytes / sizeof(a[0]);
+    return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
+        return host::shuffled<(I / each * each + I % each / 2 + (Upper ? each / 2 : 0) + I % 2 * lanes)...>(a, b);
+    }(std::make_integer_sequence<int, lanes>{});
+}
+
+#else
+
+template <class V>
+V every_other(const V& a, const V& b);
+
+#endif
+
+#if defined(POOLX_DETAIL_LANES) && (defined(__SSSE3__) || defined(__aarch64__))
+#define POOLX_DETAIL_PICKS_BYTES
+
+/// `pick_bytes` makes `shuffled_bytes`, and each stretch of `shuffle_reach` among them comes from one load.
+#if defined(POOLX_DETAIL_AVX512) && defined(__AVX512VBMI__)
+inline constexpr index_t shuffled_bytes = 64;
+inline constexpr index_t shuffle_reach = 64;
+#else
+inline constexpr index_t shuffled_bytes = most_granules * granule_bytes;
+inline constexpr index_t shuffle_reach = granule_bytes;
+#endif
+
+using byte_vector = raw<std::uint8_t, shuffled_bytes>;
+
+POOLX_DETAIL_INLINE byte_vector pick_bytes(const std::byte* first, [[maybe_unused]] const std::byte* second,
+                                           const byte_vector& picks) {
+#if defined(POOLX_DETAIL_AVX512) && defined(__AVX512VBMI__)
+    const auto indices = as<__m512i>(picks);
+    return as<byte_vector>(
+        _mm512_maskz_permutexvar_epi8(~_mm512_movepi8_mask(indices), indices, _mm512_loadu_si512(first)));
+#elif defined(__AVX2__)
+    return as<byte_vector>(_mm256_shuffle_epi8(load_granules<long long, 2>(first, second), as<__m256i>(picks)));
+#elif defined(__SSSE3__)
+    return as<byte_vector>(_mm_shuffle_epi8(load_granules<long long, 1>(first, second), as<__m128i>(picks)));
+#else
+    return as<byte_vector>(
+        vqtbl1q_u8(as<uint8x16_t>(load_granules<std::uint8_t, 1>(first, second)), as<uint8x16_t>(picks)));
+#endif
+}
+
+#endif
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <poolx/tensor/tensor.hpp>
+
+#include <functional>
+
+namespace poolx {
+
+/// Evaluates on the CPU. The result has the same bits with any number of threads.
+struct cpu {
+    /// 0 means all.
+    int threads = 0;
+    /// Takes OpenMP's place. It calls `work(i)` once for each i below `workers`, in any order and on any threads,
+    /// and returns when all have ended.
+    std::function<void(int workers, const std::function<void(int)>& work)> parallel_for{};
+    /// The most that the nodes of a chain may take, over all threads, which are stored rather than computed again.
+    std::size_t workspace_bytes = std::size_t{256} << 20;
+};
+
+namespace detail {
+
+/// What `eval` and `assign` use in a memory space. Its back end also provides, for views and checked arguments,
+///
+///     evaluate_into(destination, e, executor)
+///     evaluate_with_winners(y, winners, e, executor)     where e is a winner_op node
+template <class Space>
+struct space_traits;
+
+template <>
+struct space_traits<host_space> {
+    using executor = cpu;
+
+    template <class T, class L>
+    static tensor<T, L> allocate(const shape<L::rank>& extents, const executor& /*executor*/) {
+        return {uninitialized{}, extents};
+    }
+};
+
+} // namespace detail
+} // namespace poolx

@@ -1,0 +1,60 @@
+// Borders whose cells are values, unlike a window's padding.
+#pragma once
+
+#include <poolx/detail/ops/extension_ops.hpp>
+#include <poolx/ops/elementwise.hpp>
+#include <poolx/window/make_geometry.hpp>
+
+namespace poolx {
+namespace detail {
+
+template <class Scalar>
+struct constant_border {
+    Scalar value;
+};
+
+template <class X, class Before, class After>
+auto make_extension(X&& x, const listed_padding<Before, After>& padding, border kind, bool is_constant,
+                    value_of<X> value) {
+    using L = layout_of<X>;
+    const per_axis<L::spatial_rank> before(padding.before);
+    const per_axis<L::spatial_rank> after(padding.after);
+    extend_op<value_of<X>, L> op{{}, std::move(value)};
+    for (std::size_t axis = 0; axis < L::rank; ++axis)
+        op.borders.axes[axis] = {x.shape()[axis], 0, 0, kind, is_constant};
+    for (std::size_t s = 0; s < L::spatial_rank; ++s) {
+        const axis_name name{s, L::spatial_rank};
+        extended_axis& along = op.borders.axes[L::first_spatial_axis + s];
+        detail::check_window_numbers("extend", name, {.input = along.input, .before = before[s], .after = after[s]});
+        along.before = before[s];
+        along.after = after[s];
+        if (along.input == 0 && along.extent() > 0 && !is_constant)
+            detail::fail("extend", name, ": the input has extent 0, so a border has nothing to repeat");
+    }
+    detail::check_shape("extend", op.shape(), 1);
+    return detail::make_node(std::move(op), std::forward<X>(x));
+}
+
+} // namespace detail
+
+/// For `extend`: a border of one value.
+template <class Scalar>
+detail::constant_border<Scalar> constant(Scalar value) {
+    return {std::move(value)};
+}
+
+/// x, grown on its spatial axes by a `pad(...)` of any amount.
+template <detail::operand X, class Before, class After>
+auto extend(X&& x, const detail::listed_padding<Before, After>& padding, border kind) {
+    return detail::make_extension(std::forward<X>(x), padding, kind, false, {});
+}
+
+template <detail::operand X, class Before, class After, class Scalar>
+auto extend(X&& x, const detail::listed_padding<Before, After>& padding,
+            const detail::constant_border<Scalar>& filling) {
+    detail::require_scalar<detail::value_of<X>, Scalar>();
+    return detail::make_extension(std::forward<X>(x), padding, border::edge, true,
+                                  detail::scalar_as<detail::value_of<X>>(filling.value));
+}
+
+} // namespace poolx

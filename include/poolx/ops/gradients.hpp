@@ -1,0 +1,80 @@
+// The gradients of pooling, as lazy expressions.
+#pragma once
+
+#include <poolx/detail/ops/transposed_ops.hpp>
+#include <poolx/ops/pooling.hpp>
+
+namespace poolx {
+
+/// Every element that equals its window's maximum, or is closer than the tolerance, gets all of dy.
+struct all_ties {
+    double tolerance = 0;
+};
+
+/// Each dy goes to its window's winner; overlaps add up.
+template <detail::operand X, detail::operand Dy>
+auto max_pool_grad(X&& x, Dy&& dy, const detail::window_for<X>& w) {
+    constexpr const char* op = "max_pool_grad";
+    detail::require_same_type<X, Dy>();
+    const auto windows = detail::geometry_for(op, x, w);
+    detail::check_same_shape(op, "dy", dy.shape(), windows.output());
+    return detail::make_route(windows, detail::make_winners<detail::max_ranking>(op, windows, std::forward<X>(x)),
+                              std::forward<Dy>(dy));
+}
+
+template <detail::operand X, detail::operand Dy>
+auto max_pool_grad(X&& x, Dy&& dy, const detail::window_for<X>& w, all_ties ties) {
+    constexpr const char* op = "max_pool_grad";
+    detail::require_same_type<X, Dy>();
+    if (!(ties.tolerance >= 0)) detail::fail(op, "the tolerance is ", ties.tolerance, " but must be 0 or more");
+    const auto windows = detail::geometry_for(op, x, w);
+    detail::check_same_shape(op, "dy", dy.shape(), windows.output());
+    const auto input = detail::hold(std::forward<X>(x));
+    return detail::make_node(detail::ties_op<detail::value_of<X>, detail::layout_of<X>>{{windows}, ties.tolerance},
+                             input, detail::make_extreme<detail::max_ranking>(windows, input), std::forward<Dy>(dy));
+}
+
+/// The element of v, which has x's shape, at each window's winner.
+template <detail::operand X, detail::operand V>
+auto max_pool_grad_grad(X&& x, V&& v, const detail::window_for<X>& w) {
+    constexpr const char* op = "max_pool_grad_grad";
+    detail::require_same_type<X, V>();
+    const auto windows = detail::geometry_for(op, x, w);
+    detail::check_same_shape(op, "v", v.shape(), x.shape());
+    return detail::make_pick(windows, detail::make_winners<detail::max_ranking>(op, windows, std::forward<X>(x)),
+                             std::forward<V>(v));
+}
+
+/// The transpose of avg_pool.
+template <detail::operand Dy>
+auto avg_pool_grad(const detail::shape_of<Dy>& x_shape, Dy&& dy, const detail::window_for<Dy>& w,
+                   const avg_options& options = {}) {
+    const auto windows = detail::make_geometry<detail::layout_of<Dy>>("avg_pool_grad", x_shape, w);
+    detail::check_same_shape("avg_pool_grad", "dy", dy.shape(), windows.output());
+    return detail::make_spread(windows, std::forward<Dy>(dy), true, options.count_padding);
+}
+
+/// The transpose of sum_pool.
+template <detail::operand Dy>
+auto sum_pool_grad(const detail::shape_of<Dy>& x_shape, Dy&& dy, const detail::window_for<Dy>& w) {
+    const auto windows = detail::make_geometry<detail::layout_of<Dy>>("sum_pool_grad", x_shape, w);
+    detail::check_same_shape("sum_pool_grad", "dy", dy.shape(), windows.output());
+    return detail::make_spread(windows, std::forward<Dy>(dy), false);
+}
+
+/// As max_pool_grad, from the tap numbers that max_pool_with_winners stored. A number that names
+/// no position inside the input is ignored.
+template <detail::operand Winners, detail::operand Dy>
+auto max_pool_grad_from_winners(const detail::shape_of<Dy>& x_shape, Winners&& winners, Dy&& dy,
+                                const detail::window_for<Dy>& w) {
+    constexpr const char* op = "max_pool_grad_from_winners";
+    using Tap = detail::value_of<Winners>;
+    detail::require_same_layout<Winners, Dy>();
+    const auto windows = detail::make_geometry<detail::layout_of<Dy>>(op, x_shape, w);
+    detail::check_tap_type<Tap>(op, windows.tap_count());
+    detail::check_same_shape(op, "dy", dy.shape(), windows.output());
+    detail::check_same_shape(op, "winners", winners.shape(), windows.output());
+    return detail::make_route(windows, std::forward<Winners>(winners), std::forward<Dy>(dy));
+}
+
+} // namespace poolx

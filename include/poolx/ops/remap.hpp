@@ -1,0 +1,81 @@
+// Expressions that move elements without changing them.
+#pragma once
+
+#include <poolx/detail/ops/remap_ops.hpp>
+#include <poolx/window/window.hpp>
+
+namespace poolx {
+namespace detail {
+
+template <class L>
+shape<L::rank> checked_block(const char* op, const per_axis<L::spatial_rank>& sizes) {
+    shape<L::rank> block = filled<L::rank>(1);
+    for (std::size_t s = 0; s < L::spatial_rank; ++s) {
+        if (sizes[s] < 1)
+            detail::fail(op, axis_name{s, L::spatial_rank}, ": the block is ", sizes[s], " but must be at least 1");
+        block[L::first_spatial_axis + s] = sizes[s];
+    }
+    detail::check_shape(op, block, 1);
+    return block;
+}
+
+inline index_t checked_product(const char* op, index_t extent, index_t factor) {
+    index_t product = 0;
+    if (__builtin_mul_overflow(extent, factor, &product))
+        fail(op, "an extent of ", extent, " times ", factor, " overflows");
+    return product;
+}
+
+} // namespace detail
+
+/// Moves each block of cells into the channels.
+template <detail::operand X>
+auto space_to_depth(X&& x, const detail::per_axis<detail::layout_of<X>::spatial_rank>& block,
+                    depth_order order = depth_order::dcr) {
+    using L = detail::layout_of<X>;
+    static_assert(detail::has_channels<L>, "poolx: space_to_depth needs a layout with a channel axis");
+    constexpr const char* op = "space_to_depth";
+    const detail::block_map<L> blocks{x.shape(), detail::checked_block<L>(op, block), order};
+    for (std::size_t s = 0; s < L::spatial_rank; ++s) {
+        const index_t extent = blocks.space[L::first_spatial_axis + s];
+        if (extent % block[s] != 0) {
+            detail::fail(op, detail::axis_name{s, L::spatial_rank}, ": the block ", block[s],
+                         " does not divide the extent ", extent);
+        }
+    }
+    detail::checked_product(op, blocks.space[L::channel_axis], blocks.cells());
+    detail::check_shape(op, blocks.depth(), 1);
+    return detail::make_node(detail::block_op<detail::value_of<X>, L, true>{blocks}, std::forward<X>(x));
+}
+
+/// The inverse of space_to_depth.
+template <detail::operand X>
+auto depth_to_space(X&& x, const detail::per_axis<detail::layout_of<X>::spatial_rank>& block,
+                    depth_order order = depth_order::dcr) {
+    using L = detail::layout_of<X>;
+    static_assert(detail::has_channels<L>, "poolx: depth_to_space needs a layout with a channel axis");
+    constexpr const char* op = "depth_to_space";
+    detail::block_map<L> blocks{x.shape(), detail::checked_block<L>(op, block), order};
+    index_t& channels = blocks.space[L::channel_axis];
+    if (channels % blocks.cells() != 0) {
+        detail::fail(op, "axis C: a block of ", blocks.cells(), " cells does not divide the ", channels, " channels");
+    }
+    channels /= blocks.cells();
+    for (std::size_t axis = 0; axis < L::rank; ++axis)
+        blocks.space[axis] = detail::checked_product(op, blocks.space[axis], blocks.block[axis]);
+    detail::check_shape(op, blocks.space, 1);
+    return detail::make_node(detail::block_op<detail::value_of<X>, L, false>{blocks}, std::forward<X>(x));
+}
+
+/// The same tensor in the channel layout `To`.
+template <class To, detail::operand X>
+auto to_layout(X&& x) {
+    using From = detail::layout_of<X>;
+    static_assert(std::same_as<To, From> ||
+                      (detail::has_channels<To> && detail::has_channels<From> && To::rank == From::rank),
+                  "poolx: to_layout converts between channel layouts of the same rank");
+    return detail::make_node(detail::layout_op<detail::value_of<X>, To, From>{detail::reorder<To, From>(x.shape())},
+                             std::forward<X>(x));
+}
+
+} // namespace poolx
