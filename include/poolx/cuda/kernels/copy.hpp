@@ -46,7 +46,6 @@ struct copy_kernel {
         T* to = target;
         POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int a = 0; a < plan.rank; ++a) {
-            gpu::count_turn(0);
             const int rest = plan.extents[a].quotient(thread);
             const int position = thread - rest * plan.extents[a].value();
             from += position * plan.from[a];

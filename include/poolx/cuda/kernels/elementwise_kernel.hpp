@@ -20,7 +20,6 @@ struct elementwise_kernel {
         if (first + lanes <= count) return gpu::store(target + first, source.template read<lanes>(first));
         POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int i = first; i < count; ++i) {
-            gpu::count_turn(0);
             gpu::store(target + i, source.template read<1>(i));
         }
     }

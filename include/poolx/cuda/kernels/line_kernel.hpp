@@ -75,7 +75,6 @@ struct line_kernel {
         partial all{};
         POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int done = 0; done < count; done += ahead) {
-            gpu::count_turn(0);
             partial taps[ahead];
             POOLX_DETAIL_DEVICE_UNROLL()
             for (int t = 0; t < ahead; ++t)

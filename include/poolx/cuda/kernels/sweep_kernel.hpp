@@ -62,7 +62,6 @@ struct sweep_kernel {
         constexpr int ahead = N == 1 ? 4 : 2;
         POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int next = begin + step; next < end; next += ahead * step) {
-            gpu::count_turn(0);
             decltype(partial) more[ahead];
             POOLX_DETAIL_DEVICE_UNROLL()
             for (int t = 0; t < ahead; ++t) {

@@ -64,7 +64,6 @@ struct walk_kernel {
         partial slices[Size]{};
         POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int position = window_end - along.size + 1; position <= last; position += ahead) {
-            gpu::count_turn(0);
             values loaded[ahead][Rows][Size];
             POOLX_DETAIL_DEVICE_UNROLL()
             for (int s = 0; s < ahead; ++s) {
@@ -79,7 +78,6 @@ struct walk_kernel {
                 for (int kept = 1; kept < Size; ++kept) slices[kept - 1] = slices[kept];
                 slices[Size - 1] = fold_slice(loaded[s], rows.count, cells.count);
                 if (position + s != window_end || window_end > last) continue;
-                gpu::count_turn(1);
                 write(result, slices, window_end, first_tap, across);
                 result += result_step;
                 window_end += along.stride;

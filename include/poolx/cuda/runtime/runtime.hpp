@@ -1,7 +1,6 @@
 // Memory, streams and launches: CUDA's under nvcc, and otherwise those of a host back end of Thrust.
 //
-// A kernel is a functor: launch(body, threads, stream) calls body(thread) for each thread. Threads share nothing. A
-// loop that is not unrolled calls count_turn(depth), so that benchmarks/cuda can weigh its machine code.
+// A kernel is a functor: launch(body, threads, stream) calls body(thread) for each thread. Threads share nothing.
 #pragma once
 
 #include <poolx/support/config.hpp>

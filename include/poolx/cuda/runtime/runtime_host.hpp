@@ -10,7 +10,6 @@
 #include <cstring>
 #include <functional>
 #include <new>
-#include <typeinfo>
 
 #if THRUST_DEVICE_SYSTEM == THRUST_DEVICE_SYSTEM_CUDA
 #error "poolx: compile this file with nvcc, or set THRUST_DEVICE_SYSTEM to a host system"
@@ -25,17 +24,13 @@ using stream_t = void*;
 
 inline constexpr std::align_val_t allocation_alignment{256};
 
-/// If set, every allocation gives this, so that planning can be timed alone.
-inline void* stand_in_memory = nullptr;
-
 inline void* allocate(std::size_t bytes, stream_t /*stream*/ = {}) {
-    if (stand_in_memory != nullptr) return stand_in_memory;
     // Device memory is not cleared, so nothing may get by on zeros here.
     return std::memset(::operator new(bytes, allocation_alignment), 0x7b, bytes);
 }
 
 inline void release(void* memory, stream_t /*stream*/ = {}) noexcept {
-    if (stand_in_memory == nullptr) ::operator delete(memory, allocation_alignment);
+    ::operator delete(memory, allocation_alignment);
 }
 
 inline void copy_bytes(void* to, const void* from, std::size_t bytes, stream_t /*stream*/) {
@@ -43,32 +38,24 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes, stream_t /
 }
 
 inline void wait_for(stream_t /*stream*/) {}
+inline void wait_for_all_streams() {}
 
 // Not a template, so that Thrust's dispatch is compiled once.
 inline void for_each_index(int count, const std::function<void(int)>& f) {
     thrust::for_each_n(thrust::device, thrust::counting_iterator<int>(0), count, [&f](int i) { f(i); });
 }
 
-/// A launch, for a test that asks which kernels it reaches, or a benchmark that counts their work.
+/// A launch, for a test that asks which kernels it reaches.
 struct observed_launch {
     const char* name;
-    const std::type_info& type;
-    int threads;
-    const std::function<void(int)>& body;
 };
 
 /// The kernel runs only if this gives true.
 inline bool (*launch_observer)(const observed_launch&) = nullptr;
 
-inline thread_local std::int64_t counted_turns[4]{};
-
-inline void count_turn(int depth) { ++counted_turns[depth]; }
-
 template <class Body>
 void launch(const Body& body, int threads, stream_t /*stream*/) {
-    const std::function<void(int)> call = std::cref(body);
-    if (launch_observer == nullptr || launch_observer({Body::name, typeid(Body), threads, call}))
-        gpu::for_each_index(threads, call);
+    if (launch_observer == nullptr || launch_observer({Body::name})) gpu::for_each_index(threads, std::cref(body));
 }
 
 } // namespace poolx::detail::gpu
