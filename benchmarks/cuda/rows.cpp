@@ -93,27 +93,12 @@ private:
     px::window<3> w_;
 };
 
-#ifdef __CUDACC__
-/// As docs/cuda.md advises: the pool keeps the workspace between calls, as PyTorch's allocator does.
-bool keep_workspace() {
-    cudaMemPool_t pool = nullptr;
-    std::uint64_t keep = std::uint64_t{1} << 30;
-    px::detail::gpu::check("cudaDeviceGetMemPool", cudaDeviceGetMemPool(&pool, 0));
-    px::detail::gpu::check("cudaMemPoolSetAttribute",
-                           cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep));
-    return true;
-}
-#endif
-
 } // namespace
 
 /// Queues one row on the default stream. Returns null, or what went wrong.
 extern "C" const char* poolx_run(const call* c) {
     static std::string problem;
     try {
-#ifdef __CUDACC__
-        [[maybe_unused]] static const bool kept = keep_workspace();
-#endif
         const bool known = c->channels_last != 0 ? row<px::ndhwc>(*c).run() : row<px::ncdhw>(*c).run();
         return known ? nullptr : "this op and type are not built into the benchmark";
     } catch (const std::exception& failure) {

@@ -37,6 +37,13 @@ add_executable(poolx_cuda_gpu_tests ${sources})
 target_link_libraries(poolx_cuda_gpu_tests PRIVATE poolx_test_support poolx::cuda)
 add_test(NAME cuda.gpu COMMAND poolx_cuda_gpu_tests)
 
+# Apart, so that the other tests show that poolx does not need the flag.
+add_executable(poolx_cuda_lambda_test lambdas.cu)
+target_link_libraries(poolx_cuda_lambda_test PRIVATE poolx_strict poolx::cuda Catch2::Catch2WithMain)
+target_compile_options(poolx_cuda_lambda_test PRIVATE --extended-lambda)
+add_test(NAME cuda.lambdas COMMAND poolx_cuda_lambda_test)
+set_tests_properties(cuda.lambdas PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU: ")
+
 add_executable(poolx_cuda_link_test link.cu link_cpu.cpp)
 target_link_libraries(poolx_cuda_link_test PRIVATE poolx_developer poolx::cuda Catch2::Catch2WithMain)
 add_test(NAME cuda.link COMMAND poolx_cuda_link_test)
@@ -65,9 +72,11 @@ poolx_expect_refusal(HOST_OPERATOR "calling a __host__ function..host_only_type:
 poolx_expect_refusal(HOST_CONVERSION "calling a __host__ function..host_only_conversion::operator ")
 poolx_expect_refusal(LONG_DOUBLE "a GPU has no long double")
 poolx_expect_refusal(HOST_FUNCTION "give map a functor")
+poolx_expect_refusal(OWNING_FUNCTOR "it cannot own memory")
 
-foreach(program poolx_cuda_gpu_tests poolx_cuda_link_test ${page_programs})
+foreach(program poolx_cuda_gpu_tests poolx_cuda_lambda_test poolx_cuda_link_test ${page_programs})
     target_compile_options(${program} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
 endforeach()
 add_custom_target(poolx_cuda_tests)
-add_dependencies(poolx_cuda_tests poolx_cuda_host_tests poolx_cuda_gpu_tests poolx_cuda_link_test ${page_programs})
+add_dependencies(poolx_cuda_tests poolx_cuda_host_tests poolx_cuda_gpu_tests poolx_cuda_lambda_test poolx_cuda_link_test
+    ${page_programs})

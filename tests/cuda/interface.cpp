@@ -9,7 +9,9 @@
 #include <cuda_fp16.h>
 #endif
 
+#include <chrono>
 #include <numeric>
+#include <thread>
 
 using namespace test;
 using Catch::Matchers::ContainsSubstring;
@@ -105,6 +107,22 @@ TEST_CASE("windows may reach past 32 bits") {
     CHECK(elements(px::max_pool(x, {.size = far, .padding = px::pad(far - 1, far)})) == floats{1, 7});
 }
 
+TEST_CASE("the gradient of a mean divides") {
+    require_device();
+    // For each count, 5 times the rounded reciprocal is not the rounded quotient.
+    for (const index_t count : {3, 6, 96}) {
+        for (const index_t channels : {1, 4}) {
+            const auto dy = upload<px::nwc>(floats(static_cast<std::size_t>(channels), 5), {1, 1, channels});
+            for (const index_t stride : {index_t{1}, count}) {
+                CAPTURE(count, channels, stride);
+                CHECK(elements(
+                          px::avg_pool_grad(px::shape<3>{1, count, channels}, dy, {.size = count, .stride = stride})) ==
+                      floats(static_cast<std::size_t>(count * channels), 5 / static_cast<float>(count)));
+            }
+        }
+    }
+}
+
 TEST_CASE("2^26 ones have a mean of 1", "[large]") {
     require_device();
     const auto one = upload<line>(floats{1}, {1});
@@ -155,6 +173,64 @@ TEST_CASE("assign queues on the caller's stream, and does not wait") {
     CHECK(elements(y, {stream}) == floats{5});
     CHECK(cudaGraphExecDestroy(launchable) == cudaSuccess);
     CHECK(cudaGraphDestroy(graph) == cudaSuccess);
+    CHECK(cudaStreamDestroy(stream) == cudaSuccess);
+}
+
+TEST_CASE("a captured call with workspace can be cloned and instantiated twice") {
+    require_device();
+    floats values(4096);
+    std::iota(values.begin(), values.end(), 0.0F);
+    const auto x = upload<line>(values, {4096});
+    const auto e = px::max_pool(px::max_pool(x, {.size = 2}), {.size = 2});
+    px::cuda::tensor<float, line> y(e.shape());
+    cudaStream_t stream = nullptr;
+    cudaGraph_t graph = nullptr;
+    cudaGraph_t clone = nullptr;
+    cudaGraphExec_t instances[3]{};
+    REQUIRE(cudaStreamCreate(&stream) == cudaSuccess);
+    REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == cudaSuccess);
+    px::assign(y, e, px::cuda::executor{stream, 1024});
+    REQUIRE(cudaStreamEndCapture(stream, &graph) == cudaSuccess);
+    REQUIRE(cudaGraphClone(&clone, graph) == cudaSuccess);
+    REQUIRE(cudaGraphInstantiate(&instances[0], graph, 0) == cudaSuccess);
+    REQUIRE(cudaGraphInstantiate(&instances[1], graph, 0) == cudaSuccess);
+    REQUIRE(cudaGraphInstantiate(&instances[2], clone, 0) == cudaSuccess);
+    CHECK(cudaGraphDestroy(graph) == cudaSuccess);
+    CHECK(cudaGraphDestroy(clone) == cudaSuccess);
+    for (const cudaGraphExec_t instance : instances) {
+        const floats expected = elements(e);
+        REQUIRE(cudaMemsetAsync(y.data(), 0, expected.size() * sizeof(float), stream) == cudaSuccess);
+        REQUIRE(cudaGraphLaunch(instance, stream) == cudaSuccess);
+        CHECK(elements(y, {stream}) == expected);
+        CHECK(cudaGraphExecDestroy(instance) == cudaSuccess);
+    }
+    CHECK(cudaStreamDestroy(stream) == cudaSuccess);
+}
+
+TEST_CASE("the workspace is kept when the host waits") {
+    require_device();
+    if (!px::detail::gpu::has_memory_pools()) return;
+    const px::cuda::tensor<float, line> x({4});
+    CHECK(elements(px::max_pool(px::max_pool(x, {.size = 2}), {.size = 2})) == floats{0});
+    std::uint64_t kept = 0;
+    REQUIRE(cudaMemPoolGetAttribute(px::detail::gpu::memory_pool(), cudaMemPoolAttrReservedMemCurrent, &kept) ==
+            cudaSuccess);
+    CHECK(kept > 0);
+}
+
+TEST_CASE("a tensor's copy waits for a non-blocking stream that writes it") {
+    require_device();
+    px::cuda::tensor<float, line> a({5});
+    // Loading a kernel may wait for the device.
+    px::assign(a, a + 2.0F);
+    REQUIRE(cudaDeviceSynchronize() == cudaSuccess);
+    cudaStream_t stream = nullptr;
+    REQUIRE(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking) == cudaSuccess);
+    const cudaHostFn_t hold_up = [](void* /*nothing*/) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); };
+    REQUIRE(cudaLaunchHostFunc(stream, hold_up, nullptr) == cudaSuccess);
+    px::assign(a, a + 2.0F, px::cuda::executor{stream});
+    const auto b = a;
+    CHECK(elements(b) == floats(5, 4));
     CHECK(cudaStreamDestroy(stream) == cudaSuccess);
 }
 

@@ -17,6 +17,11 @@ struct host_only_conversion {
     explicit operator float() const { return static_cast<float>(count); }
 };
 
+struct owning_functor {
+    std::vector<float> table;
+    POOLX_HOST_DEVICE float operator()(float x) const { return x; }
+};
+
 float twice(float x) { return 2 * x; }
 
 template <class T>
@@ -34,4 +39,6 @@ auto mistake(const on_device<host_only_conversion>& x) { return px::eval(px::cas
 void mistake(on_device<float>& x) { px::assign(x, px::cast<float>(px::cast<long double>(x))); }
 #elif defined(HOST_FUNCTION)
 auto mistake(const on_device<float>& x) { return px::eval(px::map(twice, x)); }
+#elif defined(OWNING_FUNCTOR)
+auto mistake(const on_device<float>& x) { return px::eval(px::map(owning_functor{}, x)); }
 #endif

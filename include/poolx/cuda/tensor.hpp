@@ -41,9 +41,10 @@ public:
         if (size() > 0) elements_.reset(static_cast<T*>(detail::gpu::allocate(bytes())));
     }
 
-    /// Copies on the default stream.
+    /// Waits for the whole device first, as any stream may still be writing `other`.
     tensor(const tensor& other) : tensor(detail::uninitialized{}, other.shape_) {
         if (size() == 0) return;
+        detail::gpu::wait_for_all_streams();
         detail::gpu::copy_bytes(data(), other.data(), bytes(), {});
         detail::gpu::wait_for({});
     }

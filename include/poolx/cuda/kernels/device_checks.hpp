@@ -8,6 +8,15 @@
 
 namespace poolx::detail::gpu {
 
+/// On the host, nvcc wraps a capturing lambda in a class with a destructor. Its pass for the device sees the captures.
+template <class F>
+inline constexpr bool owns_memory =
+#if defined(__CUDACC__) && !defined(__CUDA_ARCH__)
+    false;
+#else
+    !std::is_trivially_destructible_v<F>;
+#endif
+
 POOLX_DETAIL_DEVICE bool only_naming() { return true; }
 
 template <class T>

@@ -90,13 +90,8 @@ struct spread_rule {
     template <int N>
     POOLX_DETAIL_DEVICE packet<cell, N> read(int index, int count) const {
         const auto values = gpu::each_lane(cast_fn<cell>{}, dy.template read<N>(index));
-        if constexpr (std::same_as<cell, float>) {
-            const float share = mean ? gpu::reciprocal_of(count) : 1;
-            return gpu::each_lane([&](float value) { return value * share; }, values);
-        } else {
-            return gpu::each_lane(
-                [&](const cell& value) { return mean ? detail::divide_by_count(value, count) : value; }, values);
-        }
+        if (!mean) return values;
+        return gpu::each_lane([&](const cell& value) { return detail::divide_by_count(value, count); }, values);
     }
     POOLX_DETAIL_DEVICE static void deposit(cell& sum, const cell& share, int /*tap*/) {
         sum = detail::add(sum, share);
@@ -162,7 +157,6 @@ struct gather_kernel {
         POOLX_DETAIL_DEVICE_UNROLL(1)
         for (const int end = least(i[2] + stretch, height.positions); i[2] < end;
              ++i[2], index += width.positions * from.inner) {
-            gpu::count_turn(0);
             const int first_h = height.first_reader(i[2]);
             const int end_h = height.end_of_readers(i[2]);
             cells sums{};
@@ -170,7 +164,6 @@ struct gather_kernel {
             POOLX_DETAIL_DEVICE_UNROLL(1)
             for (int d = first_d, h = first_h; d < end_d && h < end_h;
                  d += h + 1 == end_h ? 1 : 0, h = h + 1 == end_h ? first_h : h + 1) {
-                gpu::count_turn(1);
                 const int plane_tap = depth.tap_at(d, i[1]);
                 const int row_tap = height.tap_at(h, i[2]);
                 if (!is_even && (plane_tap < 0 || row_tap < 0)) continue;
@@ -178,7 +171,6 @@ struct gather_kernel {
                 const int row_count = depth.count(d) * height.count(h);
                 POOLX_DETAIL_DEVICE_UNROLL(1)
                 for (int w = first_w; w < end_w; w += Ahead) {
-                    gpu::count_turn(2);
                     sent_values sent[Ahead];
                     POOLX_DETAIL_DEVICE_UNROLL()
                     for (int t = 0; t < Ahead; ++t) {

@@ -212,8 +212,7 @@ template <class E, std::size_t... I>
 auto map_source_of(const E& e, const box_of<E>& part, workspace& scratch, std::index_sequence<I...> /*operands*/) {
     using F = decltype(e.op.function);
     static_assert(!std::is_pointer_v<F>, "poolx: a function's address means nothing on the GPU; give map a functor");
-    static_assert(std::is_trivially_destructible_v<F>,
-                  "poolx: a functor's bytes are copied to the GPU, so it cannot own memory");
+    static_assert(!owns_memory<F>, "poolx: a functor's bytes are copied to the GPU, so it cannot own memory");
     return map_source<F, value_of<E>, decltype(gpu::source_of(detail::get<I>(e.operands), part, scratch))...>{
         e.op.function, {{gpu::source_of(detail::get<I>(e.operands), part, scratch)}...}};
 }

@@ -1,11 +1,7 @@
-// All the code that only a GPU can run. Included by runtime.hpp.
+// Runs the kernels on a GPU. Included by runtime.hpp.
 #pragma once
 
-#include <poolx/cuda/error.hpp>
-
-#include <cuda_runtime.h>
-
-#include <cstddef>
+#include <poolx/cuda/runtime/graph_memory.hpp>
 
 #define POOLX_DETAIL_DEVICE __device__ __forceinline__
 #ifdef __CUDA_ARCH__
@@ -18,42 +14,16 @@ namespace poolx::detail::gpu {
 
 using stream_t = cudaStream_t;
 
-inline void check(const char* call, cudaError_t status) {
-    if (status == cudaSuccess) return;
-    // The exception reports it; left in place, it would also be blamed on the caller's next launch.
-    static_cast<void>(cudaGetLastError());
-    message out;
-    out.print("%s: %s (%s)", call, cudaGetErrorString(status), cudaGetErrorName(status));
-    detail::raise<poolx::cuda::error>(out.text());
-}
-
-inline void* allocate(std::size_t bytes) {
-    void* memory = nullptr;
-    check("cudaMalloc", cudaMalloc(&memory, bytes));
-    return memory;
-}
-
-/// Some virtual GPUs have none.
-inline bool has_memory_pools() {
-    int device = 0;
-    int supported = 0;
-    return cudaGetDevice(&device) == cudaSuccess &&
-           cudaDeviceGetAttribute(&supported, cudaDevAttrMemoryPoolsSupported, device) == cudaSuccess && supported != 0;
-}
-
+/// In stream order. What is taken under capture lasts at least as long as the graph.
 inline void* allocate(std::size_t bytes, stream_t stream) {
-    if (!has_memory_pools()) return allocate(bytes);
-    void* memory = nullptr;
-    check("cudaMallocAsync", cudaMallocAsync(&memory, bytes, stream));
-    return memory;
+    graph_memory& graphs = graph_memory::of_this_process();
+    if (const capture taker = capture_of(stream); taker.graph != nullptr) return graphs.take(bytes, taker);
+    graphs.return_unused(stream);
+    return take_from_pool(bytes, stream);
 }
 
-// Destructors call these. They fail only in a broken context, which the next checked call reports.
-inline void release(void* memory) noexcept { static_cast<void>(cudaFree(memory)); }
 inline void release(void* memory, stream_t stream) noexcept {
-    if (has_memory_pools()) return static_cast<void>(cudaFreeAsync(memory, stream));
-    static_cast<void>(cudaStreamSynchronize(stream));
-    release(memory);
+    if (!graph_memory::of_this_process().give_back(memory)) return_to_pool(memory, stream);
 }
 
 inline void copy_bytes(void* to, const void* from, std::size_t bytes, stream_t stream) {
@@ -61,6 +31,7 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes, stream_t s
 }
 
 inline void wait_for(stream_t stream) { check("cudaStreamSynchronize", cudaStreamSynchronize(stream)); }
+inline void wait_for_all_streams() { check("cudaDeviceSynchronize", cudaDeviceSynchronize()); }
 
 // __grid_constant__ lets a body index its own arrays without a copy in local memory.
 template <class Body>
@@ -68,8 +39,6 @@ __global__ void __launch_bounds__(block_threads) run_threads(const __grid_consta
     const auto thread = static_cast<int>(blockIdx.x * block_threads + threadIdx.x);
     if (thread < threads) body(thread);
 }
-
-POOLX_DETAIL_DEVICE void count_turn(int /*depth*/) {}
 
 template <class Body>
 void launch(Body body, int threads, stream_t stream) {
