@@ -2,36 +2,24 @@
 #pragma once
 
 #include <poolx/cpu/calls.hpp>
+#include <poolx/cpu/engine/float_mode.hpp>
 #include <poolx/eager/executor.hpp>
 
 #include <atomic>
 #include <exception>
 
 #ifdef _OPENMP
+#include <poolx/cpu/engine/forks.hpp>
+
 #include <omp.h>
-#include <pthread.h>
 #else
 #include <thread>
-#endif
-
-#ifdef _OPENMP
-namespace poolx::detail {
-
-/// A child that is forked after OpenMP's threads have started would wait for them for ever. All builds share this.
-inline bool has_lost_threads = false;
-
-inline void watch_for_forks() {
-    [[maybe_unused]] static const int status = pthread_atfork(nullptr, nullptr, [] { has_lost_threads = true; });
-}
-
-} // namespace poolx::detail
 #endif
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 inline int thread_limit(const cpu& executor) {
 #ifdef _OPENMP
-    if (has_lost_threads && !executor.parallel_for) return 1;
     return executor.threads > 0 ? executor.threads : omp_get_max_threads();
 #else
     if (!executor.parallel_for) return 1;
@@ -44,8 +32,12 @@ inline constexpr double least_shared = 224 * 1024;
 
 /// How many workers are worth waking for work that is like moving so many bytes.
 inline int workers_for(const cpu& executor, index_t tasks, double bytes) {
-    constexpr double least_share = 64 * 1024;
     if (tasks < 2 || bytes < least_shared) return 1;
+    double least_share = 64 * 1024;
+#ifdef _OPENMP
+    // Its workers are started for each job.
+    if (!executor.parallel_for && has_lost_team()) least_share = 8192 * 1024;
+#endif
     const double useful =
         bytes / least_share < static_cast<double>(tasks) ? bytes / least_share : static_cast<double>(tasks);
     return static_cast<int>(greater(lesser(thread_limit(executor), static_cast<index_t>(useful)), 1));
@@ -125,6 +117,20 @@ struct job {
     const std::byte* shared_end;
 };
 
+#ifdef _OPENMP
+template <class Worker>
+void run_on_openmp(int workers, int threads, const Worker& worker) {
+    const auto run_team = [&](int size) {
+#pragma omp parallel num_threads(size)
+        for (int number = omp_get_thread_num(); number < workers; number += omp_get_num_threads()) worker(number);
+    };
+    // libgomp ends and recreates threads when a team shrinks and grows, so a lasting one always has one size.
+    if (!has_lost_team()) return run_team(threads);
+    if (call_on_new_thread([&] { run_team(workers); })) return;
+    for (int number = 0; number < workers; ++number) worker(number);
+}
+#endif
+
 /// Calls the job's work on each worker. The first exception ends the queue and reaches the caller.
 [[gnu::noinline]] inline void run_workers(const cpu& executor, const job& what, double bytes) {
     const int workers = workers_for(executor, what.tasks, bytes);
@@ -133,7 +139,8 @@ struct job {
     constexpr double least_stolen_share = 2048 * 1024;
     const bool steals = bytes > least_stolen_share * workers;
     task_queue queue(what.tasks, steals ? workers : 0);
-    const auto work = [what, workers, shared_queue = steals ? &queue : nullptr](int number) {
+    const auto work = [what, workers, shared_queue = steals ? &queue : nullptr, mode = float_mode()](int number) {
+        const borrowed_float_mode as_the_caller(mode);
         for (const std::byte* line = what.shared; line < what.shared_end; line += cache_line) __builtin_prefetch(line);
         what.work(what.context, shared_queue != nullptr ? task_cursor(*shared_queue, number)
                                                         : task_cursor(first_of_share(what.tasks, workers, number),
@@ -157,10 +164,7 @@ struct job {
         executor.parallel_for(workers, std::ref(worker));
     } else {
 #ifdef _OPENMP
-        watch_for_forks();
-        // libgomp ends and recreates threads when a team shrinks and grows, so it always has one size.
-#pragma omp parallel num_threads(thread_limit(executor))
-        for (int number = omp_get_thread_num(); number < workers; number += omp_get_num_threads()) worker(number);
+        run_on_openmp(workers, thread_limit(executor), worker);
 #endif
     }
 #ifdef __cpp_exceptions
