@@ -19,6 +19,22 @@ add_executable(poolx_fork_test portability/fork.cpp)
 target_link_libraries(poolx_fork_test PRIVATE poolx_developer)
 add_test(NAME "a forked child finishes" COMMAND poolx_fork_test)
 
+# With headers alone, plugins share the engine's variables but not its code.
+add_library(poolx_plugin OBJECT portability/plugin.cpp)
+set_target_properties(poolx_plugin PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(poolx_plugin PUBLIC poolx_headers_alone)
+target_compile_definitions(poolx_plugin PRIVATE POOLX_NO_SIMD)
+target_compile_options(poolx_plugin PRIVATE -O0)
+add_executable(poolx_plugin_test portability/plugin_host.cpp)
+target_link_libraries(poolx_plugin_test PRIVATE poolx_headers_alone ${CMAKE_DL_LIBS})
+foreach(plugin poolx_first_plugin poolx_second_plugin)
+    add_library(${plugin} MODULE)
+    target_link_libraries(${plugin} PRIVATE poolx_plugin)
+    add_dependencies(poolx_plugin_test ${plugin})
+endforeach()
+add_test(NAME "plugins come and go"
+    COMMAND poolx_plugin_test $<TARGET_FILE:poolx_first_plugin> $<TARGET_FILE:poolx_second_plugin>)
+
 file(GLOB library_sources CONFIGURE_DEPENDS library/*.cpp)
 add_executable(poolx_library_tests ${library_sources})
 find_package(Threads REQUIRED)
@@ -27,7 +43,7 @@ catch_discover_tests(poolx_library_tests DISCOVERY_MODE PRE_TEST)
 # The files share most of their kernels, so they build several times faster as one. Their local names must differ.
 set_target_properties(poolx_library_tests PROPERTIES UNITY_BUILD ${POOLX_UNITY_TESTS} UNITY_BUILD_BATCH_SIZE 0)
 
-add_executable(poolx_plan_tests plan/programs.cpp)
+add_executable(poolx_plan_tests plan/programs.cpp plan/store.cpp)
 target_link_libraries(poolx_plan_tests PRIVATE poolx_developer Catch2::Catch2WithMain)
 catch_discover_tests(poolx_plan_tests DISCOVERY_MODE PRE_TEST)
 

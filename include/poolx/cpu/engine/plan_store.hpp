@@ -47,6 +47,9 @@ struct known_pool {
     known_pool* next;
     std::uint64_t hash;
     pool_request request;
+    /// What the request's kernels said. Once a plugin is unloaded, other kernels may come to the same address.
+    reducer_traits traits;
+    element_type state;
     axis_geometry windows[most_axes];
     pool_plan plan;
     progression regular[most_axes];
@@ -109,7 +112,7 @@ public:
             hash = hash * 33 + static_cast<std::uint64_t>(r.windows[axis].input + 1021 * r.windows[axis].output);
         known_pool*& bucket = buckets_[hash * 0x9e3779b97f4a7c15U >> 58];
         for (known_pool* known = bucket; known != nullptr; known = known->next) {
-            if (known->hash == hash && is_same(known->request, r)) return *known;
+            if (known->hash == hash && is_same(known->request, r) && has_kernels(*known, *r.kernels)) return *known;
         }
         return add(r, hash, bucket);
     }
@@ -130,8 +133,19 @@ public:
     unsigned generation = 0;
 
 private:
-    plan_store() {
-        spare_blocks::of_this_thread().at_exit = [] { of_this_thread().forget_plans(); };
+    /// The C library keeps the code of a thread's destructors loaded until they have run.
+    struct releaser {
+        ~releaser() {
+            of_this_thread().forget_plans();
+            spare_blocks::of_this_thread().free_all();
+        }
+    };
+
+    [[gnu::noinline]] plan_store() { thread_local const releaser until_exit; }
+
+    static bool has_kernels(const known_pool& pool, const reducer_kernels& kernels) {
+        return std::memcmp(&pool.traits, &kernels.traits, sizeof pool.traits) == 0 &&
+               std::memcmp(&pool.state, kernels.state, sizeof pool.state) == 0;
     }
 
     static bool is_same(const pool_request& a, const pool_request& b) {
@@ -170,8 +184,10 @@ private:
     }
 
     POOLX_DETAIL_BOOKKEEPING known_pool& add(const pool_request& r, std::uint64_t hash, known_pool*& bucket) {
-        known_pool& pool =
-            *new (plans_.list<known_pool>(1)) known_pool{bucket, hash, r, {}, {}, {}, generation, nullptr, nullptr};
+        known_pool& pool = *new (plans_.list<known_pool>(1))
+                               known_pool{bucket, hash, r, {}, {}, {}, {}, {}, generation, nullptr, nullptr};
+        std::memcpy(&pool.traits, &r.kernels->traits, sizeof pool.traits);
+        std::memcpy(&pool.state, r.kernels->state, sizeof pool.state);
         for (std::size_t axis = 0; axis < r.rank; ++axis) pool.windows[axis] = r.windows[axis];
         pool.request.windows = pool.windows;
         make_plan(pool.plan, r.kernels->traits, r.rank, r.windows, r.way, r.count_padding, r.chunks);

@@ -22,9 +22,6 @@ public:
         return blocks;
     }
 
-    /// Gives back the blocks that the thread holds between calls.
-    void (*at_exit)() = nullptr;
-
     /// The smallest that is large enough.
     block* take(std::size_t bytes) {
         for (block** link = &smallest_; *link != nullptr; link = &(*link)->next) {
@@ -43,20 +40,17 @@ public:
         used->next = std::exchange(*link, used);
     }
 
+    void free_all() {
+        while (smallest_ != nullptr) ::operator delete(std::exchange(smallest_, smallest_->next), alignment);
+    }
+
 private:
     static constexpr std::align_val_t alignment{cache_line};
 
     /// The list itself has no destructor, so that one that runs later may still call poolx.
     struct releaser {
-        ~releaser() {
-            if (of_this_thread().at_exit != nullptr) of_this_thread().at_exit();
-            of_this_thread().free_all();
-        }
+        ~releaser() { of_this_thread().free_all(); }
     };
-
-    void free_all() {
-        while (smallest_ != nullptr) ::operator delete(std::exchange(smallest_, smallest_->next), alignment);
-    }
 
     block* smallest_ = nullptr;
 };
