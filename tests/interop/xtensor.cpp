@@ -5,13 +5,14 @@
 #include <xtensor/containers/xadapt.hpp>
 #include <xtensor/containers/xfixed.hpp>
 #include <xtensor/core/xnoalias.hpp>
+#include <xtensor/generators/xrandom.hpp>
 #include <xtensor/misc/xmanipulation.hpp>
 #include <xtensor/views/xstrided_view.hpp>
 #include <xtensor/views/xview.hpp>
 
-#include <numeric>
-
 #include <atomic>
+#include <numeric>
+#include <thread>
 
 namespace px = poolx;
 
@@ -36,6 +37,28 @@ void check_same_elements(A&& a) {
 }
 
 auto pooled(const xt::xarray<int>& a) { return px::max_pool(px::view<image>(a), {.size = 2}); }
+
+/// Unlike OpenMP's, these threads are clear to ThreadSanitizer.
+void on_new_threads(int workers, const std::function<void(int)>& work) {
+    std::vector<std::jthread> threads;
+    for (int number = 0; number < workers; ++number) threads.emplace_back(work, number);
+}
+
+/// Gives the value that it had, after a pause in which another thread could draw the same.
+struct ticket_machine {
+    using result_type = std::uint32_t;
+    static constexpr result_type min() { return 0; }
+    static constexpr result_type max() { return ~result_type{0}; }
+
+    result_type operator()() {
+        const result_type drawn = next;
+        if (drawn % 64 == 0) std::this_thread::yield();
+        next = drawn + 1;
+        return drawn;
+    }
+
+    result_type next = 0;
+};
 
 // The maxima of counting(4, 6).
 const xt::xarray<int> maxima{{7, 9, 11}, {19, 21, 23}};
@@ -188,6 +211,27 @@ TEST_CASE("from_xexpression reads an unevaluated expression") {
     CHECK(kept(1, 2) == 403);
     CHECK_THROWS_WITH(px::from_xexpression<px::nhwc>(a + 1),
                       "from_xexpression: the array has rank 2 but the layout has rank 4");
+}
+
+TEST_CASE("threads that read an xtensor view find its strides worked out") {
+    const auto a = counting(600, 400);
+    const auto left = xt::view(a, xt::all(), xt::range(0, 300));
+    const auto e = px::from_xexpression<image>(2 * (left + 1));
+    // A view keeps all its lazy state in itself, so a write shows without a race.
+    const auto bytes = [&] { return std::string(reinterpret_cast<const char*>(std::addressof(left)), sizeof left); };
+    const std::string before = bytes();
+    CHECK(px::eval(e, {.threads = 2, .parallel_for = on_new_threads})(599, 299) == 2 * a(599, 299) + 2);
+    CHECK((bytes() == before));
+}
+
+TEST_CASE("threads take turns at xtensor's random engine") {
+    ticket_machine engine;
+    const auto noise = [&] { return px::from_xexpression<image>(xt::random::randint({600, 400}, 0, 256, engine)); };
+    const auto e = noise() + noise();
+    (void)px::eval(e, {.threads = 1});
+    const auto draws = std::exchange(engine.next, 0);
+    (void)px::eval(e, {.threads = 4, .parallel_for = on_new_threads});
+    CHECK(engine.next == draws);
 }
 
 TEST_CASE("a destination that from_xexpression reads is refused") {

@@ -3,6 +3,7 @@
 
 #include <poolx/expression/expression.hpp>
 #include <poolx/interop/foreign_view.hpp>
+#include <poolx/interop/xtensor_threads.hpp>
 #include <poolx/tensor/overlap.hpp>
 
 #include <xtensor/containers/xarray.hpp>
@@ -10,11 +11,6 @@
 #include <memory>
 
 namespace poolx::detail {
-
-template <class A>
-inline constexpr bool is_xfunction = false;
-template <class F, class... Argument>
-inline constexpr bool is_xfunction<xt::xfunction<F, Argument...>> = true;
 
 /// Whether an xtensor expression reads an array between two addresses. xtensor's own test takes the first and the last
 /// element of a view for its bounds, and says yes to all that it does not know.
@@ -51,12 +47,14 @@ struct xexpression_op {
     /// It owns a temporary, and only points to an expression that has a name.
     std::shared_ptr<const A> source;
     poolx::shape<L::rank> extents;
+    bool is_shareable = false;
 
     poolx::shape<L::rank> shape() const { return extents; }
 
     value_type at(const poolx::shape<L::rank>& position) const {
         std::array<std::size_t, L::rank> indices{};
         for (std::size_t axis = 0; axis <= last; ++axis) indices[axis] = static_cast<std::size_t>(position[axis]);
+        const auto turn = wait_for_turn();
         return source->element(indices.begin(), indices.end());
     }
 
@@ -68,6 +66,7 @@ struct xexpression_op {
     }
 
     void fill(const box<L::rank>& part, value_type* target, const poolx::shape<L::rank>& strides) const {
+        const auto turn = wait_for_turn();
         const poolx::shape<L::rank> dense = detail::dense_strides(extents);
         const bool is_linear = strides[last] == 1 && is_row_major(dense);
         poolx::shape<L::rank> row;
@@ -85,6 +84,11 @@ struct xexpression_op {
     }
 
 private:
+    std::unique_lock<std::recursive_mutex> wait_for_turn() const {
+        if (is_shareable) return {};
+        return std::unique_lock(detail::xtensor_mutex());
+    }
+
     /// As xtensor asks before it assigns element after element.
     bool is_row_major(const poolx::shape<L::rank>& dense) const {
         xt::svector<std::size_t> broadcast(L::rank, std::numeric_limits<std::size_t>::max());
