@@ -23,6 +23,7 @@ struct scalar_algebra {
     static constexpr index_t capacity = std::same_as<state, typename Reducer::total> ? unlimited : float_capacity;
     static constexpr reducer_traits traits{
         .state_bytes = sizeof(state), .commutative = Reducer::commutative, .divides = true};
+    static constexpr bool adds = std::floating_point<state> && std::same_as<Reducer, shares_sum_reducer<output>>;
 
     const Reducer& reducer;
 
@@ -181,6 +182,7 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
     explicit float_sum_algebra(const void* /*op*/) {}
 
     POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) { return a + b; }
+    static constexpr bool adds = true;
     static State identity() { return 0; }
 
     POOLX_DETAIL_INLINE static quotient divisor(index_t n) {

@@ -5,10 +5,14 @@
 //   source, read(from, tap_number, beside, count)
 //   merge(a, b), merge(a, b, c)
 //   write(target, beside, v, count)
+// and may have
+//   start(from, tap_number, count), if the first tap is not read as the others are
+//   sum_in(v), if it adds floating-point values, which is then done in blocks
 #pragma once
 
 #include <poolx/cpu/simd/shuffles.hpp>
 #include <poolx/cpu/traffic.hpp>
+#include <poolx/tensor/long_sum.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -33,9 +37,22 @@ POOLX_DETAIL_INLINE void for_each_group(const sweep& s, index_t cost, traffic& s
     }
 }
 
+template <class Fold, class Element, class Count>
+POOLX_DETAIL_INLINE typename Fold::vector read_first(const Fold& fold, const Element* from, index_t number,
+                                                     index_t beside, Count count) {
+    if constexpr (requires { fold.start(from, number, count); }) {
+        return fold.start(from, number, count);
+    } else {
+        return fold.read(from, number, beside, count);
+    }
+}
+
 /// Any number of taps. The loop over them is shared by `Slots` vectors.
-template <index_t Slots, class Fold, class Count>
+template <index_t Slots, class Fold, bool InBlocks = false, class Count>
 [[gnu::noinline]] void merge_many(const sweep& s, const sweep_memory& memory, const Count count, traffic& shared) {
+    if constexpr (!InBlocks && requires(typename Fold::vector v) { Fold::sum_in(v); }) {
+        if (s.tap_count > sum_block) return host::merge_many<Slots, Fold, true>(s, memory, count, shared);
+    }
     const Fold fold(s, memory, shared);
     const tap* const first = s.taps;
     const tap* const end = first + s.tap_count;
@@ -47,28 +64,48 @@ template <index_t Slots, class Fold, class Count>
         s, Slots * (s.tap_count + 2), shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
             const auto beside = [&](index_t i)
                                     POOLX_DETAIL_INLINED { return at.beside + (i == 0 ? 0 : s.slots[i].beside); };
-            const auto reader = [&, source = host::opaque(fold.source + at.source)](const tap& t) POOLX_DETAIL_INLINED {
+            const auto* const source = host::opaque(fold.source + at.source);
+            const auto reader = [&](const tap& t) POOLX_DETAIL_INLINED {
                 return [&, from = host::opaque(source + t.offset)](index_t i) POOLX_DETAIL_INLINED {
                     return fold.read(from + source_slots[i], t.number, beside(i), count);
                 };
             };
-            typename Fold::vector v[Slots]{};
-            if (first != end) [[likely]] {
-                const auto a = reader(*first);
-                POOLX_DETAIL_UNROLL
-                for (index_t i = 0; i < Slots; ++i) v[i] = a(i);
-                const tap* t = first + 1;
-                for (; t < end - 1; t += 2) {
+            typename Fold::vector v[Slots];
+            const auto merge_pairs = [&](const tap*& t, const tap* stop) POOLX_DETAIL_INLINED {
+                for (; t < stop - 1; t += 2) {
                     const auto b = reader(t[0]);
                     const auto c = reader(t[1]);
                     POOLX_DETAIL_UNROLL
                     for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], b(i), c(i));
+                }
+            };
+            if (first != end) [[likely]] {
+                const auto* const from = host::opaque(source + first->offset);
+                POOLX_DETAIL_UNROLL
+                for (index_t i = 0; i < Slots; ++i)
+                    v[i] = host::read_first(fold, from + source_slots[i], first->number, beside(i), count);
+                const tap* t = first + 1;
+                if constexpr (InBlocks) {
+                    using sum = std::remove_reference_t<decltype(Fold::sum_in(v[0]))>;
+                    long_sum<sum> sums[Slots];
+                    while (end - t > 1) {
+                        merge_pairs(t, t + lesser(end - t, sum_block));
+                        POOLX_DETAIL_UNROLL
+                        for (index_t i = 0; i < Slots; ++i) sums[i].add_block(std::exchange(Fold::sum_in(v[i]), sum{}));
+                    }
+                    POOLX_DETAIL_UNROLL
+                    for (index_t i = 0; i < Slots; ++i) Fold::sum_in(v[i]) = sums[i].total();
+                } else {
+                    merge_pairs(t, end);
                 }
                 if (t != end) {
                     const auto b = reader(*t);
                     POOLX_DETAIL_UNROLL
                     for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], b(i));
                 }
+            } else {
+                POOLX_DETAIL_UNROLL
+                for (index_t i = 0; i < Slots; ++i) v[i] = typename Fold::vector{};
             }
             POOLX_DETAIL_UNROLL
             for (index_t i = 0; i < Slots; ++i)
@@ -99,10 +136,11 @@ template <class Fold, index_t Taps, bool Halves = false>
     POOLX_DETAIL_UNROLL
     for (index_t t = 0; t < Taps; ++t) taps[t] = {s.taps[t].offset - s.taps[0].offset, s.taps[t].number};
     const auto merged = [&](const auto* from, index_t beside) POOLX_DETAIL_INLINED {
-        const auto read = [&, first = host::opaque(from)](index_t t) POOLX_DETAIL_INLINED {
-            return fold.read(first + (t == 0 ? 0 : taps[t].offset), taps[t].number, beside, all_lanes{});
+        const auto* const first = host::opaque(from);
+        const auto read = [&](index_t t) POOLX_DETAIL_INLINED {
+            return fold.read(first + taps[t].offset, taps[t].number, beside, all_lanes{});
         };
-        typename Fold::vector v = read(0);
+        typename Fold::vector v = host::read_first(fold, first, taps[0].number, beside, all_lanes{});
         POOLX_DETAIL_UNROLL
         for (index_t t = 1; t + 1 < Taps; t += 2) v = fold.merge(v, read(t), read(t + 1));
         if constexpr (Taps % 2 == 0) v = fold.merge(v, read(Taps - 1));
@@ -264,6 +302,11 @@ public:
         } else {
             return merge(a, merge(b, c));
         }
+    }
+    POOLX_DETAIL_INLINE static vector& sum_in(vector& v)
+        requires Algebra::adds
+    {
+        return v;
     }
 
     template <class Count>

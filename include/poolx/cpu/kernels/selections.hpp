@@ -29,6 +29,7 @@ public:
 
     POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) { return a + b; }
     POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b, const vector& c) { return a + b + c; }
+    POOLX_DETAIL_INLINE static vector& sum_in(vector& v) { return v; }
 
     template <class Count>
     POOLX_DETAIL_INLINE void write(std::byte* to, index_t /*beside*/, const vector& v, Count count) const {
