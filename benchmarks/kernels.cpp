@@ -68,8 +68,7 @@ const mean_reducer<std::uint8_t> byte_mean{};
 const double no_tolerance = 0;
 const mode_rule<std::uint32_t> plain_mode{};
 const custom_reducer<float, variance<float>> plain_variance{};
-const float zeros[32]{};
-const weighting<float> no_weights{zeros, false};
+const weighting no_weights{};
 
 BENCHMARK_CAPTURE(merge, max_f32, (fastest<extreme_reducer<float, max_ranking>>))->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, max_f16, (fastest<extreme_reducer<px::half, max_ranking>>))->Apply(sweeps);

@@ -46,8 +46,10 @@ void check_weighted(sizes reach = modest) {
         if (t.kind == content::special) t.kind = content::noise;
         const px::window<2> w = t.window;
         reference::weights lists(2);
+        const index_t least = t.one_in(2) ? 1 : -3;
         for (std::size_t axis = 0; axis < 2; ++axis) {
-            for (index_t j = 0; j < w.size[axis]; ++j) lists[axis].push_back(static_cast<double>(t.between(1, 9)));
+            for (index_t j = 0; j < w.size[axis]; ++j)
+                lists[axis].push_back(static_cast<double>(std::max<index_t>(t.between(least, 9), 0)));
         }
         const auto x = t.make<T, L>(t.shape);
         const auto v = px::variable<0>(x.view);

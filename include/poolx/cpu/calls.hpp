@@ -4,6 +4,7 @@
 #include <poolx/tensor/index_math.hpp>
 
 #include <cstddef>
+#include <span>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
@@ -60,6 +61,22 @@ inline constexpr index_t group_slots = 4;
 /// From two taps up to so many, a row of merges may take every other source.
 inline constexpr index_t most_paired_taps = 4;
 
+/// What a weighted kernel takes from its node.
+struct weighting {
+    /// See `weight_places`.
+    std::span<const double> table;
+    /// A window without weight gives NaN rather than 0.
+    bool empty_is_nan = false;
+};
+
+struct sweep_weights {
+    /// What the sum is divided by.
+    double total = 1;
+    bool is_mean = false;
+    /// Some weight is too small for the element type, so the taps have the square roots, to be applied twice.
+    bool are_roots = false;
+};
+
 /// Rows of targets that all merge the same taps. Distances count elements.
 struct sweep {
     const tap* taps;
@@ -79,6 +96,7 @@ struct sweep {
     /// Each divisor is `divisor` times the count that lies beside its target.
     bool has_counts;
     index_t divisor;
+    sweep_weights weights;
 
     /// Where a group's vectors lie, and how far a group reaches. The last in each direction starts early.
     offsets slots[group_slots];
@@ -176,7 +194,7 @@ struct reducer_traits {
     bool divides = false;
     /// It uses the taps' numbers.
     bool numbered = false;
-    /// A tap's number is its place in a list of each axis's weights, and no tap can stand for several.
+    /// Its op is a `weighting`, a tap's number holds its weight, and no tap can stand for several.
     bool weighted = false;
     /// A tap may be merged twice.
     bool idempotent = false;

@@ -79,7 +79,7 @@ struct axis_geometry {
     }
 
     /// The windows that lie wholly inside the input, evenly spaced.
-    constexpr progression interior() const {
+    POOLX_HOST_DEVICE constexpr progression interior() const {
         if (adaptive) return {};
         const index_t first = ceil_div(before, stride);
         const index_t end = lesser(ceil_div(greater(input + before - span() + 1, 0), stride), output);

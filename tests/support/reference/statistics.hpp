@@ -56,7 +56,7 @@ inline std::vector<double> shares(const weights& lists, const placed_window& w) 
             weight *= (*list)[number % list->size()];
     }
     const double total = sum(all);
-    for (double& weight : all) weight /= total;
+    for (double& weight : all) weight = weight == 0 ? 0 : weight / total;
     return all;
 }
 
@@ -64,7 +64,7 @@ inline array<double> weighted_avg_pool(const array<double>& x, const plan& p, co
     return reduce(x, p, [&](auto& values, const placed_window& w) {
         const std::vector<double> parts = shares(lists, w);
         for (std::size_t t = 0; t < parts.size(); ++t) values[t] *= parts[t];
-        return sum(values);
+        return sum(parts) == 0 ? std::nan("") : sum(values);
     });
 }
 

@@ -17,6 +17,7 @@ struct pool_request {
     /// If an axis is cut into chunks, the targets stay states, unless they are winners.
     chunking chunks{};
     alignas(8) std::byte identity[most_identity_bytes]{};
+    std::span<const double> weights{};
 };
 
 /// Boxes with equal keys along every axis have the same program.
@@ -110,6 +111,7 @@ public:
         std::uint64_t hash = reinterpret_cast<std::uintptr_t>(r.kernels);
         for (std::size_t axis = 0; axis < r.rank; ++axis)
             hash = hash * 33 + static_cast<std::uint64_t>(r.windows[axis].input + 1021 * r.windows[axis].output);
+        for (const double weight : r.weights) hash = hash * 33 + std::bit_cast<std::uint64_t>(weight);
         known_pool*& bucket = buckets_[hash * 0x9e3779b97f4a7c15U >> 58];
         for (known_pool* known = bucket; known != nullptr; known = known->next) {
             if (known->hash == hash && is_same(known->request, r) && has_kernels(*known, *r.kernels)) return *known;
@@ -155,7 +157,7 @@ private:
         for (std::size_t axis = 0; axis < a.rank; ++axis) {
             if (a.windows[axis] != b.windows[axis]) return false;
         }
-        return true;
+        return a.weights.empty() || std::memcmp(a.weights.data(), b.weights.data(), a.weights.size_bytes()) == 0;
     }
 
     POOLX_DETAIL_INLINE static index_t place_of(const known_pool& pool, std::size_t axis, const region& part) {
@@ -190,6 +192,11 @@ private:
         std::memcpy(&pool.state, r.kernels->state, sizeof pool.state);
         for (std::size_t axis = 0; axis < r.rank; ++axis) pool.windows[axis] = r.windows[axis];
         pool.request.windows = pool.windows;
+        if (!r.weights.empty()) {
+            double* kept = plans_.list<double>(static_cast<index_t>(r.weights.size()));
+            std::memcpy(kept, r.weights.data(), r.weights.size_bytes());
+            pool.request.weights = {pool.plan.weights = kept, r.weights.size()};
+        }
         make_plan(pool.plan, r.kernels->traits, r.rank, r.windows, r.way, r.count_padding, r.chunks);
         for (std::size_t axis = 0; axis < r.rank; ++axis) pool.regular[axis] = pool.plan.lines[axis].regular();
         return *(bucket = &pool);

@@ -144,6 +144,7 @@ private:
 
     static known_pool& find_plan(plan_store& plans, pool_request request, const void* op) {
         if (request.kernels->traits.has_identity) request.kernels->make_identity(op, request.identity);
+        if (request.kernels->traits.weighted) request.weights = static_cast<const weighting*>(op)->table;
         return plans.find(request);
     }
 

@@ -216,7 +216,7 @@ constexpr byte_kernels make_table(key::bytes /*key*/) {
 
 /// The kernels of a fold whose taps have numbers.
 template <class T, class Fold>
-constexpr reducer_kernels make_fold_table() {
+constexpr reducer_kernels make_fold_table(sweep_kernel* kernel = merge_taps<Fold>) {
     return {{.lanes = Fold::lanes,
              .state_bytes = sizeof(T),
              .commutative = true,
@@ -226,7 +226,7 @@ constexpr reducer_kernels make_fold_table() {
              .numbered = true,
              .weighted = Fold::separable},
             &element_type_of<T>,
-            merge_taps<Fold>,
+            kernel,
             nullptr,
             unlimited};
 }
@@ -243,7 +243,7 @@ constexpr reducer_kernels make_table(key::ties<T> /*key*/) {
 
 template <class T>
 constexpr reducer_kernels make_table(key::weighted<T> /*key*/) {
-    return make_fold_table<T, weighted_fold<T>>();
+    return make_fold_table<T, weighted_fold<T, false>>(weighted_sweep<T>);
 }
 
 #endif

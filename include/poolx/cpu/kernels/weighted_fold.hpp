@@ -1,65 +1,97 @@
-// One axis of a weighted sum or mean. A tap's number is the place of its weight.
+// One axis of a weighted mean, or of its transpose. A tap's number holds the bits of its weight.
+//
+// The sum is of deviations from a base, so a flat window comes out exactly. The base is the first tap, which is the
+// heaviest, where that is finite and the second agrees with it. Elsewhere it is 0: an outlier would cost accuracy.
 #pragma once
 
 #include <poolx/cpu/kernels/merge.hpp>
 #include <poolx/cpu/simd/lane_ops.hpp>
 
-namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
-
-template <class T>
-struct weighting {
-    const T* weights;
-    bool mean;
-};
-
 #ifdef POOLX_DETAIL_LANES
 
-template <class T>
+namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
+
+template <class T, bool Roots>
 class weighted_fold {
+    using bits = typename float_bits<T>::type;
+
 public:
-    using vector = raw<T>;
+    /// The base, and the weighted sum of what the taps lack of it.
+    struct vector {
+        static constexpr std::size_t count = 2;
+        raw<T> parts[count];
+    };
     static constexpr index_t lanes = lanes_of<T>;
     static constexpr bool separable = true;
     static constexpr bool has_beside = false;
     static constexpr index_t target_size = sizeof(T);
+
+    struct term {
+        raw<T> value;
+        raw<T> weight;
+
+        POOLX_DETAIL_INLINE raw<T> lack(const raw<T>& of) const {
+            return Roots ? host::in_register((of - value) * weight) : of - value;
+        }
+    };
 
     const T* source;
     std::byte* target;
 
     POOLX_DETAIL_INLINE weighted_fold(const sweep& s, const sweep_memory& memory, traffic& shared)
         : source(static_cast<const T*>(memory.source)), target(static_cast<std::byte*>(memory.target)),
-          terms_(*static_cast<const weighting<T>*>(memory.op)), total_(host::splat(total_of(s, terms_))),
-          reciprocal_(1 / total_), streamed_(host::streams_target(s, target, sizeof(T), shared)) {}
+          total_(host::splat(s.tap_count == 0 && static_cast<const weighting*>(memory.op)->empty_is_nan
+                                 ? detail::quiet_nan<T>()
+                                 : static_cast<T>(s.weights.total))),
+          agreement_(host::splat<bits>(s.weights.is_mean ? 0 : impossible_difference)),
+          to_second_(s.tap_count < 2 ? 0 : s.taps[1].offset - s.taps[0].offset),
+          streamed_(host::streams_target(s, target, sizeof(T), shared)) {}
 
     template <class Count>
-    POOLX_DETAIL_INLINE vector read(const T* from, index_t number, index_t /*beside*/, Count count) const {
-        return host::in_register(host::load_lanes<T>(from, count) * terms_.weights[number]);
+    POOLX_DETAIL_INLINE term read(const T* from, index_t number, index_t /*beside*/, Count count) const {
+        return {host::load_lanes<T>(from, count), host::as<raw<T>>(host::splat(static_cast<bits>(number)))};
     }
-    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) { return a + b; }
-    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b, const vector& c) { return a + (b + c); }
+    template <class Count>
+    POOLX_DETAIL_INLINE vector start(const T* from, index_t number, Count count) const {
+        term first = read(from, number, 0, count);
+        first.value = host::in_register(first.value);
+        const auto agrees =
+            host::as<raw<bits>>(first.value - host::load_lanes<T>(from + to_second_, count)) == agreement_;
+        const raw<T> base = host::as<raw<T>>(host::as<raw<bits>>(first.value) & agrees);
+        return {{base, host::in_register(first.lack(base) * first.weight)}};
+    }
+    POOLX_DETAIL_INLINE static vector merge(const vector& a, const term& b) {
+        return {{a.parts[0], host::multiply_add(b.lack(a.parts[0]), b.weight, a.parts[1])}};
+    }
+    POOLX_DETAIL_INLINE static vector merge(const vector& a, const term& b, const term& c) {
+        const raw<T>& base = a.parts[0];
+        return {{base,
+                 a.parts[1] + host::multiply_add(c.lack(base), c.weight, host::in_register(b.lack(base) * b.weight))}};
+    }
+    POOLX_DETAIL_INLINE static raw<T>& sum_in(vector& v) { return v.parts[1]; }
 
     template <class Count>
     POOLX_DETAIL_INLINE void write(std::byte* to, index_t /*beside*/, const vector& v, Count count) const {
-        host::store_lanes<T>(reinterpret_cast<T*>(to), terms_.mean ? host::quotient(v, total_, reciprocal_) : v, count,
-                             streamed_);
+        host::store_lanes<T>(reinterpret_cast<T*>(to), v.parts[0] - v.parts[1] / total_, count, streamed_);
     }
 
 private:
-    /// In the order of the merges, so that the mean of ones is exactly 1.
-    [[gnu::noinline]] static T total_of(const sweep& s, weighting<T> terms) {
-        if (!terms.mean) return 1;
-        const auto weight = [&](index_t t) { return t < s.tap_count ? terms.weights[s.taps[t].number] : 0; };
-        T total = weight(0);
-        for (index_t t = 1; t < s.tap_count; t += 2) total += weight(t) + weight(t + 1);
-        return total;
-    }
+    /// A signalling NaN.
+    static constexpr bits impossible_difference = float_bits<T>::infinity + 1;
 
-    weighting<T> terms_;
-    vector total_;
-    vector reciprocal_;
+    raw<T> total_;
+    raw<bits> agreement_;
+    index_t to_second_;
     bool streamed_;
 };
 
-#endif
+template <class T>
+void weighted_sweep(const sweep& s, const sweep_memory& memory, traffic& shared) {
+    if (!s.weights.are_roots) return host::merge_taps<weighted_fold<T, false>>(s, memory, shared);
+    if (s.length < lanes_of<T>) return host::merge_many<1, weighted_fold<T, true>>(s, memory, s.length, shared);
+    host::merge_many<group_slots, weighted_fold<T, true>>(s, memory, all_lanes{}, shared);
+}
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD
+
+#endif

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poolx/cpu/lower/lower_gradients.hpp>
+#include <poolx/cpu/lower/lower_weighted.hpp>
 #include <poolx/detail/sameness.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {

@@ -24,17 +24,6 @@ step& lower_op(graph& steps, const spread_op<T, L>& op, typed<T> dy) {
     return host::add_spread(steps, op.windows.axes, op.mean, op.count_padding, dy);
 }
 
-template <class T, class L>
-step& lower_op(graph& steps, const weighted_spread_op<T, L>& op, typed<T> dy, typed<T> weights) {
-    if constexpr (has_weighted_kernels<T>) {
-        const void* terms = host::keep_weighting(steps, weights, false);
-        return host::add_weighted<T>(steps, call_of("weighted spread", op.windows.axes, terms, direction::spread),
-                                     dy.s);
-    } else {
-        return host::add_each_element(steps, "weighted spread", no_vectors, op, dy, weights);
-    }
-}
-
 template <class T, class L, bool Overwrite, class Tap>
 step& lower_op(graph& steps, const route_op<T, L, Overwrite>& op, typed<Tap> taps, typed<T> dy) {
     using sum = typename route_op<T, L, Overwrite>::accumulator;

@@ -5,7 +5,6 @@
 #include <poolx/detail/ops/broadcast_ops.hpp>
 #include <poolx/detail/ops/extension_ops.hpp>
 #include <poolx/detail/ops/remap_ops.hpp>
-#include <poolx/detail/ops/weighted_ops.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -26,12 +25,6 @@ step& lower_op(graph& steps, const zeros_op<T, L, host_space>& op) {
 template <class T, class L>
 step& lower_op(graph& steps, const constant_op<T, L, host_space>& op) {
     return host::add_constant<T>(steps, op.extents, &op.value);
-}
-
-template <class T>
-step& lower_op(graph& steps, const list_op<T, host_space>& op) {
-    return host::add_tensor(steps, host::element_of<T>(), 1, host::to_dims(op.shape(), 1), op.list->data(),
-                            filled<most_axes>(1));
 }
 
 /// An op without operands that writes its own boxes, as that of another library's expression does.

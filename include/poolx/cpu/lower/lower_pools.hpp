@@ -137,30 +137,6 @@ step& lower_op(graph& steps, const matching_tap_op<L>& op, typed<T> chosen, type
     return host::add_each_element(steps, "taps of values", "it has no kernel", op, chosen, x);
 }
 
-template <class T>
-concept has_weighted_kernels = is_compiled<key::weighted<T>> || has_lanes<T>;
-
-template <class T>
-step& add_weighted(graph& steps, const pool_call& call, step& x) {
-    return host::add_passes(steps, call, host::kernels<key::weighted<T>>(), host::element_of<T>(), {&x});
-}
-
-template <class T>
-const void* keep_weighting(graph& steps, typed<T> weights, bool mean) {
-    return &host::keep(steps, weighting<T>{static_cast<const T*>(host::first_of_tensor(weights.s)), mean});
-}
-
-template <class T, class L>
-step& lower_op(graph& steps, const weighted_op<T, L>& op, typed<T> x, typed<T> weights) {
-    if constexpr (has_weighted_kernels<T>) {
-        const pool_call call = call_of("weighted pool", op.windows.axes, host::keep_weighting(steps, weights, op.mean));
-        return op.mean ? host::add_safe_from_overflow<T, 1, add_weighted<T>>(steps, call, x.s)
-                       : host::add_weighted<T>(steps, call, x.s);
-    } else {
-        return host::add_each_element(steps, "weighted pool", no_vectors, op, x, weights);
-    }
-}
-
 template <class T, class L, class Tap>
 step& lower_op(graph& steps, const pick_op<T, L>& op, typed<Tap> taps, typed<T> v) {
     return host::add_pick(steps, {host::element_of<T>(), op.windows.axes, pick<T, Tap>}, host::keep_element<T>(steps),

@@ -28,6 +28,8 @@ struct line {
     /// A long window is cut into chunks of `chunk_taps`, and each is a target.
     index_t chunks = 1;
     index_t chunk_taps = 0;
+    /// A window that a border clips gives its taps other shares.
+    bool weighted = false;
 
     bool merges() const { return way != direction::counted && (windows.pools() || windows.before != 0); }
     bool even() const { return !windows.adaptive && chunks == 1; }
@@ -87,8 +89,9 @@ struct line {
         if (!windows.pools()) return {0, windows.output, 1};
         if (!even()) return {};
         if (way != direction::spread) return windows.interior();
-        const index_t first = greater(windows.span() - windows.stride - windows.before, 0);
-        const index_t end = lesser(windows.output * windows.stride - windows.before, windows.input);
+        const progression alike = weighted ? windows.interior() : progression{0, windows.output, 1};
+        const index_t first = greater(windows.start(alike.first - 1) + windows.span(), 0);
+        const index_t end = lesser(windows.start(alike.first + alike.count), windows.input);
         return {first, greater(end - first, 0), 1};
     }
     index_t period() const { return way == direction::spread ? windows.stride : 1; }

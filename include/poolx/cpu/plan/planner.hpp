@@ -286,6 +286,7 @@ POOLX_DETAIL_BOOKKEEPING inline void make_plan(pool_plan& plan, const reducer_tr
     for (std::size_t axis = 0; axis < rank; ++axis) {
         plan.lines[axis] =
             line{axis < chunks.axis ? axis_geometry::untouched(windows[axis].input) : windows[axis], way};
+        plan.lines[axis].weighted = traits.weighted;
         is_empty = is_empty || windows[axis].input == 0;
     }
     if (line& cut = plan.lines[chunks.axis]; chunks.count > 1 && cut.is_one_window() && !traits.numbered) {

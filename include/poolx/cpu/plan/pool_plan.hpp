@@ -37,6 +37,8 @@ struct pool_plan {
     std::size_t rank;
     line lines[most_axes];
     reducer_traits traits;
+    /// See `weight_places`.
+    const double* weights = nullptr;
     bool count_padding = false;
     /// False if the targets stay states.
     bool finishes = true;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <poolx/cpu/plan/arena.hpp>
-#include <poolx/cpu/plan/pool_plan.hpp>
+#include <poolx/cpu/plan/weigh.hpp>
 
 #include <cstring>
 
@@ -124,13 +124,14 @@ public:
     }
 
     POOLX_DETAIL_BOOKKEEPING void sweep_over(buffer from, buffer to, const offsets& first, loop_nest& nest,
-                                             const tap* taps, index_t tap_count, index_t divisor = 1) {
+                                             const tap* taps, index_t tap_count, index_t divisor = 1,
+                                             const sweep_weights& weights = {}) {
         const reducer_traits& traits = plan_.traits;
         const bool lifts = from == buffer::source;
         const bool finishes = to == buffer::target && plan_.finishes;
         nest.simplify();
-        const bool halves = traits.can_halve(tap_count) && nest.at(0).step.source == 2 && nest.at(0).step.target == 1 &&
-                            nest.at(0).count >= traits.lanes;
+        const bool halves = traits.can_halve(tap_count) && !weights.are_roots && nest.at(0).step.source == 2 &&
+                            nest.at(0).step.target == 1 && nest.at(0).count >= traits.lanes;
         if (tap_count == 1 && traits.separable && !traits.numbered && (!lifts || traits.plain_input) &&
             (!finishes || traits.plain_output))
             return copy(from, to, {first.source + taps->offset, first.target, 0}, nest, false);
@@ -166,6 +167,7 @@ public:
         s.makes_chunks = finishes && plan_.makes_chunks;
         s.has_counts = has_counts;
         s.divisor = divisor;
+        s.weights = weights;
         form_groups(s, traits.lanes);
         instruction& added = append(body_end_, from, to, first, nest);
         added.merge = &s;
@@ -263,27 +265,26 @@ private:
     template <class F>
     void for_each_tap(std::size_t axis, index_t number_unit, const F& f) const {
         const segment& s = chosen_[axis];
-        index_t first_weight = 0;
-        for (std::size_t earlier = 0; earlier < axis; ++earlier) first_weight += plan_.lines[earlier].windows.size;
         index_t tier = order_->tiers;
         for (index_t done = 0; done < s.taps.count; done += index_t{1} << 2 * tier) {
             if (plan_.traits.idempotent && done > 0) done = lesser(done, s.taps.count - (index_t{1} << 2 * tier));
             while (done + (index_t{1} << 2 * tier) > s.taps.count) --tier;
             const index_t up = tier == 0 ? 0 : order_->first_tier + (tier - 1) * order_->tier_distance;
             const index_t number = s.first_number + done * s.number_step;
-            f(tap{done * s.taps.step * from_->strides[axis] + up,
-                  plan_.traits.weighted ? first_weight + number : number * number_unit});
+            f(tap{done * s.taps.step * from_->strides[axis] + up, number * number_unit});
         }
     }
 
     POOLX_DETAIL_BOOKKEEPING void emit(const offsets& at, index_t divisor) {
         static_assert(tier_base == 4);
         index_t count = order_->more_taps.count;
+        std::size_t last_axis = most_axes;
         for (std::size_t axis = 0; axis < plan_.rank; ++axis) {
             if (order_->lines[axis] == nullptr) continue;
             index_t along = 0;
             for_each_tap(axis, 0, [&](tap /*each*/) { ++along; });
             count *= along;
+            last_axis = axis;
         }
         tap* taps = memory_.list<tap>(count);
         index_t length = lesser(order_->more_taps.count, count);
@@ -306,7 +307,9 @@ private:
         }
         loop_nest nest;
         for (std::size_t level = nest_.depth; level-- > 0;) nest.loops[nest.depth++] = nest_.loops[level];
-        sweep_over(from_->in, to_->in, at, nest, taps, count, divisor);
+        sweep_weights weights;
+        if (plan_.traits.weighted) weights = weigh(plan_, last_axis, chosen_[last_axis % most_axes], taps, count);
+        sweep_over(from_->in, to_->in, at, nest, taps, count, divisor, weights);
     }
 
     const pool_plan& plan_;

@@ -21,7 +21,8 @@ public:
             out_.merge(current_, target_, nothing);
             return out_.result();
         }
-        if (plan_.pass_count == 0) move(current_, target_);
+        if (plan_.pass_count == 0 && plan_.traits.weighted) out_.merge(current_, target_, {});
+        if (plan_.pass_count == 0 && !plan_.traits.weighted) move(current_, target_);
         for (std::size_t number = 0; number < plan_.pass_count; ++number) {
             const pass& p = plan_.passes[number];
             if (is_turned(number) && (number == 0 || !is_turned(number - 1)))

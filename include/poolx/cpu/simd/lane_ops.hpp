@@ -130,6 +130,17 @@ POOLX_DETAIL_INLINE auto beats(const V& a, const V& b) {
     }
 }
 
+/// a * b + c. It is fused everywhere or nowhere, so that all kernels give the same bits.
+template <class V>
+POOLX_DETAIL_INLINE V multiply_add(const V& a, const V& b, const V& c) {
+#if (defined(__AVX2__) && defined(__FMA__)) || defined(__aarch64__)
+    using lane = lane_of<V>;
+    return host::to_raw(xsimd::fma(host::to_batch<lane>(a), host::to_batch<lane>(b), host::to_batch<lane>(c)));
+#else
+    return host::in_register(a * b) + c;
+#endif
+}
+
 /// a / b, given the rounded reciprocal of b. One correction makes the product the rounded quotient.
 template <class V>
 POOLX_DETAIL_INLINE V quotient(const V& a, const V& b, [[maybe_unused]] const V& reciprocal) {

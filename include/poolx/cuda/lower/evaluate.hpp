@@ -11,7 +11,7 @@
 #include <poolx/cuda/lower/reduce.hpp>
 #include <poolx/cuda/lower/remap.hpp>
 #include <poolx/cuda/lower/transposed.hpp>
-#include <poolx/detail/ops/weighted_ops.hpp>
+#include <poolx/kinds/weighted.hpp>
 
 namespace poolx::detail::gpu {
 

@@ -90,25 +90,6 @@ struct gradient_rule<detail::mode_op<T, L>> {
 };
 
 template <class T, class L>
-struct gradient_rule<detail::weighted_op<T, L>> {
-    template <std::size_t I, class X>
-    static auto backward(const auto& op, const auto& dy, const X& x, const auto& weights) {
-        const auto totals =
-            detail::make_node(detail::weighted_op<T, L>{{{op.windows}}, false}, detail::ones<X>(x.shape()), weights);
-        const auto shares = poolx::map(detail::either_fn{{}, op.mean}, dy / totals, dy);
-        return detail::make_node(detail::weighted_spread_op<T, L>{{{op.windows}}}, shares, weights);
-    }
-};
-
-template <class T, class L>
-struct gradient_rule<detail::weighted_spread_op<T, L>> {
-    template <std::size_t I>
-    static auto backward(const auto& op, const auto& dy, const auto& /*values*/, const auto& weights) {
-        return detail::make_node(detail::weighted_op<T, L>{{{op.windows}}, false}, dy, weights);
-    }
-};
-
-template <class T, class L>
 struct gradient_rule<detail::extend_op<T, L>> {
     static auto backward(const auto& op, const auto& dy, const auto& /*x*/) {
         box<L::rank> unrepeated;

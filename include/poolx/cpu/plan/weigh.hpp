@@ -1,0 +1,64 @@
+// Gives the taps of a weighted sweep their weights, as `weighted_fold` takes them.
+#pragma once
+
+#include <poolx/cpu/plan/pool_plan.hpp>
+#include <poolx/tensor/long_sum.hpp>
+#include <poolx/window/weight_places.hpp>
+
+#include <bit>
+#include <cmath>
+#include <limits>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
+
+/// The taps are those of `along`, on one axis. Drops those of weight 0, and puts the heaviest first.
+POOLX_DETAIL_BOOKKEEPING inline sweep_weights weigh(const pool_plan& plan, std::size_t axis, const segment& along,
+                                                    tap* taps, index_t& count) {
+    weight_places places;
+    index_t end = 0;
+    for (std::size_t other = 0; other < plan.rank; ++other) {
+        const weight_places those(plan.lines[other].windows, end);
+        // An axis of one tap has no pass of its own.
+        if (!plan.lines[other].merges() && plan.weights[end] == 0) count = 0;
+        if (other == axis) places = those;
+        end = those.end();
+    }
+    const bool merges = axis < plan.rank;
+    const bool spreads = plan.lines[0].way == direction::spread;
+    const auto weight = [&](index_t t) {
+        return merges ? plan.weights[places.weight(along.first_number + t * along.number_step)] : 1;
+    };
+    index_t heaviest = 0;
+    for (index_t t = 1; t < count; ++t) heaviest = weight(t) > weight(heaviest) ? t : heaviest;
+    if (count == 0 || weight(heaviest) == 0) {
+        count = 0;
+        return {};
+    }
+
+    // A mean divides last, and so its weights are only scaled by a power of two, which rounds nothing.
+    const double power = std::ldexp(1.0, std::ilogb(weight(heaviest)));
+    const auto unit = [&](index_t t) {
+        return spreads && merges ? plan.weights[places.total(along.taps.first + t * along.taps.step)] : power;
+    };
+    const bool is_float = plan.traits.state_bytes == sizeof(float);
+    const double least = is_float ? std::numeric_limits<float>::min() : std::numeric_limits<double>::min();
+    bool are_roots = false;
+    for (index_t t = 0; t < count; ++t) are_roots = are_roots || (weight(t) > 0 && weight(t) / unit(t) < least);
+
+    long_sum<double> total;
+    index_t kept = 0;
+    for (index_t t = 0; t < count; ++t) {
+        if (weight(t) == 0) continue;
+        total.add(weight(t) / unit(t));
+        const double share =
+            std::fmax(are_roots ? std::sqrt(weight(t)) / std::sqrt(unit(t)) : weight(t) / unit(t), least);
+        taps[kept] = {taps[t].offset, is_float ? std::bit_cast<std::int32_t>(static_cast<float>(share))
+                                               : std::bit_cast<index_t>(share)};
+        for (index_t place = kept; t == heaviest && place > 0; --place) std::swap(taps[place - 1], taps[place]);
+        ++kept;
+    }
+    count = kept;
+    return {spreads ? 1 : total.total(), !spreads, are_roots};
+}
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE
