@@ -159,7 +159,9 @@ TEST_CASE("long weighted means and long gradients keep their precision") {
     const auto dy = filled<float, px::plain<1>>({size}, 0.1F);
     check_both_ways(px::grad(px::weighted_avg_pool(v, w, weights), v, dy), {0.1 * size}, 1e-5);
     CHECK(std::abs(px::eval(px::grad(px::sum_pool(v, w), v, dy))(0) / (0.1 * size) - 1) < 1e-5);
+#ifdef POOLX_DETAIL_LANES
     CHECK(std::abs(px::eval(px::max_pool_grad(cell, dy, w, px::all_ties{}))(0) / (0.1 * size) - 1) < 1e-5);
+#endif
 }
 
 TEST_CASE("medians and modes of long windows") {

@@ -72,7 +72,9 @@ public:
 
     template <class Count>
     POOLX_DETAIL_INLINE void write(std::byte* to, index_t /*beside*/, const vector& v, Count count) const {
-        host::store_lanes<T>(reinterpret_cast<T*>(to), v.parts[0] - v.parts[1] / total_, count, streamed_);
+        // Hidden, or -ffast-math would take the empty sum over NaN for 0.
+        const raw<T> sum = host::in_register(v.parts[1]);
+        host::store_lanes<T>(reinterpret_cast<T*>(to), v.parts[0] - sum / total_, count, streamed_);
     }
 
 private:
