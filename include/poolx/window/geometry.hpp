@@ -70,7 +70,10 @@ struct axis_geometry {
         if (dilation == 1) return near;
         progression hits{near.first, 0, 1};
         for (index_t o = near.first; o < near.first + near.count; ++o) {
-            if ((i - start(o)) % dilation != 0) continue;
+            if (const index_t beyond = (i - start(o)) % dilation; beyond != 0) {
+                o += (beyond - 1) / stride;
+                continue;
+            }
             if (hits.count == 1)
                 return {hits.first, ceil_div(near.first + near.count - hits.first, o - hits.first), o - hits.first};
             hits = {o, 1, 1};
