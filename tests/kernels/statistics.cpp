@@ -83,6 +83,11 @@ void check_extension(sizes reach = modest) {
         t.expect(y, grown);
         const sliding w = t.window_on(grown.shape);
         t.expect(px::max_pool(y, w), reference::max_pool(grown, w.plan));
+        if (kind == 3) {
+            // A computed operand, whose far end is made apart.
+            t.expect(px::max_pool(px::extend(x.view + x.view, px::pad(before, after), px::border::wrap), w),
+                     reference::max_pool(reference::map([](wide<T> value) { return 2 * value; }, grown), w.plan));
+        }
         const auto dy = t.make<T, L>(grown.shape);
         reference::array<wide<T>> dx(t.shape);
         for (index_t i = 0; i < sources.size(); ++i) {

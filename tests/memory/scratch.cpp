@@ -179,3 +179,50 @@ TEST_CASE("a dilation far wider than the input needs little scratch") {
     CHECK(peak_bytes([&] { px::assign(y, px::avg_pool(x, w)); }) < 4 * mebibyte);
     CHECK(y(0, 1, 6, 31) == 3);
 }
+
+namespace {
+
+/// Checks the scratch, and some rows against `at`, which knows no tiles.
+template <class E>
+void check_sparse_reads(const E& e) {
+    px::tensor<float, px::plain<2>> y(e.shape());
+    for (const std::size_t workspace : {mebibyte, 256 * mebibyte}) {
+        std::size_t peak = 0;
+        // On a new thread, which has kept no memory from the tests before.
+        std::thread([&] {
+            peak = peak_bytes([&] { px::assign(y, e, {.threads = 1, .workspace_bytes = workspace}); });
+        }).join();
+        CHECK(peak < 6 * mebibyte);
+    }
+    px::index_t wrong = 0;
+    for (const px::index_t i : {px::index_t{0}, y.shape()[0] / 2, y.shape()[0] - 1}) {
+        for (px::index_t j = 0; j < y.shape()[1]; ++j) wrong += y(i, j) == e(i, j) ? 0 : 1;
+    }
+    CHECK(wrong == 0);
+}
+
+} // namespace
+
+TEST_CASE("a tile does not hold what lies between the boxes that it reads") {
+    const auto tiny = distinct<float, px::plain<2>>({8, 8});
+    const auto x = distinct<float, px::plain<2>>({2000, 2000});
+    const auto grown = [](const auto& small, px::index_t by) {
+        return px::extend(small, px::pad(by), px::border::edge);
+    };
+    const px::window<2> far{.size = 3, .stride = 1, .dilation = 1000, .padding = px::same};
+
+    check_sparse_reads(px::max_pool(px::extend(px::relu(x), px::pad(1), px::border::wrap), {.size = 3, .stride = 1}));
+    check_sparse_reads(px::max_pool(grown(tiny, 10'000), {.size = 3, .stride = 1, .dilation = 10'000}));
+    check_sparse_reads(px::max_pool(grown(x, 1000), {.size = 3, .stride = 1, .dilation = 1000}));
+    check_sparse_reads(px::max_pool(grown(tiny, 1'000'000), {.size = 2, .stride = 100'000}));
+    check_sparse_reads(px::max_pool(px::relu(x), far));
+    check_sparse_reads(px::max_pool_grad(px::relu(x), px::relu(x), far));
+}
+
+TEST_CASE("the stored states of chunks cover both ends of a wrapped operand") {
+    const auto x = distinct<float, px::plain<2>>({40, 20'000});
+    const auto maxima = px::max_pool(x, {.size = {1, 20'000}});
+    const auto ends =
+        px::eval(px::slice(px::extend(maxima, px::pad({2, 0}, {0, 0}), px::border::wrap), {{0, 0}, {3, 1}}));
+    CHECK(values(ends) == std::vector{maxima(38, 0), maxima(39, 0), maxima(0, 0)});
+}

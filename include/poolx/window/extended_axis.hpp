@@ -32,7 +32,6 @@ struct extended_axis {
     friend constexpr bool operator==(const extended_axis&, const extended_axis&) = default;
 
     POOLX_HOST_DEVICE constexpr index_t extent() const { return before + input + after; }
-    constexpr bool wraps() const { return !is_constant && border == poolx::border::wrap && before + after > 0; }
 
     /// The sources of the positions from this one on, for as long as they lie evenly.
     POOLX_HOST_DEVICE constexpr progression run(index_t position) const {

@@ -66,7 +66,7 @@ public:
         say(text, &s == &root_ ? "The result: " : "Stored: ", plan.tiles.size(), " x tile ",
             listed_extents{s.rank, tile.extents}, ", threads: ", workers_for(executor_, plan.tiles.size(), plan.work),
             "\n");
-        find_parts(steps_.all(), s, tile, parts);
+        find_parts(steps_.all(), s, tile, parts, &step::reads);
         for (std::size_t number = 0; number <= s.number; ++number) {
             if (is_needed(parts[number])) describe(text, steps_[number], parts[number], number == s.number);
         }

@@ -7,6 +7,7 @@
 #include <poolx/cpu/engine/extension_step.hpp>
 #include <poolx/cpu/engine/follow_steps.hpp>
 #include <poolx/cpu/engine/map_step.hpp>
+#include <poolx/cpu/engine/packed_step.hpp>
 #include <poolx/cpu/engine/rescuer.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): see above
@@ -50,9 +51,6 @@ POOLX_DETAIL_ENTRY step& add_renaming(graph& steps, const renaming& how, step& x
 }
 
 POOLX_DETAIL_ENTRY step& add_extension(graph& steps, const extended_axis* axes, std::byte* filling, step& x) {
-    // A tile at one end reads the other, and all that lies between would be made for it.
-    for (std::size_t axis = 0; axis < x.rank; ++axis)
-        x.stored = x.stored || (axes[axis].wraps() && x.sort != step::kind::view);
     return steps.add<extension_step>({&x}, x.type, x.rank, axes, filling);
 }
 
@@ -65,6 +63,10 @@ POOLX_DETAIL_ENTRY step& add_map(graph& steps, const map_call& call, step* const
 }
 
 POOLX_DETAIL_ENTRY step& add_reduction(graph& steps, const pool_call& call, const reduction_kernels& kernels, step& x) {
+    const auto again = [&kernels](graph& others, const pool_call& packed, step* const* operands) -> step& {
+        return add_reduction(others, packed, kernels, *operands[0]);
+    };
+    if (step* packed = try_packed(steps, {call, kernels.result}, {&x}, again)) return *packed;
     index_t counted = 1;
     for (const axis_geometry* g = call.windows; g != call.windows + x.rank; ++g)
         counted *= call.count_padding ? g->size : lesser(g->size, g->input);
@@ -79,6 +81,10 @@ POOLX_DETAIL_ENTRY step& add_reduction(graph& steps, const pool_call& call, cons
 
 /// Long windows are cut into chunks as those of a pool are. Each chunk's value goes into an array of its own.
 POOLX_DETAIL_ENTRY step& add_winners(graph& steps, const pool_call& call, const winner_kernels& kernels, step& x) {
+    const auto again = [&kernels](graph& others, const pool_call& packed, step* const* operands) -> step& {
+        return add_winners(others, packed, kernels, *operands[0]);
+    };
+    if (step* packed = try_packed(steps, {call, kernels.tap}, {&x}, again)) return *packed;
     const bool fits = widened_geometry(x.rank, call.windows).tap_count() <= kernels.fastest.capacity;
     const chunking chunks = choose_chunks(x.rank, call.windows, 2, false);
     step& winners = steps.add<pool_step>({&x}, call, fits ? kernels.fastest : kernels.widest, kernels.tap, x.rank,
@@ -103,8 +109,12 @@ POOLX_DETAIL_ENTRY step& add_ranking(graph& steps, const pool_call& call, const 
 
 POOLX_DETAIL_ENTRY step& add_passes(graph& steps, const pool_call& call, const reducer_kernels& kernels,
                                     const element_type& result, std::initializer_list<step*> operands) {
-    return steps.add<pool_step>(operands, call, kernels, result, operands.begin()[0]->rank, steps.plans.store,
-                                chunking{});
+    const auto add = [&kernels, &result, count = operands.size()](graph& to, const pool_call& how,
+                                                                  step* const* x) -> step& {
+        return to.link(to.memory.make<pool_step>(how, kernels, result, x[0]->rank, to.plans.store, chunking{}), x,
+                       count);
+    };
+    return add_maybe_packed(steps, {call, result, kernels.traits.weighted}, operands, add);
 }
 
 /// Gathering costs a vector for each window that covers a position; scattering, an element for each window.
@@ -122,11 +132,20 @@ POOLX_DETAIL_ENTRY bool gathering_pays(std::size_t rank, const axis_geometry* wi
 
 POOLX_DETAIL_ENTRY step& add_scatter(graph& steps, const follow_terms& terms, std::byte* zero, step& taps,
                                      step& values) {
-    return steps.add<scatter_step>({&taps, &values}, terms, taps.rank, zero);
+    const auto add = [terms, zero](graph& to, const pool_call& how, step* const* x) -> step& {
+        return to.add<scatter_step>({x[0], x[1]}, follow_terms{terms.result, how.windows, terms.kernel}, x[0]->rank,
+                                    zero);
+    };
+    return add_maybe_packed(steps, {{"scatter", terms.windows, nullptr, false, direction::spread}, terms.result},
+                            {&taps, &values}, add);
 }
 
 POOLX_DETAIL_ENTRY step& add_pick(graph& steps, const follow_terms& terms, std::byte* zero, step& taps, step& values) {
-    return steps.add<pick_step>({&taps, &values}, terms, taps.rank, zero);
+    const auto add = [terms, zero](graph& to, const pool_call& how, step* const* x) -> step& {
+        return to.add<pick_step>({x[0], x[1]}, follow_terms{terms.result, how.windows, terms.kernel}, x[0]->rank, zero);
+    };
+    return add_maybe_packed(steps, {{"pick", terms.windows, nullptr, false, direction::pooled}, terms.result, false, 0},
+                            {&taps, &values}, add);
 }
 
 POOLX_DETAIL_ENTRY step& add_positions(graph& steps, const follow_terms& terms, const dims& strides, step& taps) {

@@ -28,26 +28,46 @@ public:
         return read;
     }
 
+    /// A box that wraps round reads both ends, and holds the longer.
+    POOLX_DETAIL_BOOKKEEPING region holds(std::size_t operand, const region& part) const override {
+        region held = reads(operand, part);
+        for (std::size_t axis = 0; axis < rank; ++axis) {
+            if (held.extents[axis] <= part.extents[axis]) continue;
+            const progression first = axes_[axis].run(part.origin[axis]);
+            held.origin[axis] = 2 * first.count > part.extents[axis] ? first.first : 0;
+            held.extents[axis] = greater(first.count, part.extents[axis] - first.count);
+        }
+        return held;
+    }
+
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
-        const region read = reads(0, part);
-        const cells source = worker.read(*operands[0], read);
+        const region held = holds(0, part);
+        const cells source = worker.read(*operands[0], held);
         copier*& copies = worker.memo<staging>(*this).copies;
-        region piece = part;
-        for (bool more = true; more; more = next_piece(piece, part)) {
+        progression runs[most_axes];
+        const auto length = [&](std::size_t axis, index_t first) {
+            return (runs[axis] = axes_[axis].run(first)).count;
+        };
+        for_each_piece(rank, part, length, [&](const region& piece) {
+            const cells place = from(target, part.origin, piece.origin);
             cells evenly = source;
             dims first;
-            bool is_filled = false;
+            bool is_held = true;
             for (std::size_t axis = 0; axis < rank; ++axis) {
-                const progression run = axes_[axis].run(piece.origin[axis]);
-                piece.extents[axis] = lesser(run.count, part.origin[axis] + part.extents[axis] - piece.origin[axis]);
-                first[axis] = run.first;
-                evenly.strides[axis] *= run.step;
-                is_filled = is_filled || run.first == extended_axis::no_source;
+                first[axis] = runs[axis].first;
+                if (first[axis] == extended_axis::no_source)
+                    return worker.copy(*this, piece, {filling_, {}}, place, copies);
+                is_held =
+                    is_held && first[axis] >= held.origin[axis] && first[axis] < held.origin[axis] + held.extents[axis];
             }
-            if (!is_filled) evenly.first = from(source, read.origin, first).first;
-            worker.copy(*this, piece, is_filled ? cells{filling_, {}} : evenly, from(target, part.origin, piece.origin),
-                        copies);
-        }
+            if (is_held) {
+                evenly.first = from(source, held.origin, first).first;
+            } else {
+                evenly = worker.read(*operands[0], reads(0, piece));
+            }
+            for (std::size_t axis = 0; axis < rank; ++axis) evenly.strides[axis] *= runs[axis].step;
+            worker.copy(*this, piece, evenly, place, copies);
+        });
     }
 
     POOLX_DETAIL_BOOKKEEPING cells view(frame& worker, const region& part) const override {
@@ -58,14 +78,6 @@ public:
     }
 
 private:
-    bool next_piece(region& piece, const region& part) const {
-        for (std::size_t axis = rank; axis-- > 0;) {
-            if ((piece.origin[axis] += piece.extents[axis]) < part.origin[axis] + part.extents[axis]) return true;
-            piece.origin[axis] = part.origin[axis];
-        }
-        return false;
-    }
-
     extended_axis axes_[most_axes];
     region inner_;
     std::byte* filling_;

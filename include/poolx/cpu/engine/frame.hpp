@@ -62,31 +62,38 @@ public:
         }
     }
 
-    /// `parts` comes from `find_parts`.
-    [[gnu::noinline]] void make(const region* parts, const cells& target) {
-        parts_ = parts;
-        const overflow_watch watch(has_guards_);
-        for (std::size_t number = 0; number < root_.number; ++number) {
-            const step& s = *steps_[number];
-            if (!is_needed(parts[number]) || s.in_memory() || s.absorbed || s.sort == step::kind::view) continue;
-            slots_[number].made = dense(s, parts[number], slots_[number].result.space);
-            fill(s, parts[number], slots_[number].made);
-        }
-        const region& part = parts[root_.number];
-        if (!root_.needs_rows || has_long_rows(root_.rank, root_.extents, target.strides))
-            return fill(root_, part, target);
-        staging& staged = slots_[root_.number].result;
-        const cells made = dense(root_, part, staged.space);
-        fill(root_, part, made);
-        copy(root_, part, made, target, staged.copies);
+    frame(const frame&) = delete;
+    frame& operator=(const frame&) = delete;
+    ~frame() {
+        if (apart_ != nullptr) apart_->~frame();
     }
 
-    /// A box of an operand of the step that is being filled.
+    /// `parts` comes from `find_parts`.
+    void make(const region* parts, const cells& target) { make(root_, parts, target); }
+
+    /// Writes any box of any step up to the root, and leaves the tile as it is. A second frame does the work.
+    POOLX_DETAIL_BOOKKEEPING void make_apart(const step& s, const region& part, const cells& target) {
+        if (s.in_memory()) return copy(s, part, read(s, part), target, slots_[s.number].apart.copies);
+        if (apart_ == nullptr) {
+            apart_parts_ = memory.list<region>(static_cast<index_t>(root_.number + 1));
+            apart_ = new (memory.take(sizeof(frame), alignof(frame))) frame(steps_, root_);
+        }
+        find_parts(steps_, s, part, apart_parts_);
+        apart_->make(s, apart_parts_, target);
+    }
+
+    /// A box of an operand of the step that is being filled. One that the tile does not hold is made apart, and lasts
+    /// until the next such box of that operand.
     [[gnu::noinline]] cells read(const step& s, const region& part) {
         if (s.size_of(part) == 0) return {};
         if (s.in_memory()) return s.from(s.memory, s.memory_origin, part.origin);
         if (s.sort == step::kind::view || s.absorbed) return s.view(*this, part);
-        return s.from(slots_[s.number].made, parts_[s.number].origin, part.origin);
+        const region& held = parts_[s.number];
+        if (is_needed(held) && detail::contains(held, part))
+            return s.from(slots_[s.number].made, held.origin, part.origin);
+        const cells made = dense(s, part, slots_[s.number].apart.space);
+        make_apart(s, part, made);
+        return made;
     }
 
     POOLX_DETAIL_BOOKKEEPING cells dense(const step& s, const region& part, room& space) {
@@ -136,8 +143,26 @@ private:
     struct slot {
         cells made;
         staging result;
+        staging apart;
         void* memo = nullptr;
     };
+
+    [[gnu::noinline]] void make(const step& last, const region* parts, const cells& target) {
+        parts_ = parts;
+        const overflow_watch watch(has_guards_);
+        for (std::size_t number = 0; number < last.number; ++number) {
+            const step& s = *steps_[number];
+            if (!is_needed(parts[number]) || s.in_memory() || s.absorbed || s.sort == step::kind::view) continue;
+            slots_[number].made = dense(s, parts[number], slots_[number].result.space);
+            fill(s, parts[number], slots_[number].made);
+        }
+        const region& part = parts[last.number];
+        if (!last.needs_rows || has_long_rows(last.rank, last.extents, target.strides)) return fill(last, part, target);
+        staging& staged = slots_[last.number].result;
+        const cells made = dense(last, part, staged.space);
+        fill(last, part, made);
+        copy(last, part, made, target, staged.copies);
+    }
 
     void fill(const step& s, const region& part, const cells& target) {
         s.fill(*this, part, target);
@@ -149,6 +174,8 @@ private:
     const step& root_;
     slot* slots_;
     const region* parts_ = nullptr;
+    frame* apart_ = nullptr;
+    region* apart_parts_ = nullptr;
     bool has_guards_ = false;
     bool has_stored_ = false;
 };

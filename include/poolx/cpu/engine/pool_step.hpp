@@ -29,6 +29,10 @@ public:
         return read;
     }
 
+    region holds(std::size_t operand, const region& part) const override {
+        return reads(operand, {part.origin, piece_of(part)});
+    }
+
     index_t grain(std::size_t axis) const override {
         // The axes before a turn fill the lanes.
         if (axis < passes->turn_axis && passes->turn_axis < rank)
@@ -36,14 +40,45 @@ public:
         return lesser(passes->lines[axis].period(), 16);
     }
 
-    double work(const region& part) const override { return bytes_per_price * cost_of(*passes, part); }
+    double work(const region& part) const override {
+        const region piece{part.origin, piece_of(part)};
+        const index_t more = size_of(part) / size_of(piece) - 1;
+        const index_t unheld = more == 0 ? 0 : size_of(reads(0, piece)) + least_gap;
+        return bytes_per_price * cost_of(*passes, part) +
+               static_cast<double>(more) * static_cast<double>(unheld * operands[0]->type.size);
+    }
 
     void fill(frame& worker, const region& part, const cells& target) const override {
+        const dims most = piece_of(part);
+        if (most != part.extents) {
+            return for_each_piece(
+                rank, part, [&](std::size_t axis, index_t /*first*/) { return most[axis]; },
+                [&](const region& piece) { fill_box(worker, piece, from(target, part.origin, piece.origin)); });
+        }
         if (operands[0]->absorbed && !operands[0]->in_memory()) return fill_around_border(worker, part, target);
         fill_box(worker, part, target);
     }
 
 private:
+    /// Making so many elements takes longer than starting on another box.
+    static constexpr index_t least_gap = 8192;
+
+    /// The extents of the boxes that are made at once: single windows, along axes where much of a computed operand lies
+    /// unread between them.
+    dims piece_of(const region& part) const {
+        region piece = part;
+        const step* source = operands[0];
+        while (source->sort == kind::view && source->arity > 0) source = source->operands[0];
+        for (std::size_t axis = 0; axis < rank && !source->in_memory(); ++axis) {
+            const line& l = passes->lines[axis];
+            if (l.way != direction::pooled || !l.even() || l.windows.stride / 4 < l.windows.span()) continue;
+            region read = reads(0, piece);
+            read.extents[axis] = lesser(l.windows.stride - l.windows.span(), read.extents[axis]);
+            if (size_of(read) >= least_gap) piece.extents[axis] = 1;
+        }
+        return piece.extents;
+    }
+
     /// Only the windows that meet an extension's border read a copy.
     POOLX_DETAIL_BOOKKEEPING void fill_around_border(frame& worker, const region& part, const cells& target) const {
         const region& inner = *operands[0]->in_place;

@@ -17,10 +17,8 @@ public:
         memory_origin = original.memory_origin;
     }
 
-    POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
-        region* parts = worker.memory.list<region>(static_cast<index_t>(original_.number + 1));
-        find_parts(steps_, original_, part, parts);
-        frame(steps_, original_).make(parts, target);
+    POOLX_DETAIL_BOOKKEEPING void fill(frame& /*worker*/, const region& part, const cells& target) const override {
+        frame(steps_, original_).make_apart(original_, part, target);
     }
 
 private:

@@ -51,7 +51,7 @@ private:
 
     POOLX_DETAIL_BOOKKEEPING void store_marked_steps(const step& root, const region& all) {
         region* needed = new_parts();
-        find_parts(steps_.all(), root, all, needed);
+        find_parts(steps_.all(), root, all, needed, &step::reads);
         for (std::size_t number = 0; number < root.number; ++number) {
             step& s = steps_[number];
             if (!s.stored || s.in_memory() || !is_needed(needed[number])) continue;
@@ -70,7 +70,7 @@ private:
     /// For each step, 1 if tiles would make it too often, and else 0.
     POOLX_DETAIL_BOOKKEEPING index_t* choose_stored(const step& root, const region& all, const tiling& plan) const {
         region* needed = new_parts();
-        find_parts(steps_.all(), root, all, needed);
+        find_parts(steps_.all(), root, all, needed, &step::reads);
         const region tile = plan.tiles.typical();
         find_parts(steps_.all(), root, tile, parts_);
         const double tiles = static_cast<double>(root.size_of(all)) / static_cast<double>(root.size_of(tile));
@@ -131,7 +131,7 @@ private:
         const tiling slabs = choose_slabs(root, all, sizes);
         if (slabs.work * 1.15 > tiles.work) return false;
         for (index_t slab = 0; slab < slabs.tiles.size(); ++slab) {
-            find_parts(steps_.all(), root, slabs.tiles[slab], parts_);
+            find_parts(steps_.all(), root, slabs.tiles[slab], parts_, &step::reads);
             for (std::size_t number = 0; number < root.number; ++number) {
                 if (sizes[number] > 0 && is_needed(parts_[number]))
                     sizes[number] = greater(sizes[number], steps_[number].size_of(parts_[number]));
@@ -150,7 +150,7 @@ private:
         const index_t count = runner_.takes_slabs(slabs.tiles) ? slabs.tiles.size() : 1;
         for (index_t slab = 0; slab < count; ++slab) {
             const region part = slabs.tiles[slab];
-            find_parts(steps_.all(), root, part, needed);
+            find_parts(steps_.all(), root, part, needed, &step::reads);
             for (std::size_t number = 0; number < root.number; ++number) {
                 step& s = steps_[number];
                 if (firsts[number] == nullptr || !is_needed(needed[number])) continue;

@@ -25,7 +25,10 @@ public:
     /// The box of an operand that a box of the result reads. It may be empty.
     virtual region reads(std::size_t /*operand*/, const region& part) const { return part; }
 
-    /// Writes a box of the result. The frame has what that reads.
+    /// What a tile makes of that beforehand. Where the box is mostly gaps, the step has the rest made apart.
+    virtual region holds(std::size_t operand, const region& part) const { return reads(operand, part); }
+
+    /// Writes a box of the result. The frame has what that holds.
     virtual void fill(frame& worker, const region& part, const cells& target) const = 0;
 
     /// Steps that only give their operand's elements other positions have these without being filled.
@@ -139,8 +142,10 @@ private:
 
 inline bool is_needed(const region& part) { return part.extents[0] > 0; }
 
-/// What a box of `root` needs of every step up to it. A step that is used twice is needed once, for the hull.
-[[gnu::noinline]] inline void find_parts(step_list steps, const step& root, const region& part, region* parts) {
+/// What a box of `root` needs of every step up to it. A step that is used twice is needed once, for the hull. A
+/// stored step must cover all that is read of it, so ask for that with `&step::reads`.
+[[gnu::noinline]] inline void find_parts(step_list steps, const step& root, const region& part, region* parts,
+                                         decltype(&step::reads) needs = &step::holds) {
     for (std::size_t number = 0; number < root.number; ++number) parts[number].extents[0] = 0;
     parts[root.number] = part;
     for (std::size_t number = root.number + 1; number-- > 0;) {
@@ -148,7 +153,7 @@ inline bool is_needed(const region& part) { return part.extents[0] > 0; }
         if (!is_needed(parts[number]) || s.in_memory()) continue;
         for (std::size_t i = 0; i < s.arity; ++i) {
             const step& operand = *s.operands[i];
-            const region read = s.reads(i, parts[number]);
+            const region read = (s.*needs)(i, parts[number]);
             region& all = parts[operand.number];
             if (operand.size_of(read) > 0) all = is_needed(all) ? detail::hull(all, read) : read;
         }

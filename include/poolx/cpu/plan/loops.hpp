@@ -170,4 +170,20 @@ inline index_t even_pieces(index_t extent, index_t most, index_t grain) {
     return lesser(ceil_div(ceil_div(extent, pieces), grain) * grain, extent);
 }
 
+/// Cuts a box that is not empty into pieces, and visits them in row-major order. length(axis, first) is the most that a
+/// piece which starts there may take.
+template <class Length, class Visit>
+void for_each_piece(std::size_t rank, const region& all, const Length& length, const Visit& visit) {
+    const dims end = detail::plus(all.origin, all.extents);
+    for (region piece = all;;) {
+        for (std::size_t axis = 0; axis < rank; ++axis)
+            piece.extents[axis] = lesser(length(axis, piece.origin[axis]), end[axis] - piece.origin[axis]);
+        visit(piece);
+        for (std::size_t axis = rank - 1; (piece.origin[axis] += piece.extents[axis]) == end[axis]; --axis) {
+            if (axis == 0) return;
+            piece.origin[axis] = all.origin[axis];
+        }
+    }
+}
+
 } // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE
