@@ -9,6 +9,12 @@
 #else
 #define POOLX_DETAIL_DEVICE_UNROLL(...)
 #endif
+// CUDA 12 compiles for sm_52 unless told otherwise.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define POOLX_DETAIL_GRID_CONSTANT
+#else
+#define POOLX_DETAIL_GRID_CONSTANT __grid_constant__
+#endif
 
 namespace poolx::detail::gpu {
 
@@ -35,7 +41,7 @@ inline void wait_for_all_streams() { check("cudaDeviceSynchronize", cudaDeviceSy
 
 // __grid_constant__ lets a body index its own arrays without a copy in local memory.
 template <class Body>
-__global__ void __launch_bounds__(block_threads) run_threads(const __grid_constant__ Body body, int threads) {
+__global__ void __launch_bounds__(block_threads) run_threads(const POOLX_DETAIL_GRID_CONSTANT Body body, int threads) {
     const auto thread = static_cast<int>(blockIdx.x * block_threads + threadIdx.x);
     if (thread < threads) body(thread);
 }
