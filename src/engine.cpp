@@ -5,6 +5,10 @@
 #include <cstdlib>
 #include <string_view>
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #define POOLX_DECLARE_TABLES(name)                                                                                     \
     extern "C" const void* const* const poolx_##name##_0;                                                              \
     extern "C" const void* const* const poolx_##name##_1;                                                              \
@@ -30,12 +34,22 @@ struct kernel_set {
     bool is_supported;
 };
 
+#ifdef __x86_64__
+/// An older clang refuses this name in __builtin_cpu_supports.
+bool has_f16c() {
+    unsigned unused = 0;
+    unsigned features = 0;
+    return __get_cpuid(1, &unused, &unused, &features, &unused) != 0 && (features & bit_F16C) != 0;
+}
+#endif
+
 kernel_set choose_kernels() {
 #ifdef __x86_64__
-    // These also ask whether the system saves the wide registers.
+    // One for each flag in cmake/compiled.cmake. These also ask whether the system saves the wide registers.
     __builtin_cpu_init();
-    const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+    const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
+    const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+                            __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                             __builtin_cpu_supports("avx512vl");
     const kernel_set sets[]{
         {POOLX_TABLES(sse2), true}, {POOLX_TABLES(avx2), has_avx2}, {POOLX_TABLES(avx512), has_avx512}};
