@@ -1,17 +1,12 @@
 """Checks that the kernels in a PTX file are written for bandwidth, which needs no GPU.
 
-Usage: check_kernels.py FILE.ptx OUTPUT_OF_PTXAS_V [SM_90.cubin HOST_LIBRARY]
-
-With the last two it also prints the ceiling of each benchmark row. .ci/cuda builds all four.
+Usage: check_kernels.py FILE.ptx OUTPUT_OF_PTXAS_V
 """
 
 import re
 import subprocess
 import sys
 from pathlib import Path
-
-sys.path.append(str(Path(__file__).resolve().parents[2] / "benchmarks" / "cuda"))
-from ceilings import ceilings, table  # noqa: E402
 
 WIDE = r"(v4\.[bfsu]32|v2\.[bfsu]64|v8\.[bfsu]16)"
 WIDE_LOAD = rf"ld\.global(\.nc)?\.{WIDE}"
@@ -66,8 +61,6 @@ def main() -> int:
             verb = "lacks" if wanted else "has"
             problems += [f"{name} {verb} {code}" for name in names if bool(re.search(code, kernels[name])) != wanted]
     print("\n".join(problems) or f"{len(kernels)} kernels checked")
-    if len(sys.argv) > 3:
-        print(table(ceilings(Path(sys.argv[3]), Path(sys.argv[4]))))
     return 1 if problems else 0
 
 
