@@ -16,7 +16,7 @@ from pathlib import Path
 import torch
 from contenders import DTYPES, Problem, Run, poolx, pytorch
 from cudnn import cudnn
-from problems import TABLES, label_of, numbers, read_rows
+from problems import TABLES, Geometry, label_of, numbers, read_rows
 
 CACHE_MULTIPLE = 4
 
@@ -77,7 +77,8 @@ def peer_time(label: str, make: Callable[[], Run], expected: torch.Tensor, timer
 
 def problem_for(row: dict[str, str], device: str, batch_one: bool) -> Problem:
     if device == "cpu":
-        small = "x".join(str(min(extent, 32)) for extent in numbers(row["spatial"]))
+        axes = zip(numbers(row["spatial"]), Geometry(row, 1).size, strict=True)
+        small = "x".join(str(min(extent, max(32, size))) for extent, size in axes)
         return Problem(row | {"spatial": small, "channels": str(min(int(row["channels"]), 8))}, 2, device)
     item = int(row["channels"]) * math.prod(numbers(row["spatial"])) * DTYPES[row["dtype"]].itemsize
     past_cache = math.ceil(CACHE_MULTIPLE * torch.cuda.get_device_properties(0).L2_cache_size / item)

@@ -54,8 +54,12 @@ def pytorch(p: Problem, exact: bool = False) -> Run:
     channels-last avg_pool2d_backward ignores padding (pytorch/pytorch#188344)."""
     x, second = (p.x.float().contiguous(), p.second.float().contiguous()) if exact else (p.x, p.second)
     rank = len(p.size)
-    # An odd `same` padding goes after the input, and ceil mode gives those windows.
-    window = {"kernel_size": p.size, "stride": p.stride, "padding": p.before, "ceil_mode": p.before != p.after}
+    # An odd `same` padding has one cell more after the input. Ceil mode gives those windows, except at stride 1:
+    # there the cell is added before the input too, and the first window is dropped.
+    surplus = [z - a if s == 1 else 0 for a, z, s in zip(p.before, p.after, p.stride, strict=True)]
+    padding = [a + extra for a, extra in zip(p.before, surplus, strict=True)]
+    window = {"kernel_size": p.size, "stride": p.stride, "padding": padding, "ceil_mode": padding != p.after}
+    wanted = (..., *(slice(extra, None) for extra in surplus))
 
     def largest(t: torch.Tensor, **options: bool) -> torch.Tensor:
         return getattr(F, f"max_pool{rank}d")(t, **window, **options)
@@ -66,11 +70,11 @@ def pytorch(p: Problem, exact: bool = False) -> Run:
     def train() -> torch.Tensor:
         _, indices = largest(x, return_indices=True)
         backward = getattr(torch.ops.aten, f"max_pool{rank}d_with_indices_backward")
-        return backward(second, x, p.size, p.stride, p.before, [1] * rank, window["ceil_mode"], indices)
+        return backward(second, x, p.size, p.stride, padding, [1] * rank, window["ceil_mode"], indices)
 
     def mean_gradient() -> torch.Tensor:
         backward = getattr(torch.ops.aten, f"avg_pool{rank}d_backward")
-        return backward(second, x, p.size, p.stride, p.before, window["ceil_mode"], False, None)
+        return backward(second, x, p.size, p.stride, padding, window["ceil_mode"], False, None)
 
     def second_order() -> torch.Tensor:
         _, indices = largest(x, return_indices=True)
@@ -95,4 +99,5 @@ def pytorch(p: Problem, exact: bool = False) -> Run:
         "bias_relu_max": lambda: largest((x + second).relu_()),
         "bias_relu_avg": lambda: mean((x + second).relu_()),
     }
-    return runs[p.op]
+    run = runs[p.op]
+    return (lambda: run()[wanted]) if any(surplus) else run
