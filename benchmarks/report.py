@@ -48,8 +48,8 @@ def summary(results: list[Result]) -> str:
         least = min(contested, key=lambda r: r.lead)
         lines.append(f"Geometric mean of the leads, each capped at {LEAD_CAP}: {mean:.2f}")
         lines.append(f"Least lead: {least.lead:.2f} ({least.label})")
-        lost = sum(r.lead < 0.95 for r in contested)
-        lines.append(f"Rows with a lead under 0.95: {lost} of {len(contested)}")
+        lines.append(f"Rows lost, with a lead under 1: {sum(r.lead < 1 for r in contested)} of {len(contested)}")
+        lines.append(f"Of those, under 0.95: {sum(r.lead < 0.95 for r in contested)}")
     if gains := {r.label: r.baseline / r.poolx for r in results if r.baseline}:
         gain = statistics.geometric_mean(gains.values())
         lines.append(f"Geometric mean of the baseline's time over poolx's: {gain:.2f}")
