@@ -39,7 +39,8 @@ step& lower_anew(graph& steps, const E& e) {
                                 e.data(), host::to_dims(e.strides(), 0));
     } else if constexpr (composes_chains && lane_node<E>) {
         using chain_type = decltype(host::chain_of(e));
-        const chain_type& chain = host::keep(steps, host::chain_of(e));
+        const chain_type composed = host::chain_of(e);
+        const chain_type& chain = host::keep(steps, composed);
         step* operands[chain_type::inputs::count];
         step** next = operands;
         host::lower_sources(steps, chain, e, next);
