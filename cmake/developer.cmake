@@ -14,6 +14,12 @@ endif()
 option(CMAKE_CXX_EXTENSIONS "Compile as GNU C++, in which __int128 is an integral type" OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# A compiler with system headers of its own, such as conda-forge's, cannot use the distribution's libraries.
+if(LINUX AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_SYSROOT
+        AND NOT "/usr/include" IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+    list(APPEND CMAKE_SYSTEM_IGNORE_PREFIX_PATH / /usr)
+endif()
+
 set(needed xsimd)
 if(BUILD_TESTING)
     list(APPEND needed catch2)
