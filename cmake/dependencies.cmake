@@ -132,11 +132,17 @@ function(poolx_fetch name url sha256)
 endfunction()
 
 function(poolx_build_from_source name)
-    # Skips a project's own CMake files, whose tests and install rules would join ours.
+    # Skips a project's own CMake files, which would read and change the consumer's settings, and add to its install.
     set(sources_only SOURCE_SUBDIR none)
     if(name STREQUAL "xsimd")
         poolx_fetch(xsimd https://github.com/xtensor-stack/xsimd/archive/13.2.0.tar.gz
-            edd8cd3d548c185adc70321c53c36df41abe64c1fe2c67bc6d93c3ecda82447a)
+            edd8cd3d548c185adc70321c53c36df41abe64c1fe2c67bc6d93c3ecda82447a ${sources_only})
+        # A consumer's own declaration of xsimd comes before ours, and may have made the target.
+        if(NOT TARGET xsimd)
+            add_library(xsimd INTERFACE)
+            target_include_directories(xsimd SYSTEM INTERFACE "$<BUILD_INTERFACE:${xsimd_SOURCE_DIR}/include>")
+            set(poolx_xsimd_sources "${xsimd_SOURCE_DIR}" PARENT_SCOPE)
+        endif()
     elseif(name STREQUAL "xtensor")
         poolx_fetch(xtl https://github.com/xtensor-stack/xtl/archive/0.8.1.tar.gz
             e69a696068ccffd2b435539d583665981b6c6abed596a72832bffbe3e13e1f49 ${sources_only})
@@ -181,7 +187,7 @@ function(poolx_build_from_source name)
     endif()
 endfunction()
 
-# Sets poolx_fetched to the names that came from source.
+# Sets poolx_fetched to the names that came from source, and poolx_xsimd_sources to xsimd's folder if it did.
 function(poolx_require)
     poolx_find_missing(missing ${ARGN})
     if(missing AND PROJECT_IS_TOP_LEVEL)
@@ -202,5 +208,6 @@ function(poolx_require)
         poolx_build_from_source(${name})
     endforeach()
     set(poolx_fetched ${missing} PARENT_SCOPE)
+    set(poolx_xsimd_sources "${poolx_xsimd_sources}" PARENT_SCOPE)
     set(CMAKE_MODULE_PATH ${CMAKE_MODULE_PATH} ${Catch2_DIR} PARENT_SCOPE)
 endfunction()

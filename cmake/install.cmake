@@ -23,9 +23,19 @@ install(FILES
     DESTINATION ${package_directory})
 
 # An xsimd that lives only in the build folder goes along, or the package would be of no use.
-# One that was built from source has install rules of its own.
 set(pc_requires "xsimd >= 13.2")
-if(PROJECT_IS_TOP_LEVEL)
+if(poolx_xsimd_sources)
+    file(READ "${poolx_xsimd_sources}/include/xsimd/config/xsimd_config.hpp" xsimd_header)
+    string(REGEX MATCH "MAJOR ([0-9]+).*MINOR ([0-9]+).*PATCH ([0-9]+)" matched "${xsimd_header}")
+    write_basic_package_version_file(package/xsimdConfigVersion.cmake
+        VERSION ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3} COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+    install(DIRECTORY "${poolx_xsimd_sources}/include/xsimd" TYPE INCLUDE)
+    install(TARGETS xsimd EXPORT xsimd INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(EXPORT xsimd FILE xsimdConfig.cmake DESTINATION share/cmake/xsimd)
+    install(FILES ${PROJECT_BINARY_DIR}/package/xsimdConfigVersion.cmake DESTINATION share/cmake/xsimd)
+    install(FILES "${poolx_xsimd_sources}/LICENSE" DESTINATION share/licenses/xsimd)
+    set(pc_requires "")
+elseif(PROJECT_IS_TOP_LEVEL)
     cmake_path(IS_PREFIX POOLX_CONDA_PREFIX "${xsimd_DIR}" NORMALIZE xsimd_is_from_conda)
     if(xsimd_is_from_conda)
         install(DIRECTORY "${POOLX_CONDA_PREFIX}/include/xsimd" DESTINATION include)
