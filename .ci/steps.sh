@@ -1,4 +1,4 @@
-# What .ci/run and scripts/portability share. Each defines functions step_<name>, then calls run_steps.
+# What the checking scripts share. .ci/run and scripts/portability define functions step_<name>, then call run_steps.
 set -euo pipefail
 shopt -s nullglob
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -24,6 +24,12 @@ install_debian_packages() {
 install_python_packages() {
     [[ -x $1/bin/pip ]] || python3 -m venv "$1"
     "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+# install_conda_packages <prefix> <package>...
+install_conda_packages() {
+    local records=("$1"/conda-meta/*.json)
+    ((${#records[@]})) || micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "${@:2}"
 }
 
 install_tools() {
