@@ -15,7 +15,6 @@ struct element_type {
     std::string_view name = "uint8";
 
     constexpr bool is_floating() const { return kind == 'f'; }
-    constexpr bool mostly_holds_labels() const { return kind == 'b' || (!is_floating() && bytes >= 4); }
     friend constexpr bool operator==(const element_type&, const element_type&) = default;
 };
 
@@ -36,9 +35,15 @@ inline constexpr element_type element_types[] = {boolean, uint8,  int8,  uint16,
 
 __extension__ using int128 = __int128;
 
+/// Of the cells that are not NaN. Unlike their sum, their mean cannot overflow; it is 0 if there are none.
+struct partial_mean {
+    double mean;
+    double count;
+};
+
 /// What a mean of T carries from one level to the next. No sum of integers overflows it.
 template <class T>
-using sum_of = std::conditional_t<std::is_integral_v<T>, int128, long double>;
+using sum_of = std::conditional_t<std::is_integral_v<T>, int128, partial_mean>;
 inline constexpr element_type sums{'s', 16, "sums"};
 
 /// Calls f with a zero of the C++ type. A bool is a byte.

@@ -40,15 +40,18 @@ options parse_options(const std::string& command, std::span<const char* const> a
     add_choice(app, "--format", {"npy", "ome-zarr", "ome-zarr-0.4"}, "ome-zarr is version 0.5 (npy)",
                [&](auto place) { result.written_as = static_cast<format>(place); });
     add_choice(app, "-m,--method", {std::begin(method_names), std::end(method_names)},
-               "(mean; mode for bool and 32- and 64-bit integers)",
+               "Integers need it: mean for intensities, mode for labels (mean for floats, mode for bool)",
                [&](auto place) { result.how = static_cast<method>(place); });
     app.add_option_function<long double>(
         "--ignore", [&](long double value) { result.ignore = value; },
         "A label that wins a mode only where there is no other");
-    add_choice(app, "--ties", {"smallest", "first"}, "Which label wins a tie in the mode (smallest)",
+    add_choice(app, "--ties", {"smallest", "first"}, "Which label wins a tie in the mode (first)",
                [&](auto place) { result.first_wins = place == 1; });
     app.add_flag("--from-source", result.from_source, "Take each mode or median of the input, not of the level before");
-    app.add_option("--axes", result.axes, "One of t, c, z, y and x for each axis (the end of tczyx)")->check(not_empty);
+    app.add_option("--axes", result.axes,
+                   "One of t, c, z, y and x for each axis. Needed for 4 or 5, or for 3 if one has at most 8 cells (the "
+                   "end of zyx)")
+        ->check(not_empty);
     const auto add_list = [&](const char* flags, auto& values, const char* help) {
         return app.add_option(flags, values, help)
             ->delimiter(',')

@@ -16,7 +16,7 @@ struct options {
     std::optional<std::filesystem::path> input;
     std::filesystem::path output = "pyramid_output";
     format written_as = format::npy;
-    /// None means the element type's own: mode for labels, else mean.
+    /// None means the mode for bool, and the mean for floats and the phantom.
     std::optional<method> how;
     std::optional<long double> ignore;
     std::optional<bool> first_wins;

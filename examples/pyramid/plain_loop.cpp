@@ -27,9 +27,9 @@ void for_each_block(const tile& input, const shape& block, bool is_reversed, F f
             do {
                 offsets.push_back(offset_of(cell, in_order(strides)));
             } while (advance(cell, in_order(extents)));
-            values.resize(offsets.size());
             listed = extents;
         }
+        values.resize(offsets.size());
         const T* first = static_cast<const T*>(input.elements) + offset_of(corner, strides);
         std::ranges::transform(offsets, values.begin(), [first](index_t offset) { return first[offset]; });
         f(values);
@@ -82,10 +82,11 @@ T mode_of(const std::vector<T>& values, const rule& by) {
 
 template <class T>
 T reduced(std::vector<T>& values, const rule& by) {
-    if (by.how == method::mean) return mean_of(values);
     if (by.how == method::mode) return mode_of(values, by);
-    const T largest = std::ranges::max(values, is_before<T>);
-    if (by.how == method::max || is_nan(largest)) return largest;
+    std::erase_if(values, is_nan<T>);
+    if (values.empty()) return std::numeric_limits<T>::quiet_NaN();
+    if (by.how == method::mean) return mean_of(values);
+    if (by.how == method::max) return std::ranges::max(values, is_before<T>);
     const auto chosen = values.begin() + (by.how == method::min ? 0 : (std::ssize(values) - 1) / 2);
     std::ranges::nth_element(values, chosen, is_before<T>);
     return *chosen;

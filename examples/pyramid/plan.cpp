@@ -8,6 +8,8 @@ namespace pyramid {
 namespace {
 
 constexpr std::string_view letters = "tczyx";
+/// A longer axis, of three, is taken to be spatial.
+constexpr index_t most_channels = 8;
 
 bool is_spatial(char letter) { return letters.find(letter) >= 2; }
 
@@ -22,14 +24,25 @@ void name_axes(plan& result, const std::string& given) {
             throw usage_error("--axes takes the letters t, c, z, y and x, each at most once, not '" + given + "'");
     }
     if (std::ranges::none_of(result.axes, is_spatial)) throw usage_error("--axes names none of z, y and x");
+}
 
-    const auto may_be_colours = [&](std::size_t axis) {
-        return is_spatial(result.axes[axis]) && (extents[axis] == 3 || extents[axis] == 4);
-    };
-    if (given.empty() && extents.size() >= 3 && (may_be_colours(0) || may_be_colours(extents.size() - 1))) {
-        result.warnings.push_back("the array is " + result.input().shape_text() + " and is taken as " + result.axes +
-                                  "; if an axis holds colours, name it with --axes, as in --axes yxc");
+/// Throws where the array does not tell what it holds, and a wrong guess would spoil it.
+void refuse_to_guess(const options& settings, const npy_array& input) {
+    if (!settings.input) return;
+    std::string missing;
+    if (!settings.how && !input.type.is_floating() && input.type != boolean) {
+        missing = std::string(input.type.name) + " may hold intensities or labels: choose --method mean for " +
+                  "intensities, or --method mode for labels and masks";
     }
+    const std::size_t rank = input.extents.size();
+    if (settings.axes.empty() && (rank > 3 || (rank == 3 && std::ranges::min(input.extents) <= most_channels))) {
+        constexpr const char* examples[] = {"zyx for a volume, cyx or yxc for channels, or tyx for time",
+                                            "czyx or zyxc for channels, or tzyx or xyzt for time", "tczyx or xyztc"};
+        missing += std::string(missing.empty() ? "" : "; and ") + "an axis of " + input.shape_text() +
+                   " may hold channels or time, which must not be pooled: name each in order, as in --axes " +
+                   examples[rank - 3];
+    }
+    if (!missing.empty()) throw usage_error(missing);
 }
 
 /// Gives each stored axis its value from a list for all spatial axes, for each of them, or for every axis.
@@ -54,8 +67,8 @@ std::array<T, axis_count> spread(const plan& p, const std::string& option, const
 
 rule choose_rule(const options& settings, const npy_array& input) {
     const element_type type = input.type;
-    const rule by{settings.how.value_or(type.mostly_holds_labels() ? method::mode : method::mean), settings.ignore,
-                  settings.first_wins.value_or(false), input.fortran_order};
+    const rule by{settings.how.value_or(type == boolean ? method::mode : method::mean), settings.ignore,
+                  settings.first_wins.value_or(true), input.fortran_order};
     if (type == boolean && by.how == method::mean)
         throw usage_error("bool is pooled by max, min, mode or median, not by mean");
     if ((settings.ignore || settings.first_wins) && by.how != method::mode)
@@ -90,6 +103,7 @@ shape plan::block_between(std::size_t fine, std::size_t coarse) const {
 }
 
 plan make_plan(const options& settings, const npy_array& input) {
+    refuse_to_guess(settings, input);
     plan result;
     result.levels = {{input}};
     result.by = choose_rule(settings, input);

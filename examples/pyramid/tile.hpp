@@ -64,12 +64,12 @@ inline constexpr std::string_view method_names[] = {"mean", "max", "min", "mode"
 
 inline std::string_view name_of(method how) { return method_names[static_cast<int>(how)]; }
 
-/// How a block becomes one element.
+/// How a block becomes one element. Every method but the mode skips NaN.
 struct rule {
     method how = method::mean;
     /// For the mode.
     std::optional<long double> ignore{};
-    bool first_wins = false;
+    bool first_wins = true;
     /// "First" goes by the array's own axes, which a file in Fortran order holds in reverse.
     bool is_reversed = false;
 };

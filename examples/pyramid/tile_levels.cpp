@@ -3,6 +3,9 @@
 #include "plain_loop.hpp"
 #include "pooling.hpp"
 
+#include <cmath>
+#include <limits>
+
 namespace pyramid {
 namespace {
 
@@ -17,7 +20,18 @@ T mean_of(sum_of<T> sum, index_t count) {
         const int128 below = (sum - rest) / count;
         return static_cast<T>(below + (2 * rest + (below & 1) > count ? 1 : 0));
     } else {
-        return static_cast<T>(sum / static_cast<long double>(count));
+        return static_cast<T>(sum.count > 0 ? sum.mean : std::numeric_limits<double>::quiet_NaN());
+    }
+}
+
+template <class T>
+void reduce(const tile& input, const shape& block, const rule& by, T* output) {
+    pooling<T>::reduce(input, block, by, output);
+    if constexpr (!std::is_integral_v<T>) {
+        // poolx has no median that skips NaN.
+        const T* end = output + volume(blocks_in(input.extents, block));
+        if (by.how == method::median && std::any_of<const T*>(output, end, [](T value) { return std::isnan(+value); }))
+            reduce_by_plain_loop(input, block, by, output);
     }
 }
 
@@ -44,7 +58,7 @@ void tile_levels::make(std::size_t first, std::size_t last, const box& part, con
         const double seconds = seconds_of([&] {
             with_type(type, [&]<class T>(T /*zero*/) {
                 T* result = reinterpret_cast<T*>(made);
-                if (!uses_sums) return pooling<T>::reduce(from, block, plan_.by, result);
+                if (!uses_sums) return reduce(from, block, plan_.by, result);
                 auto* exact = reinterpret_cast<sum_of<T>*>(totals);
                 pooling<T>::add_up(from, block, exact);
                 for_each_count(beneath, plan_.levels[number].block,

@@ -38,7 +38,7 @@ TEST_CASE("each method gives the blocks that are listed here") {
     const auto [how, expected] = GENERATE(table<method, blocks>({{method::mean, {2, -4, 8, 9}},
                                                                  {method::max, {5, -3, 8, 9}},
                                                                  {method::min, {1, -4, 7, 9}},
-                                                                 {method::mode, {2, -4, 7, 9}},
+                                                                 {method::mode, {2, -3, 7, 9}},
                                                                  {method::median, {2, -4, 7, 9}}}));
     blocks by_poolx{};
     blocks by_loop{};

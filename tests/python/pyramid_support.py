@@ -22,7 +22,8 @@ def reduce_block(block: Array, method: str, ignore: float | None, ties: str) -> 
         counts = Counter(value for value in values if value != ignore) or Counter(values)
         tied = [value for value, count in counts.items() if count == max(counts.values())]
         return tied[0] if ties == "first" else min(tied)
-    if block.dtype.kind == "f" and np.isnan(block).any():
+    values = [value for value in values if not math.isnan(value)]
+    if not values:
         return math.nan
     if method == "mean":
         total = sum(values)
@@ -30,7 +31,7 @@ def reduce_block(block: Array, method: str, ignore: float | None, ties: str) -> 
     return sorted(values)[{"min": 0, "median": (len(values) - 1) // 2, "max": -1}[method]]
 
 
-def pool(x: Array, block: Array, method: str, ignore: float | None = None, ties: str = "smallest") -> Array:
+def pool(x: Array, block: Array, method: str, ignore: float | None = None, ties: str = "first") -> Array:
     result: Array = np.empty(-(-np.array(x.shape) // block), x.dtype.newbyteorder("="))
     for place in np.ndindex(result.shape):
         cells = tuple(slice(i * size, (i + 1) * size) for i, size in zip(place, block, strict=True))
@@ -44,7 +45,7 @@ def check_levels(
     factors: tuple[int, ...] | int = 2,
     from_source: bool = False,
     ignore: float | None = None,
-    ties: str = "smallest",
+    ties: str = "first",
 ) -> None:
     """Compares each level with Python's pooling of the input, or for a mode or median of the level before."""
     step = np.broadcast_to(factors, x.ndim)
@@ -90,6 +91,15 @@ def succeed(*command: object) -> str:
     result = run(*command)
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def check_refused(cause: str, *command: object) -> None:
+    """The command fails, and everything in the working folder stays as it was."""
+    before = sorted(Path().rglob("*")), contents(Path())
+    result = run(*command)
+    assert result.returncode in (1, 2)
+    assert cause in result.stderr
+    assert (sorted(Path().rglob("*")), contents(Path())) == before
 
 
 def contents(folder: Path) -> dict[str, bytes]:

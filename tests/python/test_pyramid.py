@@ -10,18 +10,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from pyramid_support import OUTPUT, Array, check_levels, contents, random_array, run, sparse_volume, succeed
+from pyramid_support import (
+    OUTPUT,
+    Array,
+    check_levels,
+    check_refused,
+    contents,
+    random_array,
+    run,
+    sparse_volume,
+    succeed,
+)
 
 TYPES = ("u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "b1")
 METHODS = ("mean", "max", "min", "mode", "median")
 CASES = [(dtype, method) for dtype in TYPES for method in METHODS if (dtype, method) != ("b1", "mean")]
-
-
-def check_refused(cause: str, *command: object) -> None:
-    result = run(*command)
-    assert result.returncode in (1, 2)
-    assert cause in result.stderr
-    assert not OUTPUT.exists()
 
 
 @pytest.mark.parametrize(("dtype", "method"), CASES)
@@ -31,7 +34,8 @@ def test_levels_equal_numpy(
 ) -> None:
     x = random_array(shape, byte_order + dtype, method)
     np.save("x.npy", np.asfortranarray(x) if fortran else x)
-    succeed(pyramid, "x.npy", "--method", method, "--check", "--tile-bytes", 4000 if fortran else 1 << 20)
+    tile_bytes = 4000 if fortran else 1 << 20
+    succeed(pyramid, "x.npy", "--method", method, "--axes", "zyx"[-x.ndim :], "--check", "--tile-bytes", tile_bytes)
     check_levels(x, method)
 
 
@@ -41,8 +45,8 @@ def test_levels_equal_numpy(
     [
         ((77,), (), (2,)),
         ((9, 14, 3), ("--axes", "yxc"), (2, 2, 1)),
-        ((2, 5, 6, 7), (), (1, 2, 2, 2)),
-        ((2, 3, 5, 6, 7), ("--factor", "1,2,3"), (1, 1, 1, 2, 3)),
+        ((2, 5, 6, 7), ("--axes", "czyx"), (1, 2, 2, 2)),
+        ((2, 3, 5, 6, 7), ("--axes", "tczyx", "--factor", "1,2,3"), (1, 1, 1, 2, 3)),
         ((9, 2, 11), ("--axes", "xty", "--factor", "4,1,3", "--tile-bytes", 64), (4, 1, 3)),
     ],
 )
@@ -51,15 +55,39 @@ def test_axes_and_factors(
 ) -> None:
     x = random_array(shape, "u1")
     np.save("x.npy", np.asfortranarray(x) if fortran else x)
-    assert run(pyramid, "x.npy", *options).stderr == ""
+    assert run(pyramid, "x.npy", "--method", "mean", *options).stderr == ""
     check_levels(x, "mean", factors)
 
 
-@pytest.mark.parametrize("shape", [(8, 9, 3), (4, 9, 8)])
-def test_possible_colours_get_a_warning(pyramid: Path, shape: tuple[int, ...]) -> None:
-    np.save("x.npy", random_array(shape, "u1"))
-    result = run(pyramid, "x.npy")
-    assert result.returncode == 0 and "--axes" in result.stderr
+@pytest.mark.parametrize("dtype", [name for name in TYPES if name[0] in "ui"])
+def test_integers_need_a_method(pyramid: Path, dtype: str) -> None:
+    np.save("x.npy", np.array([[0, 10], [0, 10]], dtype))
+    check_refused("--method mean for intensities, or --method mode for labels", pyramid, "x.npy")
+
+
+@pytest.mark.parametrize(("dtype", "method"), [("f2", "mean"), ("f4", "mean"), ("f8", "mean"), ("b1", "mode")])
+def test_other_types_need_no_method(pyramid: Path, dtype: str, method: str) -> None:
+    x = random_array((9, 9, 10), dtype)
+    np.save("x.npy", x)
+    succeed(pyramid, "x.npy")
+    check_levels(x, method)
+
+
+@pytest.mark.parametrize("shape", [(2, 64, 64), (9, 8, 9), (9, 9, 1), (128, 96, 24, 2), (9,) * 4, (9,) * 5])
+def test_possible_channels_or_time_need_axes(pyramid: Path, shape: tuple[int, ...]) -> None:
+    np.save("x.npy", np.zeros(shape, "u1"))
+    check_refused("name each in order, as in --axes", pyramid, "x.npy", "--method", "mean")
+    assert all(option in run(pyramid, "x.npy").stderr for option in ("--axes", "--method"))
+
+
+@pytest.mark.parametrize(("dtype", "options"), [("b1", ()), ("u2", ("--method", "mode"))])
+def test_a_thin_mask_keeps_its_share(pyramid: Path, dtype: str, options: tuple[str, ...]) -> None:
+    y, x = np.mgrid[:1024, :1024]
+    vessels = (y + 23 * np.sin(x / 37) + x / 7) % 29.3 < 2
+    np.save("x.npy", vessels.astype(dtype))
+    succeed(pyramid, "x.npy", *options)
+    for level in range(1, 5):
+        assert np.load(OUTPUT / f"level_{level}.npy").mean() == pytest.approx(vessels.mean(), rel=0.15)
 
 
 @pytest.mark.parametrize("tile_bytes", [64, 1 << 20])
@@ -69,7 +97,7 @@ def test_a_mean_is_that_of_the_input(pyramid: Path, tile_bytes: int) -> None:
     assert np.load(OUTPUT / "level_10.npy") == [334.5]
     counts = np.tile(np.array([[0, 1, 1, 1], [1, 0, 1, 1], [0, 1, 1, 0], [1, 0, 0, 1]], "u2"), (8, 8))
     np.save("x.npy", counts)
-    succeed(pyramid, "x.npy", "--tile-bytes", tile_bytes)
+    succeed(pyramid, "x.npy", "--overwrite", "--method", "mean", "--tile-bytes", tile_bytes)
     assert np.load(OUTPUT / "level_5.npy") == [[1]]
 
 
@@ -79,9 +107,10 @@ def test_a_mean_is_that_of_the_input(pyramid: Path, tile_bytes: int) -> None:
 def test_labels(pyramid: Path, tile_bytes: int, fortran: bool, from_source: bool) -> None:
     x = np.random.default_rng(1).integers(0, 40, (7, 9, 21), "u2") // 2 * 2 % 30
     np.save("x.npy", np.asfortranarray(x) if fortran else x)
-    command = (pyramid, "x.npy", "--tile-bytes", tile_bytes, "--check", *["--from-source"][:from_source], "--method")
-    succeed(*command, "mode", "--ignore", 0, "--ties", "first")
-    check_levels(x, "mode", from_source=from_source, ignore=0, ties="first")
+    options = ("--axes", "zyx", "--overwrite", "--tile-bytes", tile_bytes, "--check", *["--from-source"][:from_source])
+    command = (pyramid, "x.npy", *options, "--method")
+    succeed(*command, "mode", "--ignore", 0, "--ties", "smallest")
+    check_levels(x, "mode", from_source=from_source, ignore=0, ties="smallest")
     for method in ("mode", "median"):
         succeed(*command, method)
         check_levels(x, method, from_source=from_source)
@@ -89,7 +118,7 @@ def test_labels(pyramid: Path, tile_bytes: int, fortran: bool, from_source: bool
 
 def test_finer_axes_are_halved_first(pyramid: Path) -> None:
     np.save("x.npy", random_array((8, 32, 32), "u1"))
-    succeed(pyramid, "x.npy", "--voxel-size", "4,1,1")
+    succeed(pyramid, "x.npy", "--method", "mean", "--axes", "zyx", "--voxel-size", "4,1,1")
     shapes = [np.load(OUTPUT / f"level_{level}.npy").shape for level in range(1, 6)]
     assert shapes == [(8, 16, 16), (8, 8, 8), (4, 4, 4), (2, 2, 2), (1, 1, 1)]
 
@@ -110,7 +139,7 @@ def test_finer_axes_are_halved_first(pyramid: Path) -> None:
 )
 def test_options_that_do_not_suit_the_input(pyramid: Path, options: tuple[str, ...], cause: str) -> None:
     np.save("x.npy", random_array((4, 5), "u1"))
-    check_refused(cause, pyramid, "x.npy", *options)
+    check_refused(cause, pyramid, "x.npy", "--method", "mean", *options)
 
 
 @pytest.mark.parametrize("obstacle", ["level_2.npy", "level_20.npy"])
@@ -127,7 +156,7 @@ def test_a_folder_in_the_way_leaves_the_earlier_pyramid_whole(pyramid: Path, obs
 
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_format_versions(pyramid: Path, version: int) -> None:
-    x = random_array((5, 6, 7), "u2")
+    x = random_array((5, 6), "f4")
     with open("x.npy", "wb") as file:
         np.lib.format.write_array(file, x, version=(version, 0))
     succeed(pyramid, "x.npy")
@@ -138,32 +167,48 @@ def test_format_versions(pyramid: Path, version: int) -> None:
 def test_extents_of_one(pyramid: Path, shape: tuple[int, ...]) -> None:
     x = random_array(shape, "i2")
     np.save("x.npy", x)
-    succeed(pyramid, "x.npy")
+    succeed(pyramid, "x.npy", "--method", "mean", "--axes", "zyx"[-x.ndim :])
     check_levels(x, "mean")
 
 
 @pytest.mark.parametrize("tile_bytes", [64, 500, 3000, 9000])
 def test_tiles_leave_no_seams(pyramid: Path, tile_bytes: int) -> None:
     np.save("x.npy", random_array((11, 21, 45), ">u2"))
-    succeed(pyramid, "x.npy", "--output", "whole")
-    succeed(pyramid, "x.npy", "--tile-bytes", tile_bytes)
+    succeed(pyramid, "x.npy", "--method", "mean", "--output", "whole")
+    succeed(pyramid, "x.npy", "--method", "mean", "--tile-bytes", tile_bytes)
     assert contents(OUTPUT) == contents(Path("whole"))
 
 
+@pytest.mark.parametrize("tile_bytes", [500, 1 << 20])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("options", [("mean",), ("max",), ("min",), ("median",), ("median", "--from-source")])
+def test_nan_is_skipped(pyramid: Path, tile_bytes: int, dtype: str, options: tuple[str, ...]) -> None:
+    x = random_array((17, 18, 40), dtype)
+    x[np.random.default_rng(1).random(x.shape) < 0.14] = np.nan
+    x[:9, :16, :16] = np.nan
+    np.save("x.npy", x)
+    succeed(pyramid, "x.npy", "--check", "--tile-bytes", tile_bytes, "--method", *options)
+    check_levels(x, options[0], from_source=len(options) > 1)
+
+
+@pytest.mark.parametrize("tile_bytes", [500, 1 << 20])
 @pytest.mark.parametrize("method", ["mean", "max"])
-def test_nan_and_infinity(pyramid: Path, method: str) -> None:
-    x = random_array((8, 8, 40), "f4")
+def test_infinities_are_not_skipped(pyramid: Path, method: str, tile_bytes: int) -> None:
+    x = random_array((9, 9, 80), "f4")
     x[4, 0, 0], x[4, 3, 9], x[1, 5, 30] = np.nan, np.inf, -np.inf
     np.save("x.npy", x)
-    succeed(pyramid, "x.npy", "--method", method)
+    succeed(pyramid, "x.npy", "--method", method, "--tile-bytes", tile_bytes)
     check_levels(x, method)
 
 
-def test_labels_default_to_mode(pyramid: Path) -> None:
-    x = random_array((6, 7, 8), "u8", "mode")
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_a_mean_of_the_largest_values_is_finite(pyramid: Path, dtype: str) -> None:
+    x = np.full((64, 64), np.finfo(dtype).max, dtype)
+    x[::2, ::2] = np.nan
     np.save("x.npy", x)
     succeed(pyramid, "x.npy")
-    check_levels(x, "mode")
+    for level in range(1, 7):
+        np.testing.assert_allclose(np.load(OUTPUT / f"level_{level}.npy"), x[1, 1], rtol=float(np.finfo(dtype).eps))
 
 
 def test_phantom(pyramid: Path) -> None:
@@ -185,7 +230,7 @@ def test_preview_shows_the_middle_slices(pyramid: Path, fortran: bool, shape: tu
     x = random_array(shape, "u1")
     middle(x)[0, :2] = 0, 255  # Makes the grey scale the identity.
     np.save("x.npy", np.asfortranarray(x) if fortran else x)
-    succeed(pyramid, "x.npy", "--tile-bytes", 1000)
+    succeed(pyramid, "x.npy", "--method", "mean", "--axes", "zyx"[-x.ndim :], "--tile-bytes", 1000)
     picture = np.asarray(Image.open(OUTPUT / "preview.png"))[4:, 4:, 0]
     for level in (x, np.load(OUTPUT / "level_1.npy")):
         height, width = middle(level).shape
@@ -271,16 +316,17 @@ def test_an_interrupt_leaves_nothing_that_loads(pyramid: Path, stop: signal.Sign
 @pytest.mark.parametrize("shape", [(512, 512, 1024), (2, 8192, 16384), (2, 1 << 27)])
 def test_memory_stays_far_below_the_input(pyramid: Path, shape: tuple[int, ...]) -> None:
     sparse_volume(shape)
-    result = run("/usr/bin/time", "--format=%M", pyramid, "x.npy", "--levels", 1, "--no-check", "--threads", 2)
+    options = ("--method", "mean", "--axes", "zyx"[-len(shape) :], "--levels", 1, "--threads", 2)
+    result = run("/usr/bin/time", "--format=%M", pyramid, "x.npy", *options)
     assert result.returncode == 0
     assert int(result.stderr) < 96 * 1024
 
 
 def test_progress_shows_only_on_a_terminal(pyramid: Path) -> None:
-    np.save("x.npy", random_array((20, 20, 20), "u1"))
+    np.save("x.npy", random_array((20, 20, 20), "f2"))
     assert run(pyramid, "x.npy").stderr == ""
     screen, terminal = pty.openpty()
-    subprocess.run([pyramid, "x.npy", "--tile-bytes", "1000"], stderr=terminal, check=True)
+    subprocess.run([pyramid, "x.npy", "--output", "shown", "--tile-bytes", "1000"], stderr=terminal, check=True)
     os.close(terminal)
     with open(screen, "rb", buffering=0) as output:
         shown = b""

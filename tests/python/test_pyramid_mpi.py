@@ -25,14 +25,16 @@ def test_same_bytes(
 ) -> None:
     x = random_array(shape, dtype, method)
     np.save("x.npy", np.asfortranarray(x) if fortran else x)
-    arguments = ("x.npy", "--method", method, "--tile-bytes", 5000)
+    arguments = ("x.npy", "--method", method, "--axes", "zyx"[-x.ndim :], "--tile-bytes", 5000)
     succeed(pyramid, *arguments, "--output", "alone")
     report = succeed(*MPIRUN, "-n", ranks, pyramid_mpi, *arguments)
     assert report.count("instruction set") == 1
     assert contents(OUTPUT) == contents(Path("alone"))
 
 
-@pytest.mark.parametrize("options", [("--format", "ome-zarr"), ("--method", "mode", "--from-source")])
+@pytest.mark.parametrize(
+    "options", [("--method", "mean", "--format", "ome-zarr"), ("--method", "mode", "--from-source")]
+)
 def test_same_bytes_with_other_options(pyramid: Path, pyramid_mpi: Path, options: tuple[str, ...]) -> None:
     np.save("x.npy", random_array((130, 70, 140), "u1", "mode"))
     arguments = ("x.npy", "--tile-bytes", 600_000, *options)
@@ -56,7 +58,7 @@ def test_a_bad_file_is_reported_once(pyramid_mpi: Path) -> None:
 
 
 def test_a_rank_that_cannot_see_the_input_ends_all(pyramid_mpi: Path) -> None:
-    np.save("x.npy", random_array((8, 8), "u1"))
+    np.save("x.npy", random_array((8, 8), "f4"))
     Path("elsewhere").mkdir()
     program = (pyramid_mpi, "x.npy")
     result = run(*MPIRUN, "-n", 2, *program, ":", "-n", 1, "-wdir", "elsewhere", *program)
@@ -68,7 +70,7 @@ def test_a_rank_that_cannot_see_the_input_ends_all(pyramid_mpi: Path) -> None:
 def test_a_rank_that_cannot_write_ends_all(pyramid_mpi: Path) -> None:
     # The limit must leave room for Open MPI's own shared memory.
     np.save("x.npy", np.zeros((8192, 8192), "u1"))
-    program = (pyramid_mpi, "x.npy", "--no-check")
+    program = (pyramid_mpi, "x.npy", "--method", "mean")
     result = run(*MPIRUN, "-n", 1, *program, ":", "-n", 1, "prlimit", f"--fsize={10 << 20}", *program)
     assert result.returncode != 0
     assert "rank 1: cannot write" in result.stderr

@@ -56,7 +56,7 @@ def test_levels_are_those_of_npy(
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_scales_and_translations(pyramid: Path, name: str) -> None:
-    np.save("x.npy", random_array((8, 16, 16), "u1"))
+    np.save("x.npy", random_array((9, 16, 16), "f4"))
     succeed(pyramid, "x.npy", "--format", name, "--voxel-size", "1,0.5,0.5", "--unit", "um")
     _, image = open_image(name)
     assert {axis["unit"] for axis in image["axes"]} == {"micrometer"}
@@ -66,7 +66,7 @@ def test_scales_and_translations(pyramid: Path, name: str) -> None:
 
 
 def test_text_stays_text(pyramid: Path) -> None:
-    np.save('a "b"\\.npy', random_array((4, 4), "u1"))
+    np.save('a "b"\\.npy', random_array((4, 4), "f4"))
     result = run(pyramid, 'a "b"\\.npy', "--format", "ome-zarr", "--unit", '"}')
     assert "viewers may not know the unit" in result.stderr
     _, image = open_image("ome-zarr")
