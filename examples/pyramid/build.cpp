@@ -177,16 +177,18 @@ private:
         share(blocks.size(), budget, [&](worker& mine, index_t task) {
             const box block = blocks[task];
             const tiling pieces(block.extents, ones, budget / input.type.bytes);
-            tally counts(input.type, plan_.by, input.stored_shape());
             std::byte* elements = mine.input.reserve(budget);
-            for (index_t i = 0; i < pieces.size(); ++i) {
-                throw_if_interrupted();
-                const box piece{each_axis([&](std::size_t a) { return block.origin[a] + pieces[i].origin[a]; }),
-                                pieces[i].extents};
-                read_box(*source, input, piece, elements);
-                counts.add(piece, elements);
-            }
-            counts.write_result(elements);
+            const auto read = [&](const piece_sink& take) {
+                for (index_t i = 0; i < pieces.size(); ++i) {
+                    throw_if_interrupted();
+                    const box piece{each_axis([&](std::size_t a) { return block.origin[a] + pieces[i].origin[a]; }),
+                                    pieces[i].extents};
+                    read_box(*source, input, piece, elements);
+                    take(piece, elements);
+                }
+            };
+            tally({input.type, input.stored_shape(), volume(block.extents), read}, plan_.by, settings_.tile_bytes,
+                  elements);
             const box cell{blocks_in(block.origin, plan_.levels[number].block), ones};
             write_box(*target, plan_.levels[number].array, cell, elements);
             slices_[number].take(cell, elements);

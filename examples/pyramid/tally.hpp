@@ -1,33 +1,24 @@
-// The mode or the median of a block that is too large to hold, from a count of each distinct value.
+// The mode or the median of a block that is too large to hold, from counts. It is read as often as need be.
 #pragma once
 
 #include "tile.hpp"
 
-#include <unordered_map>
+#include <functional>
 
 namespace pyramid {
 
-class tally {
-public:
-    /// `whole` is the shape of the array that the block lies in.
-    tally(const element_type& type, const rule& by, const shape& whole);
+using piece_sink = std::function<void(const box& part, const void* elements)>;
 
-    /// Counts a box of the array.
-    void add(const box& part, const void* elements);
-    void write_result(void* element) const;
-
-private:
-    struct entry {
-        index_t count = 0;
-        /// In the array's own row-major order.
-        index_t first = std::numeric_limits<index_t>::max();
-    };
-
-    element_type type_;
-    rule by_;
-    shape order_;
-    /// By the value's bits.
-    std::unordered_map<std::uint64_t, entry> entries_;
+struct streamed_block {
+    element_type type;
+    /// The shape of the array that it lies in.
+    shape whole;
+    index_t cells;
+    /// Gives all of it, in boxes of the array.
+    std::function<void(const piece_sink&)> read;
 };
+
+/// Writes one element. A mode counts as many distinct values at a time as about `bytes` can hold.
+void tally(const streamed_block& block, const rule& by, index_t bytes, void* element);
 
 } // namespace pyramid

@@ -322,6 +322,24 @@ def test_memory_stays_far_below_the_input(pyramid: Path, shape: tuple[int, ...])
     assert int(result.stderr) < 96 * 1024
 
 
+@pytest.mark.parametrize(("dtype", "method"), [case for case in CASES if case[1] in ("mode", "median")])
+def test_from_source_in_blocks_larger_than_a_tile(pyramid: Path, dtype: str, method: str) -> None:
+    x = np.random.default_rng(2).choice(random_array((150,), dtype), (260, 270))
+    np.save("x.npy", x)
+    succeed(pyramid, "x.npy", "--method", method, "--from-source", "--factor", 20, "--tile-bytes", 4000)
+    check_levels(x, method, 20, from_source=True)
+
+
+@pytest.mark.parametrize("method", ["median", "mode"])
+def test_from_source_needs_no_memory_for_each_distinct_value(pyramid: Path, method: str) -> None:
+    x = np.random.default_rng(3).permutation(1 << 21).astype("f4").reshape(128, 128, 128)
+    np.save("x.npy", x)
+    options = ("--method", method, "--from-source", "--factor", 16, "--threads", 2)
+    result = run("/usr/bin/time", "--format=%M", pyramid, "x.npy", *options)
+    assert np.load(OUTPUT / "level_2.npy") == ((1 << 20) - 1 if method == "median" else x[0, 0, 0])
+    assert int(result.stderr) < 64 * 1024
+
+
 def test_progress_shows_only_on_a_terminal(pyramid: Path) -> None:
     np.save("x.npy", random_array((20, 20, 20), "f2"))
     assert run(pyramid, "x.npy").stderr == ""
