@@ -126,7 +126,7 @@ private:
         const npy_array from = first > 0 && plan_.by.how == method::mean ? sums_of(first) : plan_.levels[first].array;
         const auto grain_for = [&](std::size_t last, bool with_chunks) {
             const shape block = plan_.block_between(first, last);
-            return with_chunks ? each_axis([&](std::size_t a) { return std::lcm(block[a], chunk_of(plan_, 0)[a]); })
+            return with_chunks ? each_axis([&](std::size_t a) { return std::lcm(block[a], plan_.levels[0].chunk[a]); })
                                : block;
         };
         const auto bytes_of = [&](const shape& grain) {
@@ -201,7 +201,7 @@ private:
     void write_chunks(std::size_t number) {
         const npy_array& array = plan_.levels[number].array;
         const auto source = open(number, access::read);
-        for_each_tile(*source, array, tiles_of(array, chunk_of(plan_, number), true),
+        for_each_tile(*source, array, tiles_of(array, plan_.levels[number].chunk, true),
                       [&](worker& mine, const box& part, const std::byte* elements) {
                           mine.chunks.write(folder_.staged(std::to_string(number)), number, part, elements);
                       });

@@ -53,7 +53,7 @@ std::string full_unit(const std::string& unit) {
 json array_metadata(const plan& what, std::size_t number, format version) {
     const npy_array& array = what.levels[number].array;
     const json extents = list_axes(what, [&](zarr_axis axis) { return array.stored_shape()[axis.stored]; });
-    const json chunk = list_axes(what, [&](zarr_axis axis) { return chunk_of(what, number)[axis.stored]; });
+    const json chunk = list_axes(what, [&](zarr_axis axis) { return what.levels[number].chunk[axis.stored]; });
     const json zero = array.type == boolean ? json(false) : json(0);
     if (version == format::ome_zarr_0_4) {
         const std::string order = array.type.bytes == 1 ? "|" : is_little_endian ? "<" : ">";
@@ -112,15 +112,6 @@ json multiscale(const plan& what, const options& settings) {
 
 } // namespace
 
-shape chunk_of(const plan& what, std::size_t number) {
-    const bool is_volume = what.axis('z') && what.axis('y') && what.axis('x');
-    shape chunk = ones;
-    for (const zarr_axis& axis : axes_of(what)) {
-        if (axis.letter != 't' && axis.letter != 'c') chunk[axis.stored] = is_volume ? 64 : 512;
-    }
-    return clipped(chunk, what.levels[number].array.stored_shape());
-}
-
 std::optional<std::string> check_unit(const std::string& unit) {
     constexpr std::string_view others[] = {"", "angstrom", "foot", "inch", "mile", "parsec", "yard"};
     if (full_unit(unit).ends_with("meter") || std::ranges::count(others, unit) > 0) return std::nullopt;
@@ -154,7 +145,7 @@ void chunk_writer::write(const std::filesystem::path& folder, std::size_t number
                          const std::byte* elements) {
     const element_type type = plan_.input().type;
     const std::vector<zarr_axis> axes = axes_of(plan_);
-    const shape chunk = chunk_of(plan_, number);
+    const shape chunk = plan_.levels[number].chunk;
     shape chunk_strides;
     index_t count = 1;
     for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis)

@@ -12,9 +12,6 @@ namespace pyramid {
 /// The names in a folder that belong to an OME-Zarr, besides the numbers of its levels.
 inline constexpr const char* zarr_group_files[] = {"zarr.json", ".zgroup", ".zattrs"};
 
-/// By stored axis.
-shape chunk_of(const plan& what, std::size_t number);
-
 /// Gives a warning if viewers would not know the unit.
 std::optional<std::string> check_unit(const std::string& unit);
 

@@ -61,6 +61,8 @@ options parse_options(const std::string& command, std::span<const char* const> a
     add_list("--factor", result.factors, "For all of z, y and x, or for each, as in 1,2,2 (2)")
         ->check(CLI::Range(1, 64));
     add_list("--voxel-size", result.voxel_size, "Likewise. With no --factor, the finer axes are halved first");
+    add_list("--chunks", result.chunks, "Likewise, or for every axis: the chunks of an OME-Zarr (to suit the shape)")
+        ->check(CLI::Range(1, 1 << 30));
     app.add_option("--unit", result.unit, "That of the voxel size, such as micrometer")->check(not_empty);
     app.add_option("--levels", result.levels, "Stop after so many (go on until nothing is left to pool)")
         ->check(CLI::Range(1, 64));

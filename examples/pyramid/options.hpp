@@ -24,6 +24,7 @@ struct options {
     /// These may be empty.
     std::string axes;
     std::vector<index_t> factors;
+    std::vector<index_t> chunks;
     std::vector<double> voxel_size;
     std::string unit;
     index_t levels = 64;

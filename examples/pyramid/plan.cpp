@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <utility>
 
 namespace pyramid {
 namespace {
@@ -10,6 +11,13 @@ namespace {
 constexpr std::string_view letters = "tczyx";
 /// A longer axis, of three, is taken to be spatial.
 constexpr index_t most_channels = 8;
+
+/// As in 64^3 or 512^2.
+constexpr index_t chunk_cells = 1 << 18;
+/// Viewers show one time and channel at once, so a chunk takes in several only to be worth a file.
+constexpr index_t small_chunk_cells = 1 << 14;
+/// A chunk is read at one go, and MPI counts the bytes in an int.
+constexpr index_t most_chunk_bytes = 1 << 30;
 
 bool is_spatial(char letter) { return letters.find(letter) >= 2; }
 
@@ -91,6 +99,39 @@ shape finer_axes_only(const plan& p, const shape& factors) {
     return each_axis([&](std::size_t a) { return size(a) < std::numbers::sqrt2 * finest ? factors[a] : 1; });
 }
 
+/// As near to a cube as the extents allow.
+shape suitable_chunk(const plan& p, const shape& extents) {
+    shape chunk = ones;
+    const auto grow = [&](std::string_view axes, index_t most_cells) {
+        for (shape before; std::exchange(before, chunk) != chunk;) {
+            for (const char letter : axes) {
+                shape larger = chunk;
+                if (const auto a = p.axis(letter)) larger[*a] = std::min(2 * chunk[*a], extents[*a]);
+                if (volume(larger) <= most_cells) chunk = larger;
+            }
+        }
+    };
+    grow("xyz", chunk_cells);
+    grow("t", small_chunk_cells);
+    grow("c", small_chunk_cells);
+    return chunk;
+}
+
+void choose_chunks(plan& p, const std::vector<index_t>& given) {
+    shape chosen = ones;
+    if (given.size() == p.axes.size()) {
+        for (std::size_t axis = 0; axis < given.size(); ++axis) chosen[p.input().stored_axis(axis)] = given[axis];
+    } else {
+        chosen = each_axis([spatial = spread<index_t>(p, "--chunks", given, 1)](std::size_t a) { return spatial[a]; });
+    }
+    for (level& each : p.levels) {
+        const shape extents = each.array.stored_shape();
+        each.chunk = given.empty() ? suitable_chunk(p, extents) : clipped(chosen, extents);
+    }
+    if (volume(p.levels[0].chunk) * p.input().type.bytes > most_chunk_bytes)
+        throw usage_error("--chunks asks for chunks of more than 1 GiB");
+}
+
 } // namespace
 
 std::optional<std::size_t> plan::axis(char letter) const {
@@ -128,6 +169,9 @@ plan make_plan(const options& settings, const npy_array& input) {
         }
         result.levels.push_back({new_npy_array(input.type, next.array.extents, input.fortran_order), next.block});
     }
+    if (settings.written_as == format::npy && !settings.chunks.empty())
+        throw usage_error("--chunks needs --format ome-zarr or ome-zarr-0.4");
+    choose_chunks(result, settings.chunks);
     return result;
 }
 

@@ -10,6 +10,8 @@ struct level {
     npy_array array;
     /// The input's cells beneath one of its own.
     shape block = ones;
+    /// For OME-Zarr, by stored axis.
+    shape chunk = ones;
 };
 
 struct plan {

@@ -8,7 +8,7 @@ import pytest
 import zarr
 from ome_zarr_models.v04.image import Image as OlderImage
 from ome_zarr_models.v05.image import Image
-from pyramid_support import OUTPUT, contents, random_array, run, succeed
+from pyramid_support import OUTPUT, contents, pool, random_array, run, sparse_volume, succeed
 
 FORMATS = ["ome-zarr", "ome-zarr-0.4"]
 
@@ -63,6 +63,58 @@ def test_scales_and_translations(pyramid: Path, name: str) -> None:
     placements = [dataset["coordinateTransformations"] for dataset in image["datasets"][:3]]
     assert [scale["scale"] for scale, _ in placements] == [[1, 0.5, 0.5], [1, 1, 1], [2, 2, 2]]
     assert [shift["translation"] for _, shift in placements] == [[0, 0, 0], [0, 0.25, 0.25], [0.5, 0.75, 0.75]]
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "chunks", "most_files"),
+    [
+        ((1, 2, 1, 4096, 4096), "tczyx", (1, 1, 1, 512, 512), 210),
+        ((130, 130, 130), "zyx", (64, 64, 64), 60),
+        ((4, 1024, 1024), "zyx", (4, 256, 256), 50),
+        ((100_000, 16), "yx", (16384, 16), 50),
+        ((8, 8, 5000), "yxt", (256, 8, 8), 40),
+    ],
+)
+def test_chunks_suit_the_shape(
+    pyramid: Path, shape: tuple[int, ...], axes: str, chunks: tuple[int, ...], most_files: int
+) -> None:
+    np.save("x.npy", np.ones(shape, "u1"))
+    succeed(pyramid, "x.npy", "--format", "ome-zarr", "--method", "max", "--axes", axes)
+    group, _ = open_image("ome-zarr")
+    assert group["0"].chunks == chunks
+    assert len(contents(OUTPUT)) <= most_files
+    assert all(level[...].all() for level in group.array_values())
+
+
+@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("tile_bytes", [2000, 1 << 20])
+@pytest.mark.parametrize(
+    ("given", "chunks"), [("7", (1, 7, 7)), ("5,999", (1, 30, 5)), ("16,9,2", (2, 9, 16)), ("41,30,3", (3, 30, 41))]
+)
+def test_chunks_can_be_chosen(pyramid: Path, name: str, tile_bytes: int, given: str, chunks: tuple[int, ...]) -> None:
+    x = random_array((41, 30, 3), "u2")
+    np.save("x.npy", x)
+    options = ("--method", "mean", "--axes", "xyc", "--tile-bytes", tile_bytes)
+    succeed(pyramid, "x.npy", *options, "--format", name, "--chunks", given)
+    group, _ = open_image(name)
+    assert group["0"].chunks == chunks
+    for level in range(7):
+        np.testing.assert_array_equal(group[str(level)][...], pool(x, np.array([2, 2, 1]) ** level, "mean").T)
+
+
+def test_a_chunk_too_large_to_hold_is_refused(pyramid: Path) -> None:
+    sparse_volume((1025, 1024, 1024))
+    result = run(pyramid, "x.npy", "--method", "mean", "--format", "ome-zarr", "--chunks", 2000)
+    assert result.returncode == 2 and "more than 1 GiB" in result.stderr and not OUTPUT.exists()
+
+
+def test_the_axes_of_a_nifti_array_keep_their_voxel_sizes(pyramid: Path) -> None:
+    x = random_array((12, 10, 6, 2), "i2")
+    np.save("x.npy", np.asfortranarray(x))
+    succeed(pyramid, "x.npy", "--method", "mean", "--axes", "xyzt", "--voxel-size", "1,2,3", "--format", "ome-zarr")
+    group, image = open_image("ome-zarr")
+    assert image["datasets"][0]["coordinateTransformations"][0]["scale"] == [1, 3, 2, 1]
+    np.testing.assert_array_equal(group["0"][...], x.T)
 
 
 def test_text_stays_text(pyramid: Path) -> None:
