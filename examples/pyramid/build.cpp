@@ -2,6 +2,7 @@
 // that one's reading or writing overlaps another's work.
 #include "build.hpp"
 
+#include "file_names.hpp"
 #include "ome_zarr.hpp"
 #include "output_folder.hpp"
 #include "phantom.hpp"
@@ -28,7 +29,7 @@ constexpr index_t long_run_bytes = 16 << 10;
 class builder {
 public:
     builder(const options& settings, team& members, const plan& what)
-        : settings_(settings), members_(members), plan_(what), folder_(settings.output, members),
+        : settings_(settings), members_(members), plan_(what), folder_(settings, what.levels.size() - 1, members),
           progress_(static_cast<double>(what.input().data_bytes()), members.leads()),
           is_zarr_(settings.written_as != format::npy) {
         for (const level& each : what.levels) slices_.emplace_back(what, each.array);
@@ -41,6 +42,8 @@ public:
             made = plan_.from_source ? tally_level(made + 1) : make_levels_after(made);
         for (std::size_t number = has_input_chunks_ ? 1 : 0; is_zarr_ && number < plan_.levels.size(); ++number)
             write_chunks(number);
+        // Each wrote its chunks without MPI, so they may still be in the memory of another machine than the leader's.
+        if (is_zarr_ && !members_.leads()) flush_to_disk(settings_.output);
         for (middle_slice& slice : slices_) members_.sum(slice.pixels());
         for (double* seconds : {&spent_.poolx, &spent_.first_by_poolx, &spent_.first_by_plain_loop})
             members_.sum({seconds, 1});
@@ -58,8 +61,7 @@ private:
 
     /// With OME-Zarr, these files only last until their chunks are written.
     std::filesystem::path path_of(std::size_t number) const {
-        return number > 0 ? folder_.staged(level_name(number))
-                          : settings_.input.value_or(folder_.staged("phantom.npy"));
+        return number == 0 && settings_.input ? *settings_.input : folder_.staged(level_name(format::npy, number));
     }
 
     /// The sums that a pass hands on lie behind the elements of their level, until the file is finished.
@@ -210,7 +212,6 @@ private:
 
     // Headers and metadata come last, so that what a killed process leaves behind does not even load.
     void finish() {
-        write_preview(folder_.staged("preview.png"), slices_, plan_.by.how == method::mode);
         for (std::size_t number = settings_.input ? 1 : 0; number < plan_.levels.size(); ++number) {
             if (is_zarr_) {
                 std::filesystem::remove(path_of(number));
@@ -219,13 +220,9 @@ private:
             std::filesystem::resize_file(path_of(number), static_cast<std::uintmax_t>(sums_of(number).data_offset));
             write_npy_header(path_of(number), plan_.levels[number].array);
         }
-        if (is_zarr_) {
-            for (const auto& [name, text] : zarr_metadata(plan_, settings_)) {
-                std::filesystem::create_directories(folder_.staged(name).parent_path());
-                write_file(folder_.staged(name), std::as_bytes(std::span(text)));
-            }
-        }
-        throw_if_interrupted();
+        if (is_zarr_)
+            write_zarr_metadata(plan_, settings_, [&](const std::string& name) { return folder_.staged(name); });
+        write_preview(folder_.staged(preview_name(settings_.written_as)), slices_, plan_.by.how == method::mode);
         folder_.publish();
     }
 
@@ -242,8 +239,7 @@ private:
 
 plan checked_plan(const options& settings) {
     plan made = make_plan(settings, settings.input ? read_npy_header(*settings.input) : phantom_array());
-    if (settings.input && would_replace(settings.output, *settings.input))
-        throw usage_error("the output would replace the input; name another folder with --output");
+    std::ranges::copy(unfinished_runs(settings.output), std::back_inserter(made.warnings));
     if (const auto warning = check_unit(settings.unit)) made.warnings.push_back(*warning);
     return made;
 }
@@ -271,7 +267,7 @@ void print_summary(std::ostream& out, const options& settings, const summary& re
     row("input") << settings.input.value_or("a head phantom").string() << ": " << made.input().shape_text() << ' '
                  << made.input().type.name << ", axes " << made.axes << ", pooled by " << name_of(made.by.how) << '\n';
     for (std::size_t number = 1; number < made.levels.size(); ++number) {
-        row(settings.written_as == format::npy ? level_name(number) : "level " + std::to_string(number))
+        row(settings.written_as == format::npy ? level_name(format::npy, number) : "level " + std::to_string(number))
             << made.levels[number].array.shape_text() << '\n';
     }
     row("instruction set") << instruction_set() << '\n';
@@ -285,7 +281,7 @@ void print_summary(std::ostream& out, const options& settings, const summary& re
         row("plain loop") << spent.first_by_plain_loop / spent.first_by_poolx
                           << " times as long for level 1; the results agree\n";
     row("in all") << 1e3 * result.total_seconds << " ms, with reading and writing\n";
-    row("preview") << (settings.output / "preview.png").string() << '\n';
+    row("preview") << (settings.output / preview_name(settings.written_as)).string() << '\n';
 }
 
 } // namespace pyramid

@@ -44,6 +44,15 @@ public:
         }
     }
 
+    /// One call for all files, since a Zarr may have millions.
+    void flush_file_system() {
+#ifdef __linux__
+        if (::syncfs(descriptor_) != 0) fail("cannot write ");
+#else
+        ::sync();
+#endif
+    }
+
     void close() override {
         if (::close(std::exchange(descriptor_, -1)) != 0) fail("cannot close ");
     }
@@ -91,6 +100,8 @@ void write_file(const std::filesystem::path& path, std::span<const std::byte> by
     target.write(0, bytes);
     target.close();
 }
+
+void flush_to_disk(const std::filesystem::path& folder) { local_file(folder, access::read).flush_file_system(); }
 
 npy_array read_npy_header(const std::filesystem::path& path) {
     // Checked first, since opening a pipe would wait for a writer.

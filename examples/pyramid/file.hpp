@@ -26,6 +26,9 @@ std::unique_ptr<file> open_local_file(const std::filesystem::path& path, access 
 
 void write_file(const std::filesystem::path& path, std::span<const std::byte> bytes);
 
+/// Waits until what this machine has written to that folder's file system would outlast a power cut.
+void flush_to_disk(const std::filesystem::path& folder);
+
 npy_array read_npy_header(const std::filesystem::path& path);
 void write_npy_header(const std::filesystem::path& path, const npy_array& array);
 

@@ -1,17 +1,15 @@
 #include "ome_zarr.hpp"
 
 #include "file.hpp"
+#include "file_names.hpp"
+#include "json_file.hpp"
 #include "pooling.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <bit>
 #include <cstring>
 
 namespace pyramid {
 namespace {
-
-using json = nlohmann::ordered_json;
 
 constexpr int compression_level = 1;
 constexpr bool is_little_endian = std::endian::native == std::endian::little;
@@ -118,27 +116,22 @@ std::optional<std::string> check_unit(const std::string& unit) {
     return "viewers may not know the unit '" + unit + "'; OME-Zarr has names such as micrometer";
 }
 
-std::vector<std::pair<std::string, std::string>> zarr_metadata(const plan& what, const options& settings) {
-    std::vector<std::pair<std::string, std::string>> files;
-    // A file name need not be UTF-8.
-    const auto add = [&](const std::string& path, const json& content) {
-        files.emplace_back(path, content.dump(2, ' ', true, json::error_handler_t::replace) + '\n');
-    };
-    const bool is_older = settings.written_as == format::ome_zarr_0_4;
+void write_zarr_metadata(const plan& what, const options& settings,
+                         const std::function<std::filesystem::path(const std::string&)>& path_of) {
+    const format version = settings.written_as;
     for (std::size_t number = 0; number < what.levels.size(); ++number)
-        add(std::to_string(number) + (is_older ? "/.zarray" : "/zarr.json"),
-            array_metadata(what, number, settings.written_as));
+        write_json(path_of(array_metadata_name(version, number)), array_metadata(what, number, version));
     json image = multiscale(what, settings);
-    if (is_older) {
+    if (version == format::ome_zarr_0_4) {
         image["version"] = "0.4";
-        add(".zgroup", {{"zarr_format", 2}});
-        add(".zattrs", {{"multiscales", json::array({image})}});
+        write_json(path_of(".zgroup"), {{"zarr_format", 2}});
+        write_json(path_of(".zattrs"), {{"multiscales", json::array({image})}});
     } else {
-        add("zarr.json", {{"zarr_format", 3},
-                          {"node_type", "group"},
-                          {"attributes", {{"ome", {{"version", "0.5"}, {"multiscales", json::array({image})}}}}}});
+        write_json(path_of("zarr.json"),
+                   {{"zarr_format", 3},
+                    {"node_type", "group"},
+                    {"attributes", {{"ome", {{"version", "0.5"}, {"multiscales", json::array({image})}}}}}});
     }
-    return files;
 }
 
 void chunk_writer::write(const std::filesystem::path& folder, std::size_t number, const box& part,

@@ -9,14 +9,12 @@
 
 namespace pyramid {
 
-/// The names in a folder that belong to an OME-Zarr, besides the numbers of its levels.
-inline constexpr const char* zarr_group_files[] = {"zarr.json", ".zgroup", ".zattrs"};
-
 /// Gives a warning if viewers would not know the unit.
 std::optional<std::string> check_unit(const std::string& unit);
 
-/// Each metadata file's path in the folder, and its text.
-std::vector<std::pair<std::string, std::string>> zarr_metadata(const plan& what, const options& settings);
+/// `path_of` says where a name lies for now.
+void write_zarr_metadata(const plan& what, const options& settings,
+                         const std::function<std::filesystem::path(const std::string&)>& path_of);
 
 /// One thread's.
 class chunk_writer {

@@ -35,8 +35,9 @@ options parse_options(const std::string& command, std::span<const char* const> a
     CLI::App app(description, command);
     app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     const auto* given_input = app.add_option("input", input, "An .npy file")->check(not_empty);
-    app.add_option("-o,--output", output, "The folder; a pyramid already there is replaced (pyramid_output)")
-        ->check(not_empty);
+    app.add_option("-o,--output", output, "A new or empty folder (pyramid_output)")->check(not_empty);
+    app.add_flag("--overwrite", result.overwrite,
+                 "Use a folder that is not empty, and replace an earlier pyramid's own files");
     add_choice(app, "--format", {"npy", "ome-zarr", "ome-zarr-0.4"}, "ome-zarr is version 0.5 (npy)",
                [&](auto place) { result.written_as = static_cast<format>(place); });
     add_choice(app, "-m,--method", {std::begin(method_names), std::end(method_names)},
@@ -65,7 +66,7 @@ options parse_options(const std::string& command, std::span<const char* const> a
         ->check(CLI::Range(1, 1 << 30));
     app.add_option("--unit", result.unit, "That of the voxel size, such as micrometer")->check(not_empty);
     app.add_option("--levels", result.levels, "Stop after so many (go on until nothing is left to pool)")
-        ->check(CLI::Range(1, 64));
+        ->check(CLI::Range(1, most_levels));
     app.add_option("--threads", result.threads, "In each process; 0 means all (0)")->check(CLI::Range(0, 1024));
     app.add_option("--tile-bytes", result.tile_bytes, "The most input to hold in memory at once (16777216)")
         ->check(CLI::Range(64, 1 << 30));

@@ -11,10 +11,14 @@ namespace pyramid {
 
 enum class format : std::uint8_t { npy, ome_zarr, ome_zarr_0_4 };
 
+/// Halving a 64-bit extent takes no more.
+inline constexpr int most_levels = 64;
+
 struct options {
     /// None means the phantom.
     std::optional<std::filesystem::path> input;
     std::filesystem::path output = "pyramid_output";
+    bool overwrite = false;
     format written_as = format::npy;
     /// None means the mode for bool, and the mean for floats and the phantom.
     std::optional<method> how;
@@ -27,7 +31,7 @@ struct options {
     std::vector<index_t> chunks;
     std::vector<double> voxel_size;
     std::string unit;
-    index_t levels = 64;
+    index_t levels = most_levels;
     int threads = 0;
     index_t tile_bytes = 16 << 20;
     bool check = false;

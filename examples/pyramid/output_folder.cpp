@@ -1,6 +1,8 @@
 #include "output_folder.hpp"
 
-#include "ome_zarr.hpp"
+#include "file_names.hpp"
+#include "terminal.hpp"
+#include "zarr_additions.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -12,56 +14,69 @@ namespace fs = std::filesystem;
 namespace pyramid {
 namespace {
 
-/// Halving a 64-bit extent takes no more levels than this.
-constexpr std::size_t most_levels = 64;
+constexpr std::string_view staging_prefix = "incomplete-";
+/// Within the staging folder, while the two pyramids change places.
+constexpr const char* set_aside_name = "earlier";
 
-std::vector<fs::path> level_paths(const fs::path& folder) {
-    std::vector<fs::path> paths;
-    for (std::size_t level = 1; level <= most_levels; ++level) paths.push_back(folder / level_name(level));
-    return paths;
-}
+bool is_taken(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
 
-bool is_zarr_array(const fs::path& path) {
-    return fs::is_directory(path) && (fs::exists(path / "zarr.json") || fs::exists(path / ".zarray"));
-}
-
-/// What an earlier pyramid may have left in the folder.
-std::vector<fs::path> earlier_paths(const fs::path& folder) {
-    std::vector<fs::path> paths = level_paths(folder);
-    if (is_zarr_array(folder / "0")) {
-        for (const char* name : zarr_group_files) paths.push_back(folder / name);
+/// By any name or link.
+bool is_or_holds(const fs::path& path, const fs::path& input) {
+    std::error_code absent;
+    for (fs::path above = fs::canonical(input); above.has_relative_path(); above = above.parent_path()) {
+        if (fs::equivalent(path, above, absent)) return true;
     }
-    for (std::size_t level = 0; level <= most_levels; ++level) {
-        if (is_zarr_array(folder / std::to_string(level))) paths.push_back(folder / std::to_string(level));
-    }
-    return paths;
+    return false;
 }
 
-/// Returns the new folder's name, which no other run shares.
-std::string make_staging(const fs::path& folder) {
-    std::error_code error;
-    fs::create_directories(folder, error);
-    std::string path = (folder / "incomplete-XXXXXX").string();
-    if (!error && ::mkdtemp(path.data()) == nullptr) error.assign(errno, std::generic_category());
-    if (error) throw std::system_error(error, "cannot write to the folder " + folder.string());
-    return fs::path(path).filename().string();
-}
+/// Renames that never replace anything, and can be taken back.
+class moves {
+public:
+    /// A folder whose name is taken by another gives its contents to that.
+    void add(const fs::path& from, const fs::path& to) {
+        if (!is_taken(to)) {
+            fs::rename(from, to);
+            done_.emplace_back(from, to);
+        } else if (fs::is_directory(from) && fs::is_directory(fs::symlink_status(to))) {
+            for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(from), {}))
+                add(path, to / path.filename());
+        } else {
+            throw in_the_way(to);
+        }
+    }
+
+    void take_back() {
+        for (; !done_.empty(); done_.pop_back()) fs::rename(done_.back().second, done_.back().first);
+    }
+
+private:
+    std::vector<std::pair<fs::path, fs::path>> done_;
+};
 
 } // namespace
 
-std::string level_name(std::size_t level) { return "level_" + std::to_string(level) + ".npy"; }
-
-bool would_replace(const fs::path& folder, const fs::path& input) {
+std::vector<std::string> unfinished_runs(const fs::path& folder) {
+    std::vector<std::string> warnings;
     std::error_code absent;
-    return std::ranges::any_of(level_paths(folder),
-                               [&](const fs::path& p) { return fs::equivalent(p, input, absent); });
+    for (const fs::path& path : fs::directory_iterator(folder, absent)) {
+        const std::string name = path.filename().string();
+        if (!name.starts_with(staging_prefix) || name.size() != staging_prefix.size() + 6) continue;
+        warnings.push_back(path.string() + " is from a run that was killed, or is still going; " +
+                           (fs::exists(path / set_aside_name, absent)
+                                ? "it holds files of the pyramid which that run was replacing"
+                                : "if that has ended, delete it"));
+    }
+    return warnings;
 }
 
-output_folder::output_folder(fs::path folder, team& members) : folder_(std::move(folder)) {
+output_folder::output_folder(const options& settings, std::size_t last_level, team& members)
+    : settings_(settings), folder_(settings.output),
+      names_(pyramid_names(settings.written_as, settings.input && settings.written_as == format::npy ? 1 : 0,
+                           last_level)) {
     std::error_code unreadable;
-    is_new_ = !fs::exists(folder_, unreadable);
+    is_new_ = !fs::exists(fs::weakly_canonical(folder_, unreadable), unreadable);
     members.wait_for_all();
-    std::string name = members.leads() ? make_staging(folder_) : "";
+    std::string name = members.leads() ? make_staging() : "";
     members.broadcast(name);
     staging_ = folder_ / name;
 }
@@ -72,34 +87,60 @@ output_folder::~output_folder() {
     if (is_new_) fs::remove(folder_, ignored); // Fails, as it should, unless the folder is empty.
 }
 
-void output_folder::publish() {
-    std::vector<fs::path> made;
-    std::vector<fs::path> replaced = earlier_paths(folder_);
-    for (const fs::path& path : fs::directory_iterator(staging_)) {
-        if (path.extension() != ".partial") continue;
-        made.push_back(path);
-        replaced.push_back(folder_ / path.stem());
+/// Returns the new folder's name, which no other run shares.
+std::string output_folder::make_staging() const {
+    const std::string failure = "cannot write to the folder " + folder_.string();
+    std::error_code error;
+    fs::create_directories(folder_, error);
+    if (error) throw std::system_error(error, failure);
+    if (!settings_.overwrite && !fs::is_empty(folder_)) {
+        throw usage_error("the folder " + folder_.string() + " is not empty: name another with --output, or pass " +
+                          "--overwrite to write there and replace an earlier pyramid");
     }
-    std::vector<std::pair<fs::path, fs::path>> moves;
-    const auto move = [&](const fs::path& from, const fs::path& to) {
-        fs::rename(from, to);
-        moves.emplace_back(from, to);
-    };
+    find_replaceable();
+    std::string path = (folder_ / staging_prefix).string() + "XXXXXX";
+    if (::mkdtemp(path.data()) == nullptr) throw std::system_error(errno, std::generic_category(), failure);
+    return fs::path(path).filename().string();
+}
+
+earlier_pyramid output_folder::find_replaceable() const {
+    earlier_pyramid earlier = settings_.overwrite ? find_earlier_pyramid(folder_) : earlier_pyramid{};
+    for (const fs::path& path : earlier.removable) {
+        if (settings_.input && is_or_holds(folder_ / path, *settings_.input))
+            throw usage_error("the output would replace the input; name another folder with --output");
+    }
+    check_additions(folder_, earlier, settings_.written_as, names_);
+    for (const std::string& name : names_) {
+        if (is_taken(folder_ / name) && !earlier.owns(name)) throw in_the_way(folder_ / name);
+    }
+    return earlier;
+}
+
+void output_folder::publish() {
+    // The folder may have changed during the run.
+    const earlier_pyramid earlier = find_replaceable();
+    for (const std::string& name : names_) {
+        if (earlier.owns(name)) keep_attributes(folder_, name, staged(name));
+    }
+    write_record(settings_.written_as, [&](const std::string& name) { return staged(name); });
+    flush_to_disk(staging_);
+    throw_if_interrupted();
+
+    moves done;
     try {
         // The earlier pyramid steps aside first, so that the folder never holds a mixture of two.
-        for (const fs::path& path : replaced) {
-            const fs::file_status status = fs::symlink_status(path);
-            if (!fs::exists(status)) continue;
-            const bool is_level_folder = !path.has_extension() && is_zarr_array(path);
-            if (fs::is_directory(status) ? !is_level_folder : fs::is_directory(staged(path.filename().string())))
-                throw std::runtime_error(path.string() + " is in the way, and is no part of a pyramid");
-            move(path, staging_ / path.filename().concat(".earlier"));
+        for (const fs::path& path : earlier.removable) {
+            fs::create_directories((staging_ / set_aside_name / path).parent_path());
+            done.add(folder_ / path, staging_ / set_aside_name / path);
         }
-        for (const fs::path& path : made) move(path, folder_ / path.stem());
+        for (const std::string& name : names_) {
+            if (!fs::path(name).has_parent_path()) done.add(staged(name), folder_ / name);
+        }
+        flush_to_disk(folder_);
     } catch (...) {
         // Should a move back fail too, the earlier files must outlast this object.
         const fs::path staging = std::exchange(staging_, {});
-        for (auto done = moves.rbegin(); done != moves.rend(); ++done) fs::rename(done->second, done->first);
+        done.take_back();
         staging_ = staging;
         throw;
     }

@@ -1,19 +1,18 @@
 #pragma once
 
+#include "earlier_pyramid.hpp"
 #include "team.hpp"
 
 namespace pyramid {
 
-/// As in "level_3.npy".
-std::string level_name(std::size_t level);
-
-/// Whether writing a pyramid to `folder` would replace or remove `input`.
-bool would_replace(const std::filesystem::path& folder, const std::filesystem::path& input);
+/// A warning for each subfolder in which another run was writing.
+std::vector<std::string> unfinished_runs(const std::filesystem::path& folder);
 
 /// Keeps files aside, under other names, until all are complete. Destroyed before that, it removes them.
 class output_folder {
 public:
-    output_folder(std::filesystem::path folder, team& members);
+    /// Throws if a pyramid up to that level may not be written there.
+    output_folder(const options& settings, std::size_t last_level, team& members);
     output_folder(const output_folder&) = delete;
     output_folder& operator=(const output_folder&) = delete;
     ~output_folder();
@@ -28,7 +27,13 @@ public:
     void publish();
 
 private:
+    /// Throws if anything else would be harmed.
+    earlier_pyramid find_replaceable() const;
+    std::string make_staging() const;
+
+    const options& settings_;
     std::filesystem::path folder_;
+    std::vector<std::string> names_;
     std::filesystem::path staging_;
     bool is_new_;
 };

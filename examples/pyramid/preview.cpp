@@ -66,6 +66,21 @@ void write_png(const std::filesystem::path& path, const std::vector<colour>& pix
     write_file(path, std::span(encoded).first(size));
 }
 
+/// The pixels and the width; no pixels if it is no PNG, or too large to be a preview.
+std::pair<std::vector<colour>, index_t> read_png(const std::filesystem::path& path) {
+    png_image image{};
+    image.version = PNG_IMAGE_VERSION;
+    std::vector<colour> pixels;
+    if (png_image_begin_read_from_file(&image, path.c_str()) != 0 && image.height <= longest_side + 2 * margin &&
+        image.width <= (most_levels + 2) * (longest_side + margin)) {
+        image.format = PNG_FORMAT_RGB;
+        pixels.resize(std::size_t{image.width} * image.height);
+        if (png_image_finish_read(&image, nullptr, pixels.data(), 0, nullptr) == 0) pixels.clear();
+    }
+    png_image_free(&image);
+    return {std::move(pixels), image.width};
+}
+
 } // namespace
 
 middle_slice::middle_slice(const plan& what, const npy_array& array) : type_(array.type) {
@@ -139,6 +154,31 @@ void write_preview(const std::filesystem::path& path, std::span<const middle_sli
         corner += slice.width() + margin;
     }
     write_png(path, picture, width);
+}
+
+bool preview_panel::may_show(const std::vector<index_t>& extents) const {
+    return std::ranges::any_of(extents, [&](index_t extent) { return is_whole ? extent == width : extent >= width; });
+}
+
+std::vector<preview_panel> read_preview_panels(const std::filesystem::path& path) {
+    const auto [picture, width] = read_png(path);
+    const index_t height = picture.empty() ? 0 : std::ssize(picture) / width - 2 * margin;
+    if (height < 1) return {};
+    const auto is_background = [](const colour& pixel) { return pixel == background; };
+    const auto row = picture.begin() + margin * width;
+    if (!std::all_of(picture.begin(), row, is_background) ||
+        !std::all_of(row + height * width, picture.end(), is_background))
+        return {};
+    std::vector<preview_panel> panels;
+    for (auto gap = row;;) {
+        const auto start = std::find_if_not(gap, row + width, is_background);
+        if (start - gap != margin) return {};
+        if (start == row + width) return panels;
+        gap = std::find_if(start, row + width, is_background);
+        const bool is_whole =
+            panels.empty() ? std::max<index_t>(gap - start, height) <= longest_side / 2 : panels[0].is_whole;
+        panels.push_back({gap - start, is_whole});
+    }
 }
 
 } // namespace pyramid

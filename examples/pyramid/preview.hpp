@@ -38,4 +38,15 @@ private:
 /// Draws the slices side by side: on one scale, or with a colour for each label.
 void write_preview(const std::filesystem::path& path, std::span<const middle_slice> slices, bool labels);
 
+struct preview_panel {
+    index_t width = 0;
+    /// False if the panels may have skipped cells to fit a screen.
+    bool is_whole = false;
+
+    bool may_show(const std::vector<index_t>& extents) const;
+};
+
+/// None unless the file has the layout that `write_preview` gives.
+std::vector<preview_panel> read_preview_panels(const std::filesystem::path& path);
+
 } // namespace pyramid

@@ -2,9 +2,7 @@
 
 import os
 import pty
-import signal
 import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
@@ -145,18 +143,6 @@ def test_options_that_do_not_suit_the_input(pyramid: Path, options: tuple[str, .
     check_refused(cause, pyramid, "x.npy", "--method", "mean", *options)
 
 
-@pytest.mark.parametrize("obstacle", ["level_2.npy", "level_20.npy"])
-def test_a_folder_in_the_way_leaves_the_earlier_pyramid_whole(pyramid: Path, obstacle: str) -> None:
-    np.save("x.npy", random_array((8, 8), "u1"))
-    succeed(pyramid, "x.npy", "--levels", 1)
-    (OUTPUT / obstacle).mkdir()
-    (OUTPUT / obstacle / "notes.txt").touch()
-    before = contents(OUTPUT)
-    result = run(pyramid, "x.npy", "--method", "max")
-    assert result.returncode == 1 and f"{obstacle} is in the way" in result.stderr
-    assert contents(OUTPUT) == before
-
-
 @pytest.mark.parametrize("version", [1, 2, 3])
 def test_format_versions(pyramid: Path, version: int) -> None:
     x = random_array((5, 6), "f4")
@@ -275,45 +261,6 @@ def test_bad_files(pyramid: Path) -> None:
 def test_help(pyramid: Path) -> None:
     assert succeed(pyramid, "--help").startswith("usage: pyramid")
     assert not OUTPUT.exists()
-
-
-def test_a_new_pyramid_replaces_the_old_but_never_its_input(pyramid: Path) -> None:
-    np.save("x.npy", random_array((40, 40), "u1"))
-    succeed(pyramid, "x.npy")
-    (OUTPUT / "notes.txt").touch()
-    succeed(pyramid, "x.npy", "--levels", 2)
-    before = contents(OUTPUT)
-    assert sorted(before) == ["level_1.npy", "level_2.npy", "notes.txt", "preview.png"]
-    assert "would replace the input" in run(pyramid, OUTPUT / "level_2.npy").stderr
-    assert contents(OUTPUT) == before
-
-
-def test_a_failed_write_leaves_things_as_they_were(pyramid: Path) -> None:
-    np.save("x.npy", random_array((64, 64, 64), "u1"))
-    limited = ("prlimit", "--fsize=10000", pyramid, "x.npy")
-    check_refused("File too large", *limited)
-    succeed(pyramid, "x.npy", "--method", "max")
-    before = contents(OUTPUT)
-    assert run(*limited).returncode == 1
-    assert contents(OUTPUT) == before
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupt_leaves_nothing_that_loads(pyramid: Path, stop: signal.Signals) -> None:
-    sparse_volume((1024, 1024, 1024))
-    # A shell has its background jobs ignore SIGINT, and the program would respect that.
-    with subprocess.Popen(["env", "--default-signal", str(pyramid), "x.npy", "--tile-bytes", "64"]) as process:
-        while process.poll() is None and not any(path.stat().st_size for path in OUTPUT.glob("*/level_1*")):
-            time.sleep(0.01)
-        process.send_signal(stop)
-    assert process.returncode == -stop
-    if stop != signal.SIGKILL:
-        assert not OUTPUT.exists()
-        return
-    [remnant] = OUTPUT.glob("*/*")
-    assert remnant.suffix == ".partial" and not list(OUTPUT.glob("*.npy"))
-    with pytest.raises(ValueError):
-        np.load(remnant)
 
 
 @pytest.mark.parametrize("shape", [(512, 512, 1024), (2, 8192, 16384), (2, 1 << 27)])

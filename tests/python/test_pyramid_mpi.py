@@ -57,6 +57,21 @@ def test_a_bad_file_is_reported_once(pyramid_mpi: Path) -> None:
     assert not OUTPUT.exists()
 
 
+@pytest.mark.parametrize("name", ["npy", "ome-zarr"])
+def test_only_an_earlier_pyramid_is_replaced_and_only_if_asked(pyramid: Path, pyramid_mpi: Path, name: str) -> None:
+    np.save("x.npy", random_array((70, 70), "f4"))
+    succeed(pyramid, "x.npy", "--format", name, "--method", "max")
+    (OUTPUT / "notes.txt").write_text("mine")
+    before = contents(OUTPUT)
+    command = (*MPIRUN, "-n", 3, pyramid_mpi, "x.npy", "--format", name)
+    result = run(*command)
+    assert result.returncode != 0 and result.stderr.count("is not empty") == 1
+    assert contents(OUTPUT) == before
+    succeed(*command, "--overwrite")
+    succeed(pyramid, "x.npy", "--format", name, "--output", "alone")
+    assert contents(OUTPUT) == contents(Path("alone")) | {"notes.txt": b"mine"}
+
+
 def test_a_rank_that_cannot_see_the_input_ends_all(pyramid_mpi: Path) -> None:
     np.save("x.npy", random_array((8, 8), "f4"))
     Path("elsewhere").mkdir()

@@ -125,9 +125,12 @@ def test_text_stays_text(pyramid: Path) -> None:
     assert image["name"] == 'a "b"\\' and image["axes"][0]["unit"] == '"}'
 
 
-def test_each_format_replaces_the_others(pyramid: Path) -> None:
-    np.save("x.npy", random_array((40, 40), "u1"))
-    for name in ("ome-zarr", "ome-zarr-0.4", "npy", "ome-zarr"):
-        succeed(pyramid, "x.npy", "--format", name, "--output", name)
-        succeed(pyramid, "x.npy", "--format", name)
-        assert contents(OUTPUT) == contents(Path(name))
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", FORMATS)
+def test_the_preview_does_not_disturb_readers(pyramid: Path, name: str) -> None:
+    np.save("x.npy", random_array((4, 4), "f4"))
+    report = succeed(pyramid, "x.npy", "--format", name)
+    assert Path(report.split()[-1]).read_bytes().startswith(b"\x89PNG")
+    group, _ = open_image(name)
+    assert sorted(key for key, _ in group.members(max_depth=None)) == ["0", "1", "2"]
+    assert group["0"].nchunks_initialized == 1
