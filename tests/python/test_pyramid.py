@@ -81,11 +81,13 @@ def test_possible_channels_or_time_need_axes(pyramid: Path, shape: tuple[int, ..
 @pytest.mark.parametrize(("dtype", "options"), [("b1", ()), ("u2", ("--method", "mode"))])
 def test_a_thin_mask_keeps_its_share(pyramid: Path, dtype: str, options: tuple[str, ...]) -> None:
     y, x = np.mgrid[:1024, :1024]
-    vessels = (y + 23 * np.sin(x / 37) + x / 7) % 29.3 < 2
+    vessels = (y + 9 * np.sin(x / 97)) % 29.3 < 5
     np.save("x.npy", vessels.astype(dtype))
     succeed(pyramid, "x.npy", *options)
     for level in range(1, 5):
         assert np.load(OUTPUT / f"level_{level}.npy").mean() == pytest.approx(vessels.mean(), rel=0.15)
+    succeed(pyramid, "x.npy", *options, "--ties", "smallest", "--output", "worn")
+    assert np.load("worn/level_4.npy").mean() < vessels.mean() / 10
 
 
 @pytest.mark.parametrize("tile_bytes", [64, 1 << 20])

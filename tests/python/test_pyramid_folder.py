@@ -268,6 +268,12 @@ def test_a_failed_write_leaves_things_as_they_were(pyramid: Path) -> None:
     check_refused("File too large", *limited)
 
 
+def test_a_failure_while_the_two_change_places_is_taken_back(pyramid: Path) -> None:
+    succeed(pyramid, "x.npy", "--format", "ome-zarr-0.4")
+    (OUTPUT / "3/c").write_text("mine")  # Version 0.5 keeps its chunks under that name.
+    check_refused("3/c is in the way", pyramid, "x.npy", "--format", "ome-zarr", "--overwrite")
+
+
 def test_a_file_that_appears_during_the_run_stays(pyramid: Path) -> None:
     sparse_volume((128, 256, 256))
     command = [str(pyramid), "x.npy", "--method", "max", "--tile-bytes", "4000", "--levels", "1"]
