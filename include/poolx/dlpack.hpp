@@ -126,7 +126,7 @@ private:
 template <class Managed = DLManagedTensorVersioned, class X>
 Managed* export_dlpack(X&& x, int device) {
     using plain_type = std::remove_cvref_t<X>;
-    static_assert(!node<plain_type>, "poolx: to_dlpack needs a tensor or a view; call eval first");
+    static_assert(!is_expression<plain_type>, "poolx: to_dlpack needs a tensor or a view; call eval first");
     if constexpr (owning<X> && std::is_lvalue_reference_v<X>) {
         return detail::export_dlpack<Managed>(x.view(), device);
     } else {

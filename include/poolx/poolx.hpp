@@ -3,8 +3,8 @@
 
 #include <poolx/eager/check_gradient.hpp>
 #include <poolx/eager/evaluate.hpp>
-#include <poolx/eager/explain.hpp>
 #include <poolx/eager/tape.hpp>
+#include <poolx/expression/lazy.hpp>
 #include <poolx/ops/autodiff.hpp>
 #include <poolx/ops/bias.hpp>
 #include <poolx/ops/broadcast.hpp>

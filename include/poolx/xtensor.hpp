@@ -94,7 +94,7 @@ auto from_xexpression(A&& a) {
     detail::check_rank<L>("from_xexpression", static_cast<index_t>(op.source->dimension()));
     op.extents = detail::shape_from<L::rank>([&](std::size_t axis) { return op.source->shape()[axis]; });
     op.is_shareable = detail::make_shareable(*op.source);
-    return detail::make_node(std::move(op));
+    return detail::make_expression(std::move(op));
 }
 
 inline namespace POOLX_DETAIL_BUILD {

@@ -168,7 +168,7 @@ TEST_CASE("every target of a program gets exactly its taps") {
         pool_plan plan;
         make_plan(plan, traits, rank, windows.data(), way, false);
         for (const pass* p = plan.passes; p != plan.passes + plan.pass_count; ++p)
-            seen.emplace(p->way, p->tiered, p->first_axis >= plan.turn_axis);
+            seen.emplace(p->way, p->tiered, p->first_axis >= plan.transposed_from);
         region all{{}, filled<most_axes>(1)};
         region some = all;
         for (std::size_t axis = 0; axis < rank; ++axis) {

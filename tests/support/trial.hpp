@@ -98,7 +98,7 @@ public:
             part.extents[axis] = between(1, e.shape()[axis] - part.origin[axis]);
         }
         px::tensor<T, L> tile(part.extents);
-        px::detail::host::evaluate_box(tile.view(), px::detail::hold(e), part.origin, {.threads = 1});
+        px::detail::evaluate_box("tile", tile.view(), e, part.origin, {.threads = 1});
         paste(tile, result.view<T, L>(), part.origin);
         compare(result, expected, magnitude);
     }

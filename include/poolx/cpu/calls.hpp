@@ -1,7 +1,7 @@
 // What the engine and the kernels say to each other: pointers, counts and tables of functions.
 #pragma once
 
-#include <poolx/tensor/index_math.hpp>
+#include <poolx/support/arena.hpp>
 
 #include <cstddef>
 #include <span>
@@ -9,8 +9,6 @@
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class traffic;
-
-inline constexpr index_t cache_line = 64;
 
 inline constexpr std::size_t most_axes = 8;
 
@@ -124,13 +122,9 @@ using sweep_kernel = void(const sweep&, const sweep_memory&, traffic&);
 /// Moves elements in two nested loops, whose steps count bytes.
 using move_kernel = void(const std::byte* from, std::byte* to, const loop& inner, const loop& outer, traffic&);
 
-struct element_type {
-    index_t size;
-    index_t alignment;
+struct element_type : element_storage {
     /// Null where bytes can be copied as they are.
     move_kernel* assign;
-    void (*construct)(void* first, index_t count);
-    void (*destroy)(void* first, index_t count);
     /// Null unless elements fit lanes. The first has a source step of 0 in `inner`. The second has adjacent targets in
     /// `inner` and adjacent sources in `outer`, at least `granule_bytes` of each.
     move_kernel* repeat;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <poolx/cuda/executor.hpp>
+#include <poolx/cuda/kernels/elementwise_kernel.hpp>
+#include <poolx/cuda/kernels/sources.hpp>
 #include <poolx/cuda/view.hpp>
-#include <poolx/eager/executor.hpp>
 
 namespace poolx {
 namespace cuda {
@@ -26,7 +26,8 @@ public:
     explicit tensor(const shape_type& extents) : tensor(detail::uninitialized{}, extents) {
         for (index_t done = 0; done < size(); done += detail::gpu::index_limit) {
             detail::gpu::write_out(detail::gpu::zero_source<T>{},
-                                   detail::lesser(size() - done, detail::gpu::index_limit), data() + done, {});
+                                   detail::lesser(size() - done, detail::gpu::index_limit), data() + done,
+                                   detail::gpu::context{});
         }
         if (size() > 0) detail::gpu::wait_for({});
     }
@@ -38,7 +39,9 @@ public:
 
     tensor(detail::uninitialized /*tag*/, const shape_type& extents) : shape_(extents) {
         detail::check_shape("cuda::tensor", extents, sizeof(T));
-        if (size() > 0) elements_.reset(static_cast<T*>(detail::gpu::allocate(bytes())));
+        if (size() == 0) return;
+        data_ = static_cast<T*>(detail::gpu::allocate(bytes()));
+        owner_ = detail::shared_handle({static_cast<void*>(data_), [](void* memory) { detail::gpu::release(memory); }});
     }
 
     /// Waits for the whole device first, as any stream may still be writing `other`.
@@ -48,10 +51,13 @@ public:
         detail::gpu::copy_bytes(data(), other.data(), bytes(), {});
         detail::gpu::wait_for({});
     }
-    tensor(tensor&& other) noexcept : shape_(std::exchange(other.shape_, {})), elements_(std::move(other.elements_)) {}
+    tensor(tensor&& other) noexcept
+        : shape_(std::exchange(other.shape_, {})), data_(std::exchange(other.data_, nullptr)),
+          owner_(std::move(other.owner_)) {}
     tensor& operator=(tensor other) noexcept {
         shape_ = other.shape_;
-        elements_ = std::move(other.elements_);
+        data_ = other.data_;
+        owner_ = std::move(other.owner_);
         return *this;
     }
     ~tensor() = default;
@@ -61,37 +67,28 @@ public:
     index_t size() const { return detail::volume(shape_); }
 
     /// A device pointer.
-    T* data() { return elements_.get(); }
-    const T* data() const { return elements_.get(); }
+    T* data() { return data_; }
+    const T* data() const { return data_; }
 
-    tensor_view<T, L> view() POOLX_DETAIL_BORROWS { return {detail::unchecked{}, data(), shape_, strides()}; }
-    tensor_view<const T, L> view() const POOLX_DETAIL_BORROWS {
+    tensor_view<T, L> view() & POOLX_DETAIL_BORROWS { return {detail::unchecked{}, data(), shape_, strides()}; }
+    tensor_view<const T, L> view() const& POOLX_DETAIL_BORROWS {
         return {detail::unchecked{}, data(), shape_, strides()};
     }
+    void view() const&& = delete; // poolx: a view would outlive a temporary tensor; give it a name
     operator tensor_view<T, L>() & { return view(); }
     operator tensor_view<const T, L>() const& { return view(); }
 
-private:
-    struct release {
-        void operator()(T* memory) const noexcept { detail::gpu::release(memory); }
-    };
+    /// For expressions.
+    const detail::shared_handle& owner() const { return owner_; }
 
+private:
     std::size_t bytes() const { return static_cast<std::size_t>(size()) * sizeof(T); }
 
     shape_type shape_{};
-    std::unique_ptr<T, release> elements_;
+    T* data_ = nullptr;
+    detail::shared_handle owner_;
 };
 
 } // namespace cuda
-
-template <>
-struct detail::space_traits<detail::device_space> {
-    using executor = poolx::cuda::executor;
-
-    template <class T, class L>
-    static poolx::cuda::tensor<T, L> allocate(const shape<L::rank>& extents, const executor& /*executor*/) {
-        return {uninitialized{}, extents};
-    }
-};
 
 } // namespace poolx

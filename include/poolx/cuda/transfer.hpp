@@ -1,7 +1,7 @@
 // Copies between the host and the device. Both run on the executor's stream, and wait for it.
 #pragma once
 
-#include <poolx/cuda/tensor.hpp>
+#include <poolx/cuda/back_end.hpp>
 #include <poolx/eager/evaluate.hpp>
 
 namespace poolx {
@@ -32,7 +32,7 @@ auto to_device(const X& x, const executor& on = {}) {
     if constexpr (detail::owning<X>) {
         return detail::transferred<result>(x, on);
     } else {
-        if constexpr (!detail::node<X>) {
+        if constexpr (!detail::is_expression<X>) {
             if (detail::is_dense(x)) return detail::transferred<result>(x, on);
         }
         return detail::transferred<result>(poolx::eval(x), on);
@@ -48,7 +48,7 @@ auto to_host(const X& x, const executor& on = {}) {
     if constexpr (detail::owning<X>) {
         return detail::transferred<result>(x, on);
     } else {
-        if constexpr (!detail::node<X>) {
+        if constexpr (!detail::is_expression<X>) {
             if (detail::is_dense(x)) return detail::transferred<result>(x, on);
         }
         return detail::transferred<result>(poolx::eval(x, on), on);

@@ -1,40 +1,11 @@
 // The eager calls.
 #pragma once
 
-#include <poolx/cpu/evaluate.hpp>
-#include <poolx/detail/check_assign.hpp>
-#include <poolx/detail/ops/window_ops.hpp>
-#include <poolx/eager/executor.hpp>
+#include <poolx/cpu/back_end.hpp>
+#include <poolx/eager/evaluation.hpp>
+#include <poolx/kinds/taps.hpp>
 
 namespace poolx {
-namespace detail {
-
-template <class E>
-using executor_for = typename space_traits<space_of<E>>::executor;
-
-template <class Executor, class E>
-constexpr void require_executor() {
-    static_assert(std::same_as<Executor, executor_for<E>>,
-                  "poolx: the executor is for another memory space than the operands");
-}
-
-template <class Destination, class E, class Executor>
-constexpr auto require_assignable() {
-    static_assert(operand<Destination>, "poolx: a destination must be a tensor or a view");
-    if constexpr (operand<Destination>) {
-        using target = decltype(detail::writable_view(std::declval<Destination&>()));
-        detail::require_same_type<Destination, E>();
-        detail::require_same_space<Destination, E>();
-        detail::require_executor<Executor, E>();
-        return std::same_as<target, tensor_view<value_of<E>, layout_of<E>, space_of<E>>> &&
-               std::same_as<Executor, executor_for<E>>;
-    } else {
-        return false;
-    }
-}
-
-} // namespace detail
-
 inline namespace POOLX_DETAIL_BUILD {
 
 /// What the CPU kernels are built for: "avx512", "avx2", "neon", "scalar", ...
@@ -48,12 +19,8 @@ constexpr const char* instruction_set() { return POOLX_DETAIL_STRING(POOLX_DETAI
 template <class Destination, detail::operand E, class Executor = detail::executor_for<E>>
 void assign(Destination&& destination, const E& e, const Executor& executor = {}) {
     if constexpr (detail::require_assignable<Destination, E, Executor>()) {
-        const auto target = detail::writable_view(destination);
-        const auto source = detail::hold(e);
-        detail::check_destination("assign", "the destination", target, source);
-        detail::check_tiles_cover("assign", source, detail::whole(source.shape()));
-        using detail::evaluate_into;
-        evaluate_into(target, source, executor);
+        detail::check_same_shape("assign", "the destination", destination.shape(), e.shape());
+        detail::evaluate_box("assign", detail::writable_view(destination), e, {}, executor);
     }
 }
 
@@ -61,12 +28,8 @@ void assign(Destination&& destination, const E& e, const Executor& executor = {}
 template <detail::operand E, class Executor = detail::executor_for<E>>
 [[nodiscard]] auto eval(const E& e, const Executor& executor = {}) {
     detail::require_executor<Executor, E>();
-    const auto source = detail::hold(e);
-    detail::check_tiles_cover("eval", source, detail::whole(source.shape()));
-    using space = detail::space_traits<detail::space_of<E>>;
-    auto result = space::template allocate<detail::value_of<E>, detail::layout_of<E>>(e.shape(), executor);
-    using detail::evaluate_into;
-    evaluate_into(result.view(), source, executor);
+    detail::tensor_for<E> result(detail::uninitialized{}, e.shape());
+    detail::evaluate_box("eval", result.view(), e, {}, executor);
     return result;
 }
 
@@ -82,15 +45,54 @@ void max_pool_with_winners(Y&& y, Winners&& winners, const X& x, const detail::w
     detail::require_same_space<Y, X>();
     detail::require_same_space<Winners, X>();
     detail::require_executor<Executor, X>();
-    const auto source =
+    const auto e =
         detail::make_winners<detail::max_ranking, detail::value_of<Winners>>(op, detail::geometry_for(op, x, w), x);
-    detail::check_destination(op, "y", maxima, source);
-    detail::check_destination(op, "winners", taps, source);
-    if (taps.size() > 0 && detail::share_memory(taps, maxima)) detail::fail(op, "winners overlaps y");
-    detail::check_tiles_cover(op, source, detail::whole(source.shape()));
-    using detail::evaluate_with_winners;
-    evaluate_with_winners(maxima, taps, source, executor);
+    detail::check_same_shape(op, "y", maxima.shape(), e.shape());
+    detail::check_same_shape(op, "winners", taps.shape(), e.shape());
+    detail::evaluation<detail::space_of<X>> call(op);
+    detail::node& root = call.write(call.record(e), taps);
+    detail::node& values = call.destination(maxima);
+    const detail::node_list order = detail::in_order(call.nodes.memory, root);
+    call.check("y", values, order);
+    call.check("winners", root, order);
+    if (root.footprint_in_memory().meets(values.footprint_in_memory())) detail::fail(op, "winners overlaps y");
+    call.run(order, executor, &values);
+}
+
+/// For people to read: the stages by which e would be evaluated. On the CPU it gives their tiles, steps and passes, and
+/// which steps would go one element at a time, and why; on the GPU, each launch and buffer. Computes nothing, and needs
+/// no GPU. The wording may change.
+template <detail::operand E, class Executor = detail::executor_for<E>>
+[[nodiscard]] std::string explain(const E& e, const Executor& executor = {}) {
+    detail::require_executor<Executor, E>();
+    std::string text = e.size() == 0 ? "The result is empty.\n" : "";
+    detail::evaluation<detail::space_of<E>> call("explain");
+    // Aligned as a tensor's elements are, and never touched.
+    auto* const somewhere = reinterpret_cast<detail::value_of<E>*>(std::uintptr_t{1} << 62);
+    detail::node& root = call.write(call.record(e), detail::writable_view_of<E>(somewhere, e.shape()));
+    call.run(detail::in_order(call.nodes.memory, root), executor, nullptr, &text);
+    return text;
 }
 
 } // namespace POOLX_DETAIL_BUILD
+
+template <class E>
+detail::shared_handle detail::this_build::hide(E e) {
+    auto* fresh = new shared_value<E>(std::move(e));
+    fresh->record = [](graph& nodes, const shared_expression& hidden) -> node& {
+        // Gradients of integers are rare, and would double the time to compile.
+        using wanted = any_variable<std::integral<value_of<E>> ? 0 : 1>;
+        return recorder<wanted>{nodes}.record(static_cast<const shared_value<E>&>(hidden).value);
+    };
+    return shared_expression::own(fresh);
+}
+
+template <class E>
+detail::value_of<E> detail::this_build::element(const E& e, const shape_of<E>& position) {
+    value_of<E> value{};
+    const writable_view_of<E> alone(&value, filled<rank_of<E>>(1));
+    detail::evaluate_box("operator()", alone, e, position, executor_for<E>{});
+    return value;
+}
+
 } // namespace poolx

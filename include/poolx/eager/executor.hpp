@@ -17,24 +17,4 @@ struct cpu {
     std::size_t workspace_bytes = std::size_t{256} << 20;
 };
 
-namespace detail {
-
-/// What `eval` and `assign` use in a memory space. Its back end also provides, for views and checked arguments,
-///
-///     evaluate_into(destination, e, executor)
-///     evaluate_with_winners(y, winners, e, executor)     where e is a winner_op node
-template <class Space>
-struct space_traits;
-
-template <>
-struct space_traits<host_space> {
-    using executor = cpu;
-
-    template <class T, class L>
-    static tensor<T, L> allocate(const shape<L::rank>& extents, const executor& /*executor*/) {
-        return {uninitialized{}, extents};
-    }
-};
-
-} // namespace detail
 } // namespace poolx

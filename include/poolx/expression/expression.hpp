@@ -1,12 +1,8 @@
-// The one node type. What a node computes is its op; back ends choose kernels by the op's type.
-//
-// An op has
-//   value_type, layout_type, shape()
-//   region<I>(box)        the box of operand I that a non-empty box of the result reads
-//   at(position, x...)    one element, read from the operands with []
-// and `pointwise` if element p of the result reads only element p of its first-rank operands.
+// The one type of expression: an op and its operands, by value. docs/architecture.md says what an op provides.
 #pragma once
 
+#include <poolx/graph/node.hpp>
+#include <poolx/support/same_state.hpp>
 #include <poolx/tensor/dtype.hpp>
 #include <poolx/tensor/tensor.hpp>
 
@@ -32,10 +28,6 @@ template <std::size_t I, class T>
 POOLX_HOST_DEVICE constexpr const T& get(const slot<I, T>& s) {
     return s.value;
 }
-template <std::size_t I, class T>
-POOLX_HOST_DEVICE constexpr T& get(slot<I, T>& s) {
-    return s.value;
-}
 
 template <class X>
 using value_of = typename std::remove_cvref_t<X>::value_type;
@@ -58,6 +50,47 @@ concept operand = requires {
     typename space_of<X>;
 };
 
+template <class X>
+concept is_expression = requires { typename std::remove_cvref_t<X>::op_type; };
+
+template <class X>
+concept owning = requires(const std::remove_cvref_t<X>& x) { x.owner(); };
+
+template <class T, class L>
+struct op_base {
+    using value_type = T;
+    using layout_type = L;
+    /// It has an `at`. An expression with an op that has none is read through the graph.
+    static constexpr bool has_elements = true;
+    /// It has a `record` of its own, and never becomes a node with a kernel.
+    static constexpr bool records_itself = false;
+    /// The ops that its type names.
+    static constexpr std::size_t named_ops = 1;
+};
+
+/// Marks an op that reads another library's expression. It has `may_read(footprint)` and `fill(box, target, strides)`.
+struct reads_foreign_memory {};
+
+/// The base of ops that keep their extents.
+template <class T, class L>
+struct shaped_op : op_base<T, L> {
+    poolx::shape<L::rank> extents;
+
+    POOLX_HOST_DEVICE poolx::shape<L::rank> shape() const { return extents; }
+};
+
+inline namespace POOLX_DETAIL_BUILD {
+/// As a template argument it keeps apart the functions whose bodies depend on the compiler's flags.
+struct this_build {
+    /// In eager/evaluate.hpp.
+    template <class E>
+    static value_of<E> element(const E& e, const shape_of<E>& position);
+    /// The same. Puts e on the heap, with its gradients of the first order, and hides its type.
+    template <class E>
+    static shared_handle hide(E e);
+};
+} // namespace POOLX_DETAIL_BUILD
+
 template <class Op, class... X>
 struct first_space {
     using type = typename Op::memory_space;
@@ -71,29 +104,41 @@ struct first_space<Op, First, Rest...> {
 
 template <class Op, class... X>
 struct [[nodiscard]] expression {
+    /// Itself, also when seen from a `lazy`.
+    using expression_type = expression;
     using op_type = Op;
     using value_type = typename Op::value_type;
     using layout_type = typename Op::layout_type;
     using memory_space = typename first_space<Op, X...>::type;
     using shape_type = poolx::shape<layout_type::rank>;
     static constexpr std::size_t arity = sizeof...(X);
+    static constexpr bool has_elements = Op::has_elements && (X::has_elements && ...);
+    static constexpr std::size_t named_ops = (Op::named_ops + ... + X::named_ops);
 
     Op op;
-    pack<X...> operands;
+    [[no_unique_address]] pack<X...> operands;
 
     POOLX_HOST_DEVICE shape_type shape() const { return op.shape(); }
     POOLX_HOST_DEVICE index_t size() const { return detail::volume(shape()); }
 
     POOLX_DETAIL_ANY_SPACE
+    template <class Build = this_build>
     POOLX_HOST_DEVICE value_type operator[](const shape_type& position) const {
-        return element(position, std::index_sequence_for<X...>{});
+        if constexpr (has_elements) {
+            return element(position, std::index_sequence_for<X...>{});
+        } else {
+            static_assert(
+                std::same_as<memory_space, host_space> || never<Build>,
+                "poolx: one element of a lazy or of grad's result cannot be read on the GPU; call eval first");
+            return Build::element(*this, position);
+        }
     }
 
     POOLX_DETAIL_ANY_SPACE
-    template <std::integral... I>
+    template <class Build = this_build, std::integral... I>
     POOLX_HOST_DEVICE value_type operator()(I... position) const {
         static_assert(sizeof...(I) == layout_type::rank, "poolx: give one index for each axis");
-        return (*this)[shape_type(position...)];
+        return this->template operator[]<Build>(shape_type(position...));
     }
 
 private:
@@ -104,53 +149,22 @@ private:
     }
 };
 
-template <class X>
-concept node = requires { typename X::op_type; };
+template <std::size_t I, class E>
+using operand_of = std::remove_cvref_t<decltype(detail::get<I>(std::declval<const E&>().operands))>;
 
-template <class X>
-concept owning = requires(const std::remove_cvref_t<X>& x) { x.view(); };
-
-/// What a node keeps of an operand: expressions and views by value, tensors as views.
-template <class X>
-auto hold(X&& x) {
-    static_assert(operand<X>, "poolx: an operand must be a tensor, a view or an expression");
-    if constexpr (node<std::remove_cvref_t<X>>) {
-        return std::remove_cvref_t<X>(std::forward<X>(x));
-    } else if constexpr (owning<X>) {
-        static_assert(
-            std::is_lvalue_reference_v<X>,
-            "poolx: a temporary tensor cannot be the operand of a lazy op, which would outlive it; give it a name");
-        return std::as_const(x).view();
-    } else {
-        return tensor_view<const value_of<X>, layout_of<X>, space_of<X>>(x);
-    }
-}
-
-template <class Op, class... X>
-auto make_node(Op op, X&&... x) {
-    return expression<Op, decltype(detail::hold(std::forward<X>(x)))...>{std::move(op),
-                                                                         {{detail::hold(std::forward<X>(x))}...}};
-}
-
-/// Calls f(std::integral_constant<I>) for each operand I of a node.
-template <node E, class F>
-void for_each_operand(const E& /*node*/, F&& f) {
+/// Calls f(std::integral_constant<I>) for each operand I.
+template <class E, class F>
+void for_each_operand(const E& /*e*/, F&& f) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
         (f(std::integral_constant<std::size_t, I>{}), ...);
     }(std::make_index_sequence<E::arity>{});
 }
 
-/// The box of operand I that a box of a node reads; an empty box reads nothing.
-template <std::size_t I, node E>
+/// The box of operand I that a box of e reads; an empty box reads nothing.
+template <std::size_t I, class E>
 auto operand_region(const E& e, const box_of<E>& part) {
     using region = decltype(e.op.template region<I>(part));
     return detail::volume(part.extents) == 0 ? region{} : e.op.template region<I>(part);
-}
-
-/// What an op returns after its static_assert has failed, so that no further errors bury that one.
-template <class X>
-auto stand_in(const X& x) {
-    return detail::hold(x);
 }
 
 // These deduce their return type, which makes a compiler report them before what follows from them.

@@ -111,7 +111,9 @@ public:
 
     xtensor_node(E e, cpu executor)
         : e_(std::move(e)), executor_(std::move(executor)), shape_(detail::xtensor_shape(e_.shape())) {
-        detail::check_tiles_cover("as_xexpression", e_, detail::whole(e_.shape()));
+        evaluation<host_space> call("as_xexpression");
+        node& root = call.write(call.record(e_), writable_view_of<E>(detail::unchecked{}, nullptr, e_.shape(), {}));
+        detail::check_tiles_cover("as_xexpression", call.nodes.memory, detail::in_order(call.nodes.memory, root));
     }
 
     using xt::xconst_accessible<xtensor_node>::shape;
@@ -184,10 +186,11 @@ public:
                 return;
             }
             const auto target = poolx::view<layout_of<E>>(array.data(), e_.shape());
-            bool is_read = false;
-            if (target.size() > 0)
-                detail::for_each_overlap(target, e_, true, [&](const auto& /*extents*/) { is_read = true; });
-            if (!is_read) return poolx::assign(target, e_, executor_);
+            evaluation<host_space> call("assign");
+            node& root = call.write(call.record(e_), target);
+            const node_list order = detail::in_order(call.nodes.memory, root);
+            if (detail::find_overlap(call.nodes.memory, order, root.footprint_in_memory(), true) == nullptr)
+                return call.run(order, executor_);
         }
         xt::assign_xexpression(destination, detail::evaluate_as_xtensor(e_, executor_));
     }

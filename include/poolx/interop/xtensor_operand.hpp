@@ -1,10 +1,9 @@
 // An xtensor expression as poolx sees it: an op without operands that writes any box of itself.
 #pragma once
 
-#include <poolx/expression/expression.hpp>
 #include <poolx/interop/foreign_view.hpp>
 #include <poolx/interop/xtensor_threads.hpp>
-#include <poolx/tensor/overlap.hpp>
+#include <poolx/kinds/input.hpp>
 
 #include <xtensor/containers/xarray.hpp>
 
@@ -37,17 +36,23 @@ bool xtensor_reads(const A& a, std::uintptr_t lowest, std::uintptr_t highest) {
 }
 
 template <class A, class L>
-struct xexpression_op {
+struct xexpression_op : op_base<std::remove_cv_t<typename A::value_type>, L>, reads_foreign_memory {
     using value_type = std::remove_cv_t<typename A::value_type>;
-    using layout_type = L;
     using memory_space = host_space;
-    static constexpr bool fills_boxes = true;
     static constexpr std::size_t last = L::rank - 1;
 
     /// It owns a temporary, and only points to an expression that has a name.
     std::shared_ptr<const A> source;
     poolx::shape<L::rank> extents;
     bool is_shareable = false;
+
+    op_facts facts() const {
+        return {.name = "xtensor expression",
+                .role = node_role::map,
+                .is_costly = true,
+                .reads_unseen_memory = !is_shareable};
+    }
+    bool operator==(const xexpression_op& other) const { return source == other.source; }
 
     poolx::shape<L::rank> shape() const { return extents; }
 
@@ -58,9 +63,7 @@ struct xexpression_op {
         return source->element(indices.begin(), indices.end());
     }
 
-    template <class Destination>
-    bool may_read(const Destination& destination) const {
-        const auto all = detail::footprint_of(destination);
+    bool may_read(const footprint& all) const {
         return detail::xtensor_reads(*source, static_cast<std::uintptr_t>(all.lowest),
                                      static_cast<std::uintptr_t>(all.highest));
     }

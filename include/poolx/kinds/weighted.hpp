@@ -1,26 +1,25 @@
 // The mean whose taps have weights, and its transpose. Their second operand is the table of `weight_places`.
 #pragma once
 
-#include <poolx/detail/ops/transposed_ops.hpp>
-#include <poolx/expression/gradient_rule.hpp>
-#include <poolx/tensor/long_sum.hpp>
+#include <poolx/kinds/window_op.hpp>
+#include <poolx/reducers/reducers.hpp>
 #include <poolx/window/weight_places.hpp>
 
 #include <cmath>
 #include <memory>
 #include <vector>
 
-namespace poolx {
-namespace detail {
+namespace poolx::detail {
 
 /// Values that the expression owns. A GPU is sent them at each evaluation.
 template <class T, class Space>
-struct list_op {
-    using value_type = T;
-    using layout_type = plain<1>;
+struct list_op : op_base<T, plain<1>> {
     using memory_space = Space;
 
     std::shared_ptr<const std::vector<T>> list;
+
+    op_facts facts() const { return {.name = "list", .role = node_role::view}; }
+    bool operator==(const list_op& other) const { return list == other.list || *list == *other.list; }
 
     poolx::shape<1> shape() const { return {list->size()}; }
     T at(const poolx::shape<1>& position) const { return (*list)[static_cast<std::size_t>(position[0])]; }
@@ -51,10 +50,29 @@ struct with_weights : Base {
     }
 };
 
+/// The gradient by operand I. The weights have none.
+template <std::size_t I>
+auto unless_table([[maybe_unused]] const auto& transpose, [[maybe_unused]] const auto& dy,
+                  [[maybe_unused]] const auto& table) {
+    if constexpr (I == 0) {
+        return detail::make_expression(transpose, dy, table);
+    } else {
+        return no_gradient{};
+    }
+}
+
+template <class T, class L>
+struct weighted_spread_op;
+
 template <class T, class L>
 struct weighted_op : with_weights<window_op<T, L>> {
     /// Of a window that has no weight.
     T value{};
+
+    op_facts facts() const { return {.name = "weighted pool", .role = node_role::window}; }
+    bool operator==(const weighted_op& other) const {
+        return this->windows == other.windows && same_state(value, other.value);
+    }
 
     POOLX_DETAIL_ANY_SPACE
     template <class X, class Table>
@@ -73,7 +91,7 @@ struct weighted_op : with_weights<window_op<T, L>> {
         if (total == 0) return value;
 
         const lattice<L::rank> taps = this->windows.taps(o);
-        long_sum<wide> sum;
+        blocked_sum<wide> sum;
         wide low = 1;
         wide high = 0;
         shape<L::rank> i = taps.first;
@@ -93,13 +111,21 @@ struct weighted_op : with_weights<window_op<T, L>> {
             high = cell > high ? cell : high;
         }
         // A mean lies among its values. So a flat window is exact, and rounding cannot overflow.
-        const wide mean = sum.total() / total;
+        const wide mean = sum.value() / total;
         return static_cast<T>(mean < low ? low : mean > high ? high : mean);
+    }
+
+    template <std::size_t I>
+    auto gradient(const auto& dy, const auto& /*y*/, const auto& /*x*/, const auto& table) const {
+        return detail::unless_table<I>(weighted_spread_op<T, L>{{{{}, this->windows}}}, dy, table);
     }
 };
 
 template <class T, class L>
 struct weighted_spread_op : with_weights<transposed_op<T, L>> {
+    op_facts facts() const { return {.name = "weighted spread", .role = node_role::window}; }
+    bool operator==(const weighted_spread_op& other) const { return this->windows == other.windows; }
+
     POOLX_DETAIL_ANY_SPACE
     template <class Dy, class Table>
     POOLX_HOST_DEVICE T at(const shape<L::rank>& i, const Dy& dy, const Table& table) const {
@@ -107,7 +133,7 @@ struct weighted_spread_op : with_weights<transposed_op<T, L>> {
         weight_places places[L::rank];
         this->find(places);
         const lattice<L::rank> readers = this->windows.covers(i);
-        long_sum<wide> sum;
+        blocked_sum<wide> sum;
         shape<L::rank> o = readers.first;
         for (bool more = readers.size() > 0; more; more = readers.next(o)) {
             wide term = dy[o];
@@ -119,26 +145,13 @@ struct weighted_spread_op : with_weights<transposed_op<T, L>> {
             }
             if (counts) sum.add(term);
         }
-        return static_cast<T>(sum.total());
+        return static_cast<T>(sum.value());
     }
-};
 
-} // namespace detail
-
-template <class T, class L>
-struct gradient_rule<detail::weighted_op<T, L>> {
     template <std::size_t I>
-    static auto backward(const auto& op, const auto& dy, const auto& /*x*/, const auto& table) {
-        return detail::make_node(detail::weighted_spread_op<T, L>{{{op.windows}}}, dy, table);
+    auto gradient(const auto& dy, const auto& /*y*/, const auto& /*x*/, const auto& table) const {
+        return detail::unless_table<I>(weighted_op<T, L>{{{{}, this->windows}}}, dy, table);
     }
 };
 
-template <class T, class L>
-struct gradient_rule<detail::weighted_spread_op<T, L>> {
-    template <std::size_t I>
-    static auto backward(const auto& op, const auto& dy, const auto& /*x*/, const auto& table) {
-        return detail::make_node(detail::weighted_op<T, L>{{{op.windows}}}, dy, table);
-    }
-};
-
-} // namespace poolx
+} // namespace poolx::detail

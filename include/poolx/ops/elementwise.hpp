@@ -1,7 +1,8 @@
 // Element-wise expressions. Nothing is promoted, or broadcast unasked.
 #pragma once
 
-#include <poolx/detail/ops/broadcast_ops.hpp>
+#include <poolx/kinds/map.hpp>
+#include <poolx/ops/per_channel.hpp>
 
 namespace poolx {
 namespace detail {
@@ -21,6 +22,26 @@ T scalar_as(const Scalar& scalar) {
     } else {
         return detail::convert<T>(scalar);
     }
+}
+
+/// A scalar that becomes an element as it is. Refuses one beyond T's range.
+template <class T, class Scalar>
+T scalar_as_element(const char* op, const Scalar& scalar) {
+    detail::require_scalar<T, Scalar>();
+    T element = detail::scalar_as<T>(scalar);
+    bool fits = true;
+    if constexpr (std::integral<T> && (std::integral<Scalar> || std::same_as<Scalar, int128>)) {
+        fits = static_cast<int128>(element) == static_cast<int128>(scalar);
+    } else if constexpr (floating<T> && std::integral<Scalar>) {
+        fits = detail::is_finite(element);
+    } else if constexpr (floating<T> && floating<Scalar>) {
+        fits = detail::is_finite(element) || !detail::is_finite(scalar);
+    }
+    if constexpr (std::is_constructible_v<double, Scalar>) {
+        if (!fits)
+            detail::fail(op, "the scalar ", static_cast<double>(scalar), " is beyond the range of the value type");
+    }
+    return element;
 }
 
 template <class F, class T, std::size_t Side, class Scalar>

@@ -1,9 +1,7 @@
 // Borders whose cells are values, unlike a window's padding.
 #pragma once
 
-#include <poolx/detail/ops/extension_ops.hpp>
 #include <poolx/ops/elementwise.hpp>
-#include <poolx/window/make_geometry.hpp>
 
 namespace poolx {
 namespace detail {
@@ -19,7 +17,7 @@ auto make_extension(X&& x, const listed_padding<Before, After>& padding, border 
     using L = layout_of<X>;
     const per_axis<L::spatial_rank> before(padding.before);
     const per_axis<L::spatial_rank> after(padding.after);
-    extend_op<value_of<X>, L> op{{}, std::move(value)};
+    extend_op<value_of<X>, L> op{{}, {}, std::move(value)};
     for (std::size_t axis = 0; axis < L::rank; ++axis)
         op.borders.axes[axis] = {x.shape()[axis], 0, 0, kind, is_constant};
     for (std::size_t s = 0; s < L::spatial_rank; ++s) {
@@ -32,7 +30,7 @@ auto make_extension(X&& x, const listed_padding<Before, After>& padding, border 
             detail::fail("extend", name, ": the input has extent 0, so a border has nothing to repeat");
     }
     detail::check_shape("extend", op.shape(), 1);
-    return detail::make_node(std::move(op), std::forward<X>(x));
+    return detail::make_expression(std::move(op), std::forward<X>(x));
 }
 
 } // namespace detail
@@ -52,9 +50,8 @@ auto extend(X&& x, const detail::listed_padding<Before, After>& padding, border 
 template <detail::operand X, class Before, class After, class Scalar>
 auto extend(X&& x, const detail::listed_padding<Before, After>& padding,
             const detail::constant_border<Scalar>& filling) {
-    detail::require_scalar<detail::value_of<X>, Scalar>();
     return detail::make_extension(std::forward<X>(x), padding, border::edge, true,
-                                  detail::scalar_as<detail::value_of<X>>(filling.value));
+                                  detail::scalar_as_element<detail::value_of<X>>("extend", filling.value));
 }
 
 } // namespace poolx

@@ -3,7 +3,7 @@
 // Each takes operands only, so that a call on a number still finds the C function of its name.
 #pragma once
 
-#include <poolx/detail/ops/function_maps.hpp>
+#include <poolx/functors/functions.hpp>
 #include <poolx/ops/elementwise.hpp>
 
 namespace poolx {
@@ -40,10 +40,27 @@ decltype(auto) alternative(X&& x, const Model& model) {
                       "poolx: the value types differ, and nothing is promoted; convert one with cast");
         return detail::shaped_like(std::forward<X>(x), model);
     } else {
-        detail::require_scalar<T, std::remove_cvref_t<X>>();
-        return detail::make_node(
-            constant_op<T, layout_of<Model>, space_of<Model>>{{model.shape()}, detail::scalar_as<T>(x)});
+        using filled = tensor_view<T, layout_of<Model>, space_of<Model>>;
+        return detail::constant_like<filled>(model.shape(), detail::scalar_as_element<T>("where", x));
     }
+}
+
+/// Refuses an integer beyond the type's range that would win everywhere, and so wrap.
+template <bool Greatest, class X, class Bound>
+void check_bound([[maybe_unused]] const Bound& bound) {
+    if constexpr (std::integral<Bound>) {
+        if constexpr (integer<value_of<X>>) {
+            if (Greatest == (bound > Bound{}))
+                detail::scalar_as_element<value_of<X>>(extreme_fn<Greatest>::name, bound);
+        }
+    }
+}
+
+template <bool Greatest, class A, class B>
+auto extreme(A&& a, B&& b) {
+    detail::check_bound<Greatest, A>(b);
+    detail::check_bound<Greatest, B>(a);
+    return detail::binary<extreme_fn<Greatest>>(std::forward<A>(a), std::forward<B>(b));
 }
 
 } // namespace detail
@@ -102,14 +119,14 @@ auto round(X&& x) {
 template <class A, class B>
     requires(detail::operand<A> || detail::operand<B>)
 auto minimum(A&& a, B&& b) {
-    return detail::binary<detail::extreme_fn<false>>(std::forward<A>(a), std::forward<B>(b));
+    return detail::extreme<false>(std::forward<A>(a), std::forward<B>(b));
 }
 
 /// NaN if either is. One may be a scalar.
 template <class A, class B>
     requires(detail::operand<A> || detail::operand<B>)
 auto maximum(A&& a, B&& b) {
-    return detail::binary<detail::extreme_fn<true>>(std::forward<A>(a), std::forward<B>(b));
+    return detail::extreme<true>(std::forward<A>(a), std::forward<B>(b));
 }
 
 /// minimum(maximum(x, low), high)
@@ -117,6 +134,9 @@ template <detail::operand X, class Low, class High>
 auto clamp(X&& x, Low&& low, High&& high) {
     return poolx::minimum(poolx::maximum(std::forward<X>(x), std::forward<Low>(low)), std::forward<High>(high));
 }
+
+// Users have functions of these names, which argument-dependent lookup must not replace with ours.
+namespace comparisons {
 
 template <class A, class B>
     requires(detail::operand<A> || detail::operand<B>)
@@ -129,6 +149,10 @@ template <class A, class B>
 auto less(A&& a, B&& b) {
     return detail::binary<detail::less_fn>(std::forward<A>(a), std::forward<B>(b));
 }
+
+} // namespace comparisons
+
+using namespace comparisons;
 
 /// a where the condition holds, and else b. Either may be a scalar.
 template <class Condition, class A, class B>

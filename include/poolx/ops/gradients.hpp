@@ -1,7 +1,7 @@
 // The gradients of pooling, as lazy expressions.
 #pragma once
 
-#include <poolx/detail/ops/transposed_ops.hpp>
+#include <poolx/kinds/pairwise.hpp>
 #include <poolx/ops/pooling.hpp>
 
 namespace poolx {
@@ -18,8 +18,8 @@ auto max_pool_grad(X&& x, Dy&& dy, const detail::window_for<X>& w) {
     detail::require_same_type<X, Dy>();
     const auto windows = detail::geometry_for(op, x, w);
     detail::check_same_shape(op, "dy", dy.shape(), windows.output());
-    return detail::make_route(windows, detail::make_winners<detail::max_ranking>(op, windows, std::forward<X>(x)),
-                              std::forward<Dy>(dy));
+    return detail::make_scatter(windows, detail::make_winners<detail::max_ranking>(op, windows, std::forward<X>(x)),
+                                std::forward<Dy>(dy));
 }
 
 template <detail::operand X, detail::operand Dy>
@@ -30,8 +30,8 @@ auto max_pool_grad(X&& x, Dy&& dy, const detail::window_for<X>& w, all_ties ties
     const auto windows = detail::geometry_for(op, x, w);
     detail::check_same_shape(op, "dy", dy.shape(), windows.output());
     const auto input = detail::hold(std::forward<X>(x));
-    return detail::make_node(detail::ties_op<detail::value_of<X>, detail::layout_of<X>>{{windows}, ties.tolerance},
-                             input, detail::make_extreme<detail::max_ranking>(windows, input), std::forward<Dy>(dy));
+    return detail::sum_of_pairs<true>(windows, detail::tie_term{ties.tolerance}, input,
+                                      detail::make_extreme<detail::max_ranking>(windows, input), std::forward<Dy>(dy));
 }
 
 /// The element of v, which has x's shape, at each window's winner.
@@ -41,8 +41,8 @@ auto max_pool_grad_grad(X&& x, V&& v, const detail::window_for<X>& w) {
     detail::require_same_type<X, V>();
     const auto windows = detail::geometry_for(op, x, w);
     detail::check_same_shape(op, "v", v.shape(), x.shape());
-    return detail::make_pick(windows, detail::make_winners<detail::max_ranking>(op, windows, std::forward<X>(x)),
-                             std::forward<V>(v));
+    return detail::make_gather(windows, detail::make_winners<detail::max_ranking>(op, windows, std::forward<X>(x)),
+                               std::forward<V>(v));
 }
 
 /// The transpose of avg_pool.
@@ -74,7 +74,7 @@ auto max_pool_grad_from_winners(const detail::shape_of<Dy>& x_shape, Winners&& w
     detail::check_tap_type<Tap>(op, windows.tap_count());
     detail::check_same_shape(op, "dy", dy.shape(), windows.output());
     detail::check_same_shape(op, "winners", winners.shape(), windows.output());
-    return detail::make_route(windows, std::forward<Winners>(winners), std::forward<Dy>(dy));
+    return detail::make_scatter(windows, std::forward<Winners>(winners), std::forward<Dy>(dy));
 }
 
 } // namespace poolx

@@ -1,7 +1,7 @@
 // Lazy pooling over sliding windows.
 #pragma once
 
-#include <poolx/detail/ops/window_ops.hpp>
+#include <poolx/kinds/pool.hpp>
 
 namespace poolx {
 
@@ -40,8 +40,9 @@ auto sum_pool(X&& x, const detail::window_for<X>& w) {
 template <detail::operand X>
 auto argmax_pool(X&& x, const detail::window_for<X>& w) {
     const auto windows = detail::geometry_for("argmax_pool", x, w);
-    return detail::make_node(detail::tap_to_index_op<detail::layout_of<X>>{{{windows}}},
-                             detail::make_winners<detail::max_ranking>("argmax_pool", windows, std::forward<X>(x)));
+    return detail::make_expression(
+        detail::tap_to_index_op<detail::layout_of<X>>{{{{}, windows}}},
+        detail::make_winners<detail::max_ranking>("argmax_pool", windows, std::forward<X>(x)));
 }
 
 /// Pools with an associative reducer of your own. docs/extending.md describes its members.

@@ -1,14 +1,18 @@
 // Global, adaptive, Lp, NaN-skipping and mode pooling, and unpooling.
 #pragma once
 
-#include <poolx/detail/ops/norm_ops.hpp>
-#include <poolx/detail/ops/ranking_ops.hpp>
-#include <poolx/ops/elementwise.hpp>
+#include <poolx/kinds/rank.hpp>
+#include <poolx/ops/functions.hpp>
 #include <poolx/ops/pooling.hpp>
+#include <poolx/reducers/statistics.hpp>
 
 #include <optional>
 
 namespace poolx {
+
+/// Which of the most frequent values `mode_pool` gives: the smallest, or the first in row-major order.
+enum class ties : std::uint8_t { smallest, first };
+
 namespace detail {
 
 template <class X>
@@ -39,16 +43,6 @@ template <class X>
 index_t channel_count(const X& x) {
     if constexpr (has_channels<layout_of<X>>) return x.shape()[layout_of<X>::channel_axis];
     return 0;
-}
-
-/// Casts only where the types differ.
-template <class U, class X>
-auto as(X&& x) {
-    if constexpr (std::same_as<U, value_of<X>>) {
-        return detail::hold(std::forward<X>(x));
-    } else {
-        return poolx::cast<U>(std::forward<X>(x));
-    }
 }
 
 /// Inlined, it would make GCC 12 warn falsely of the empty optional.
@@ -120,8 +114,10 @@ auto lp_pool(X&& x, const detail::window_for<X>& w, double p) {
     if (!(p > 0) || detail::is_nan(p)) detail::fail("lp_pool", "p is ", p, " but must be positive and finite");
     const auto windows = detail::geometry_for("lp_pool", x, w);
     using wide = detail::accumulator_t<T>;
+    const auto values = detail::as<wide>(std::forward<X>(x));
     return detail::as<T>(
-        detail::make_pool(windows, detail::norm_reducer<wide>{p}, detail::as<wide>(std::forward<X>(x))));
+        detail::choose_between(detail::is_finite(p), detail::make_pool(windows, detail::norm_reducer<wide>{p}, values),
+                               detail::make_extreme<detail::max_ranking>(windows, poolx::abs(values))));
 }
 
 /// The mean of the values that are not NaN; NaN where there is none.
@@ -135,7 +131,7 @@ auto nan_avg_pool(X&& x, const detail::window_for<X>& w) {
         return detail::make_statistic(windows, detail::nan_mean<detail::accumulator_t<T>>{}, std::forward<X>(x));
     } else {
         const auto wide = detail::as<detail::accumulator_t<T>>(std::forward<X>(x));
-        return detail::as<T>(detail::make_sum(windows, poolx::map(detail::nan_to_zero_fn{}, wide)) /
+        return detail::as<T>(detail::make_sum(windows, poolx::map(detail::unless_nan_fn{}, wide, wide)) /
                              detail::make_sum(windows, poolx::map(detail::one_unless_nan_fn{}, wide)));
     }
 }
@@ -165,8 +161,9 @@ auto mode_pool(X&& x, const detail::window_for<X>& w, const mode_options<detail:
     using T = detail::value_of<X>;
     static_assert(detail::ordered<T>, "poolx: mode_pool needs operator< on the value type");
     const detail::mode_rule<T> rule = detail::make_mode_rule(options.ignore, options.ties);
-    return detail::make_node(detail::mode_op<T, detail::layout_of<X>>{{detail::geometry_for("mode_pool", x, w)}, rule},
-                             std::forward<X>(x));
+    return detail::make_expression(
+        detail::mode_op<T, detail::layout_of<X>>{{{}, detail::geometry_for("mode_pool", x, w)}, rule},
+        std::forward<X>(x));
 }
 
 /// Puts y at argmax_pool's indices, and zero elsewhere. Of two windows that name one cell the
@@ -179,8 +176,8 @@ auto max_unpool(Y&& y, Indices&& indices, const detail::shape_of<Y>& x_shape, co
     const auto windows = detail::make_geometry<L>("max_unpool", x_shape, w);
     detail::check_same_shape("max_unpool", "y", y.shape(), windows.output());
     detail::check_same_shape("max_unpool", "indices", indices.shape(), windows.output());
-    return detail::make_route<true>(
-        windows, detail::make_node(detail::index_to_tap_op<L>{{{windows}}}, std::forward<Indices>(indices)),
+    return detail::make_scatter<true>(
+        windows, detail::make_expression(detail::index_to_tap_op<L>{{{{}, windows}}}, std::forward<Indices>(indices)),
         std::forward<Y>(y));
 }
 

@@ -1,8 +1,8 @@
 // Expressions that move elements without changing them.
 #pragma once
 
-#include <poolx/detail/ops/remap_ops.hpp>
-#include <poolx/window/window.hpp>
+#include <poolx/kinds/blocks.hpp>
+#include <poolx/kinds/reindex.hpp>
 
 namespace poolx {
 namespace detail {
@@ -17,6 +17,18 @@ shape<L::rank> checked_block(const char* op, const per_axis<L::spatial_rank>& si
     }
     detail::check_shape(op, block, 1);
     return block;
+}
+
+/// Reorders per-axis values from one channel layout to another.
+template <class To, class From>
+shape<To::rank> reorder(const shape<From::rank>& values) {
+    shape<To::rank> result = values;
+    if constexpr (!std::same_as<To, From>) {
+        result[To::channel_axis] = values[From::channel_axis];
+        for (std::size_t s = To::spatial_rank; s-- > 0;)
+            result[To::first_spatial_axis + s] = values[From::first_spatial_axis + s];
+    }
+    return result;
 }
 
 inline index_t checked_product(const char* op, index_t extent, index_t factor) {
@@ -45,7 +57,7 @@ auto space_to_depth(X&& x, const detail::per_axis<detail::layout_of<X>::spatial_
     }
     detail::checked_product(op, blocks.space[L::channel_axis], blocks.cells());
     detail::check_shape(op, blocks.depth(), 1);
-    return detail::make_node(detail::block_op<detail::value_of<X>, L, true>{blocks}, std::forward<X>(x));
+    return detail::make_expression(detail::block_op<detail::value_of<X>, L, true>{{}, blocks}, std::forward<X>(x));
 }
 
 /// The inverse of space_to_depth.
@@ -64,7 +76,7 @@ auto depth_to_space(X&& x, const detail::per_axis<detail::layout_of<X>::spatial_
     for (std::size_t axis = 0; axis < L::rank; ++axis)
         blocks.space[axis] = detail::checked_product(op, blocks.space[axis], blocks.block[axis]);
     detail::check_shape(op, blocks.space, 1);
-    return detail::make_node(detail::block_op<detail::value_of<X>, L, false>{blocks}, std::forward<X>(x));
+    return detail::make_expression(detail::block_op<detail::value_of<X>, L, false>{{}, blocks}, std::forward<X>(x));
 }
 
 /// The same tensor in the channel layout `To`.
@@ -74,8 +86,9 @@ auto to_layout(X&& x) {
     static_assert(std::same_as<To, From> ||
                       (detail::has_channels<To> && detail::has_channels<From> && To::rank == From::rank),
                   "poolx: to_layout converts between channel layouts of the same rank");
-    return detail::make_node(detail::layout_op<detail::value_of<X>, To, From>{detail::reorder<To, From>(x.shape())},
-                             std::forward<X>(x));
+    return detail::reindex<detail::reindexing::permutation, To>(
+        std::forward<X>(x), detail::reorder<To, From>(x.shape()),
+        detail::reorder<From, To>(detail::same_axes<To::rank>()));
 }
 
 } // namespace poolx

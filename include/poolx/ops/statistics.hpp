@@ -66,7 +66,7 @@ template <detail::operand X>
 auto median_pool(X&& x, const detail::window_for<X>& w) {
     static_assert(detail::ordered<detail::value_of<X>>, "poolx: median_pool needs operator< on the value type");
     using op = detail::median_op<detail::value_of<X>, detail::layout_of<X>>;
-    return detail::make_node(op{{detail::geometry_for("median_pool", x, w)}}, std::forward<X>(x));
+    return detail::make_expression(op{{{}, detail::geometry_for("median_pool", x, w)}}, std::forward<X>(x));
 }
 
 /// Takes one list of weights for all axes, or one for each, and copies them. A tap's weight is their product. Only the
@@ -99,9 +99,10 @@ auto weighted_avg_pool(X&& x, const detail::window_for<X>& w, const List&... wei
             }
         }
         const detail::list_op<detail::weight_t<wide>, detail::space_of<X>> list{
-            std::make_shared<const decltype(table)>(std::move(table))};
-        return detail::as<T>(detail::make_node(detail::weighted_op<wide, L>{{{windows}}, detail::quiet_nan<wide>()},
-                                               detail::as<wide>(std::forward<X>(x)), detail::make_node(list)));
+            {}, std::make_shared<const decltype(table)>(std::move(table))};
+        return detail::as<T>(
+            detail::make_expression(detail::weighted_op<wide, L>{{{{}, windows}}, detail::quiet_nan<wide>()},
+                                    detail::as<wide>(std::forward<X>(x)), detail::make_expression(list)));
     } else {
         return detail::stand_in(x);
     }

@@ -1,8 +1,7 @@
 // Evaluating one box of a result, with only the input that it needs in memory.
 #pragma once
 
-#include <poolx/detail/check_assign.hpp>
-#include <poolx/detail/ops/remap_ops.hpp>
+#include <poolx/eager/evaluate.hpp>
 
 namespace poolx {
 namespace detail {
@@ -15,35 +14,44 @@ void check_inside(const char* op, const box<R>& part, const shape<R>& extents) {
     }
 }
 
+/// The layouts of an expression's first placed tile and of its first tensor; void where the types show none.
 template <class E>
-concept input = !node<E> || requires { E::op_type::is_input; };
+struct first_inputs;
 
-/// The first placed tile, or else the first tensor.
-template <std::size_t I = 0, class E>
-const auto& first_input(const E& e) {
-    if constexpr (input<E>) {
-        return e;
-    } else if constexpr (E::arity == 0) {
-        return e;
-    } else if constexpr (has_placed_tile<E> &&
-                         !has_placed_tile<std::remove_cvref_t<decltype(detail::get<I>(e.operands))>>) {
-        return detail::first_input<I + 1>(e);
-    } else {
-        return detail::first_input(detail::get<I>(e.operands));
-    }
-}
+template <class... Layout>
+struct first_layout : std::type_identity<void> {};
+template <class First, class... Rest>
+struct first_layout<First, Rest...>
+    : std::conditional_t<std::is_void_v<First>, first_layout<Rest...>, std::type_identity<First>> {};
 
-/// Grows `region` by what a box of e reads of the inputs with layout L and the given shape.
-template <class L, class E>
-void add_input_regions(const E& e, const box_of<E>& part, const shape<L::rank>& extents, box<L::rank>& region) {
-    if constexpr (!input<E>) {
-        detail::for_each_operand(e, [&](auto i) {
-            detail::add_input_regions<L>(detail::get<i()>(e.operands), detail::operand_region<i()>(e, part), extents,
-                                         region);
-        });
-    } else if constexpr (std::same_as<layout_of<E>, L>) {
-        if (e.shape() == extents) region = detail::hull(region, part);
+template <class Op, class... X>
+struct first_inputs<expression<Op, X...>> {
+    using placed = std::conditional_t<reindexes<reindexing::placed, Op>, layout_of<Op>,
+                                      typename first_layout<typename first_inputs<X>::placed...>::type>;
+    using tensor = typename first_layout<typename first_inputs<X>::tensor..., layout_of<Op>>::type;
+};
+template <class T, class L, class Space, class E>
+    requires(!std::is_void_v<E>)
+struct first_inputs<expression<shared_op<T, L, Space, E>>> : first_inputs<E> {};
+
+/// The hull of what is needed of the first placed tile with layout L, or else of the first tensor, and of their like.
+template <class L>
+box<L::rank> needed_of_input(node_list order) {
+    const node* first = nullptr;
+    for (const node* n : order) {
+        if (n->layout != &type_tag<L> || (first != nullptr && first->facts.is_placed)) continue;
+        if (n->facts.is_placed || (first == nullptr && n->inputs.empty() && n->facts.role != node_role::view))
+            first = n;
     }
+    box<L::rank> region;
+    for (const node* n : order) {
+        const bool is_input = n->facts.is_placed || (n->inputs.empty() && n->facts.role != node_role::view);
+        if (is_input && n->is_needed && n->layout == &type_tag<L> &&
+            shape_at<L::rank>(n->extents) == shape_at<L::rank>(first->extents))
+            region = detail::hull(region, {shape_at<L::rank>(n->needed_origin), shape_at<L::rank>(n->needed_extents)});
+    }
+    if (first == nullptr) detail::fail("input_region", "the expression has no input in the layout of its lazy");
+    return region;
 }
 
 } // namespace detail
@@ -52,21 +60,28 @@ void add_input_regions(const E& e, const box_of<E>& part, const shape<L::rank>& 
 template <detail::operand E>
 auto slice(E&& e, const detail::box_of<E>& part) {
     detail::check_inside("slice", part, e.shape());
-    return detail::make_node(detail::slice_op<detail::value_of<E>, detail::layout_of<E>>{{part.extents, part.origin}},
-                             std::forward<E>(e));
+    return detail::reindex<detail::reindexing::slice, detail::layout_of<E>>(
+        std::forward<E>(e), part.extents, detail::same_axes<detail::rank_of<E>>(), part.origin);
 }
+
+inline namespace POOLX_DETAIL_BUILD {
 
 /// The box of the input that a box of e reads. The input is e's first placeholder or placed tile, or else its first
 /// tensor, together with any other of the same layout and shape.
 template <detail::operand E>
 auto input_region(const E& e, const detail::box_of<E>& part) {
     detail::check_inside("input_region", part, e.shape());
-    const auto& input = detail::first_input(e);
-    using L = detail::layout_of<decltype(input)>;
-    box<L::rank> region;
-    detail::add_input_regions<L>(e, part, input.shape(), region);
-    return region;
+    using inputs = detail::first_inputs<detail::borrowed_t<E>>;
+    detail::evaluation<detail::space_of<E>> call("input_region");
+    const detail::writable_view_of<E> nowhere(detail::unchecked{}, nullptr, part.extents, {});
+    const detail::node_list order =
+        detail::in_order(call.nodes.memory, call.write(call.record(e), nowhere, part.origin));
+    detail::find_bounds(order);
+    return detail::needed_of_input<
+        typename detail::first_layout<typename inputs::placed, typename inputs::tensor>::type>(order);
 }
+
+} // namespace POOLX_DETAIL_BUILD
 
 /// Stands for a tensor of the shape `whole`, of which only `tile`, at `origin`, is in memory.
 /// Evaluating anything that reads beyond the tile is an error.
@@ -74,8 +89,8 @@ template <detail::operand X>
 auto placed(X&& tile, const detail::shape_of<X>& origin, const detail::shape_of<X>& whole) {
     detail::check_shape("placed", whole, 1);
     detail::check_inside("placed", detail::box_of<X>{origin, tile.shape()}, whole);
-    using op = detail::placed_op<detail::value_of<X>, detail::layout_of<X>>;
-    return detail::make_node(op{{whole, detail::minus({}, origin)}}, std::forward<X>(tile));
+    return detail::reindex<detail::reindexing::placed, detail::layout_of<X>>(
+        std::forward<X>(tile), whole, detail::same_axes<detail::rank_of<X>>(), detail::minus({}, origin));
 }
 
 /// Stands for a tensor of which nothing is in memory, to ask for shapes and input regions.

@@ -1,7 +1,7 @@
 // The windows of an expression as a range. For reading and prototyping; the ops do not use it.
 #pragma once
 
-#include <poolx/detail/ops/window_ops.hpp>
+#include <poolx/eager/evaluate.hpp>
 #include <poolx/support/indexed_range.hpp>
 
 #include <memory>

@@ -24,31 +24,17 @@ inline void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] s
 template <class T>
 class aligned_array {
 public:
-    aligned_array() = default;
-
     explicit aligned_array(std::size_t size)
         : memory_(size == 0 ? nullptr : static_cast<T*>(::operator new(size * sizeof(T), alignment))), size_(size) {
         detail::ask_for_huge_pages(data(), size * sizeof(T));
         std::uninitialized_default_construct_n(data(), size);
     }
 
-    aligned_array(const aligned_array& other) : aligned_array(other.size_) {
-        for (std::size_t i = 0; i < size_; ++i) data()[i] = other.data()[i];
-    }
-
-    aligned_array(aligned_array&& other) noexcept
-        : memory_(std::move(other.memory_)), size_(std::exchange(other.size_, 0)) {}
-
-    aligned_array& operator=(aligned_array other) noexcept {
-        std::swap(memory_, other.memory_);
-        std::swap(size_, other.size_);
-        return *this;
-    }
-
+    aligned_array(const aligned_array&) = delete;
+    aligned_array& operator=(const aligned_array&) = delete;
     ~aligned_array() { std::destroy_n(data(), size_); }
 
     T* data() const { return memory_.get(); }
-    std::size_t size() const { return size_; }
 
 private:
     static constexpr std::align_val_t alignment{alignof(T) > 64 ? alignof(T) : 64};

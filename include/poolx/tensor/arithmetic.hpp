@@ -157,6 +157,19 @@ POOLX_HOST_DEVICE To convert(const From& value) {
     }
 }
 
+template <class T, bool Overwrite>
+using deposited_t = std::conditional_t<Overwrite, T, accumulator_t<T>>;
+
+POOLX_DETAIL_ANY_SPACE
+template <bool Overwrite, class T>
+POOLX_HOST_DEVICE void deposit(deposited_t<T, Overwrite>& cell, const T& value) {
+    if constexpr (Overwrite) {
+        cell = value;
+    } else {
+        cell = detail::add(cell, detail::convert<accumulator_t<T>>(value));
+    }
+}
+
 template <class Integer>
 POOLX_HOST_DEVICE Integer rounded_quotient(Integer sum, Integer count, rounding mode) {
     const Integer quotient = sum / count;

@@ -5,6 +5,9 @@
 
 namespace poolx::detail {
 
+/// In a list of axes: none.
+inline constexpr index_t no_axis = -1;
+
 POOLX_HOST_DEVICE constexpr index_t lesser(index_t a, index_t b) { return b < a ? b : a; }
 POOLX_HOST_DEVICE constexpr index_t greater(index_t a, index_t b) { return a < b ? b : a; }
 
@@ -18,6 +21,13 @@ template <std::size_t R>
 POOLX_HOST_DEVICE constexpr shape<R> filled(index_t value) {
     shape<R> result;
     for (std::size_t axis = 0; axis < R; ++axis) result[axis] = value;
+    return result;
+}
+
+template <std::size_t R>
+shape<R> shape_at(const index_t* values) {
+    shape<R> result;
+    for (std::size_t axis = 0; axis < R; ++axis) result[axis] = values[axis];
     return result;
 }
 

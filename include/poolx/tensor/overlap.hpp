@@ -7,7 +7,6 @@
 namespace poolx::detail {
 
 /// The sums of `step * n`, with an n in [0, most] for each term.
-template <std::size_t Capacity>
 class offset_set {
 public:
     POOLX_DETAIL_BOOKKEEPING void add(index_t step, index_t most) {
@@ -46,74 +45,78 @@ private:
         return false;
     }
 
-    term terms_[Capacity]{};
+    /// Enough for two views, as no more than 63 axes of one can have an extent over 1.
+    term terms_[2 * 63]{};
     std::size_t count_ = 0;
 };
 
-/// Rounded up, so that all usual ranks share one set's code.
-constexpr std::size_t capacity_for(std::size_t terms) { return (terms + 15) / 16 * 16; }
-
-/// The bytes of a non-empty view, whatever its type.
-template <std::size_t R>
-struct footprint {
-    int128 lowest = 0;
-    int128 highest = 0;
-    index_t element = 1;
-    shape<R> extents;
-    shape<R> steps;
-
-    POOLX_DETAIL_BOOKKEEPING footprint(const void* data, index_t element_size, const shape<R>& view_extents,
-                                       const shape<R>& strides)
-        : lowest(reinterpret_cast<std::uintptr_t>(data)), highest(lowest + element_size - 1), element(element_size),
-          extents(view_extents) {
-        for (std::size_t axis = 0; axis < R; ++axis) {
-            if (extents[axis] == 1) continue;
-            steps[axis] = greater(strides[axis], -strides[axis]) * element;
-            (strides[axis] < 0 ? lowest : highest) += int128{strides[axis]} * element * (extents[axis] - 1);
+/// The bytes of a view, whatever its type and rank.
+class footprint {
+public:
+    footprint(const void* data, index_t element_size, std::size_t rank, const index_t* extents, const index_t* strides)
+        : lowest(reinterpret_cast<std::uintptr_t>(data)), highest(lowest + element_size - 1), element_(element_size),
+          rank_(rank), extents_(extents), strides_(strides) {
+        for (std::size_t axis = 0; axis < rank; ++axis) {
+            is_empty = is_empty || extents[axis] == 0;
+            (strides[axis] < 0 ? lowest : highest) += int128{strides[axis] * (extents[axis] - 1)} * element_size;
         }
     }
 
-    template <std::size_t Other>
-    POOLX_DETAIL_BOOKKEEPING bool meets(const footprint<Other>& other) const {
-        if (highest < other.lowest || other.highest < lowest) return false;
-        // Counting up from this view's first byte and down from the other's last must land on one byte.
-        offset_set<capacity_for(R + Other)> offsets;
-        for (std::size_t axis = 0; axis < R; ++axis) offsets.add(steps[axis], extents[axis] - 1);
-        for (std::size_t axis = 0; axis < Other; ++axis) offsets.add(other.steps[axis], other.extents[axis] - 1);
-        const int128 distance = other.highest - lowest;
-        return offsets.may_meet(distance - (element - 1) - (other.element - 1), distance);
+    bool meets(const footprint& other) const {
+        return !is_empty && !other.is_empty && highest >= other.lowest && other.highest >= lowest &&
+               !interleaves(other);
+    }
+
+    /// Whether both have the same element at every position.
+    bool coincides(const footprint& other) const {
+        bool same = lowest == other.lowest && element_ == other.element_ && rank_ == other.rank_;
+        for (std::size_t axis = 0; axis < rank_ && same; ++axis)
+            same = extents_[axis] == other.extents_[axis] && strides_[axis] == other.strides_[axis];
+        return same;
     }
 
     POOLX_DETAIL_BOOKKEEPING bool meets_itself() const {
         // Two positions first differ on some axis: forwards on that one, and either way on the later ones.
         int128 later_reach = 0;
-        for (std::size_t axis = R; axis-- > 0; later_reach += int128{steps[axis]} * (extents[axis] - 1)) {
-            if (extents[axis] == 1 || steps[axis] > later_reach) continue;
-            offset_set<capacity_for(R)> offsets;
-            offsets.add(steps[axis], extents[axis] - 2);
-            for (std::size_t later = axis + 1; later < R; ++later) offsets.add(steps[later], 2 * (extents[later] - 1));
-            if (offsets.may_meet(later_reach - steps[axis], later_reach - steps[axis])) return true;
+        for (std::size_t axis = rank_; axis-- > 0; later_reach += int128{step(axis)} * (extents_[axis] - 1)) {
+            if (extents_[axis] == 1 || step(axis) > later_reach) continue;
+            offset_set offsets;
+            offsets.add(step(axis), extents_[axis] - 2);
+            for (std::size_t later = axis + 1; later < rank_; ++later)
+                offsets.add(step(later), 2 * (extents_[later] - 1));
+            if (offsets.may_meet(later_reach - step(axis), later_reach - step(axis))) return true;
         }
         return false;
     }
-};
 
-template <class T, class L, class Space>
-footprint<L::rank> footprint_of(const tensor_view<T, L, Space>& x) {
-    return {x.data(), sizeof(T), x.shape(), x.strides()};
-}
+    int128 lowest;
+    int128 highest;
+    bool is_empty = false;
+
+private:
+    index_t step(std::size_t axis) const { return greater(strides_[axis], -strides_[axis]) * element_; }
+
+    POOLX_DETAIL_BOOKKEEPING bool interleaves(const footprint& other) const {
+        // Counting up from this view's first byte and down from the other's last must land on one byte.
+        offset_set offsets;
+        for (const footprint* view : {this, &other}) {
+            for (std::size_t axis = 0; axis < view->rank_; ++axis)
+                offsets.add(view->step(axis), view->extents_[axis] - 1);
+        }
+        const int128 distance = other.highest - lowest;
+        return !offsets.may_meet(distance - (element_ - 1) - (other.element_ - 1), distance);
+    }
+
+    index_t element_;
+    std::size_t rank_;
+    /// Borrowed.
+    const index_t* extents_;
+    const index_t* strides_;
+};
 
 template <class View>
 bool is_dense(const View& x) {
     return x.strides() == detail::dense_strides(x.shape());
-}
-
-/// For views that are not empty.
-template <class A, class B>
-bool share_memory(const A& a, const B& b) {
-    if (!detail::is_dense(a) || !detail::is_dense(b)) return detail::footprint_of(a).meets(detail::footprint_of(b));
-    const auto address = [](const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); };
-    return address(a.data()) < address(b.data() + b.size()) && address(b.data()) < address(a.data() + a.size());
 }
 
 } // namespace poolx::detail

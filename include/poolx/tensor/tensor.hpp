@@ -1,6 +1,7 @@
 #pragma once
 
 #include <poolx/support/aligned_array.hpp>
+#include <poolx/support/shared_handle.hpp>
 #include <poolx/tensor/view.hpp>
 
 namespace poolx {
@@ -11,7 +12,7 @@ struct uninitialized {};
 
 } // namespace detail
 
-/// Owns dense, row-major, 64-byte aligned elements. Copies are deep.
+/// Owns dense, row-major, 64-byte aligned elements, and shares them with the expressions that read it. Copies are deep.
 template <class T, class L>
 class tensor {
     using shape_type = poolx::shape<L::rank>;
@@ -40,14 +41,22 @@ public:
 
     tensor(detail::uninitialized /*tag*/, const shape_type& extents) : shape_(extents) {
         detail::check_shape("tensor", extents, sizeof(T));
-        elements_ = detail::aligned_array<T>(static_cast<std::size_t>(size()));
+        if (size() == 0) return;
+        auto elements = std::make_shared<detail::aligned_array<T>>(static_cast<std::size_t>(size()));
+        data_ = elements->data();
+        owner_ = detail::shared_handle(std::move(elements));
     }
 
-    tensor(const tensor&) = default;
-    tensor(tensor&& other) noexcept : shape_(std::exchange(other.shape_, {})), elements_(std::move(other.elements_)) {}
+    tensor(const tensor& other) : tensor(detail::uninitialized{}, other.shape_) {
+        for (index_t i = 0, count = size(); i < count; ++i) data_[i] = other.data_[i];
+    }
+    tensor(tensor&& other) noexcept
+        : shape_(std::exchange(other.shape_, {})), data_(std::exchange(other.data_, nullptr)),
+          owner_(std::move(other.owner_)) {}
     tensor& operator=(tensor other) noexcept {
         shape_ = other.shape_;
-        elements_ = std::move(other.elements_);
+        data_ = other.data_;
+        owner_ = std::move(other.owner_);
         return *this;
     }
     template <class E>
@@ -62,17 +71,18 @@ public:
     shape_type strides() const { return detail::dense_strides(shape_); }
     index_t size() const { return detail::volume(shape_); }
 
-    T* data() POOLX_DETAIL_BORROWS { return elements_.data(); }
-    const T* data() const POOLX_DETAIL_BORROWS { return elements_.data(); }
+    T* data() POOLX_DETAIL_BORROWS { return data_; }
+    const T* data() const POOLX_DETAIL_BORROWS { return data_; }
     T* begin() { return data(); }
     const T* begin() const { return data(); }
     T* end() { return data() + size(); }
     const T* end() const { return data() + size(); }
 
-    tensor_view<T, L> view() POOLX_DETAIL_BORROWS { return {detail::unchecked{}, data(), shape_, strides()}; }
-    tensor_view<const T, L> view() const POOLX_DETAIL_BORROWS {
+    tensor_view<T, L> view() & POOLX_DETAIL_BORROWS { return {detail::unchecked{}, data(), shape_, strides()}; }
+    tensor_view<const T, L> view() const& POOLX_DETAIL_BORROWS {
         return {detail::unchecked{}, data(), shape_, strides()};
     }
+    void view() const&& = delete; // poolx: a view would outlive a temporary tensor; give it a name
     operator tensor_view<T, L>() & POOLX_DETAIL_BORROWS { return view(); }
     operator tensor_view<const T, L>() const& POOLX_DETAIL_BORROWS { return view(); }
 
@@ -88,9 +98,13 @@ public:
         return view()(position...);
     }
 
+    /// For expressions.
+    const detail::shared_handle& owner() const { return owner_; }
+
 private:
     shape_type shape_{};
-    detail::aligned_array<T> elements_;
+    T* data_ = nullptr;
+    detail::shared_handle owner_;
 };
 
 } // namespace poolx

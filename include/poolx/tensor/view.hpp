@@ -12,11 +12,10 @@ namespace detail {
 // A namespace without functions, so that a user's call with a view finds none of ours.
 namespace bare {
 struct host_space {};
-} // namespace bare
-using bare::host_space;
-
-/// `assign` finds the CUDA back end, which is declared later, through this type's namespace.
 struct device_space {};
+} // namespace bare
+using bare::device_space;
+using bare::host_space;
 
 /// Selects a constructor that trusts its arguments.
 struct unchecked {};

@@ -81,6 +81,11 @@ struct axis_geometry {
         return hits;
     }
 
+    /// A bound on the windows that read one position.
+    constexpr index_t most_readers() const {
+        return lesser(output, adaptive ? ceil_div(output, input) + 1 : lesser(size, ceil_div(span(), stride)));
+    }
+
     /// The windows that lie wholly inside the input, evenly spaced.
     POOLX_HOST_DEVICE constexpr progression interior() const {
         if (adaptive) return {};
@@ -176,6 +181,12 @@ struct geometry {
                 return false;
         }
         return true;
+    }
+
+    constexpr index_t most_readers() const {
+        index_t product = 1;
+        for (const axis_geometry& g : axes) product *= g.input == 0 ? 0 : g.most_readers();
+        return product;
     }
 
     /// The box that a non-empty box of windows spans, padding included.

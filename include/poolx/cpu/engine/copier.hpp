@@ -1,9 +1,9 @@
 // Copies along any loops, by the kernel that suits them.
 #pragma once
 
-#include <poolx/cpu/plan/arena.hpp>
 #include <poolx/cpu/plan/loops.hpp>
 #include <poolx/cpu/traffic.hpp>
+#include <poolx/support/arena.hpp>
 
 #include <cstring>
 

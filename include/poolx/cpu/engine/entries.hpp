@@ -1,69 +1,57 @@
-// Defines what graph.hpp declares. With headers alone each file has these; the compiled target has them once.
+// Defines what pipeline.hpp declares. With headers alone each file has these; the compiled target has them once.
 #pragma once
 
 #include <poolx/cpu/engine/block_step.hpp>
 #include <poolx/cpu/engine/callback_step.hpp>
-#include <poolx/cpu/engine/describe.hpp>
 #include <poolx/cpu/engine/extension_step.hpp>
 #include <poolx/cpu/engine/follow_steps.hpp>
 #include <poolx/cpu/engine/map_step.hpp>
 #include <poolx/cpu/engine/packed_step.hpp>
 #include <poolx/cpu/engine/rescuer.hpp>
+#include <poolx/cpu/engine/stage.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): see above
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
-POOLX_DETAIL_ENTRY void run(const recipe& what, const goal& wanted, const cpu& executor) {
-    graph steps;
-    step& root = what.lower(steps, what.expression);
-    root.second_result = wanted.values;
-    root.second_size = wanted.value_size;
-    run_graph(steps, root, wanted.part, wanted.target, executor);
+POOLX_DETAIL_ENTRY void run(arena& home, node_list order, node* values, const cpu& executor, std::string* explanation) {
+    cpu_runner runner(executor, explanation);
+    scheduler(home, runner).run(order, values);
 }
 
-POOLX_DETAIL_ENTRY std::string describe(const recipe& what, const cpu& executor) {
-    graph steps;
-    return describe(steps, what.lower(steps, what.expression), executor);
-}
-
-POOLX_DETAIL_ENTRY void* take_bytes(graph& steps, index_t bytes, index_t alignment) {
+POOLX_DETAIL_ENTRY void* take_bytes(pipeline& steps, index_t bytes, index_t alignment) {
     return steps.memory.take(bytes, alignment);
 }
 
-POOLX_DETAIL_ENTRY std::byte* take_elements(graph& steps, const element_type& type, index_t count) {
+POOLX_DETAIL_ENTRY std::byte* take_elements(pipeline& steps, const element_type& type, index_t count) {
     return steps.memory.elements(type, count);
 }
 
-POOLX_DETAIL_ENTRY const lowered_node*& lowered_nodes(graph& steps) { return steps.lowered; }
-
-POOLX_DETAIL_ENTRY step& add_tensor(graph& steps, const element_type& type, std::size_t rank, const dims& extents,
+POOLX_DETAIL_ENTRY step& add_tensor(pipeline& steps, const element_type& type, std::size_t rank, const dims& extents,
                                     const void* first, const dims& strides) {
     return steps.add<tensor_step>({}, type, rank, extents, first, strides);
 }
 
 POOLX_DETAIL_ENTRY const void* first_of_tensor(const step& s) { return s.memory.first; }
 
-POOLX_DETAIL_ENTRY step& add_renaming(graph& steps, const renaming& how, step& x) {
-    step* source = &x;
-    while (source->sort == step::kind::view && source->arity > 0) source = source->operands[0];
-    if (how.repeats && source->sort != step::kind::view) source->stored = true;
-    return steps.add<renaming_step>({&x}, how, x.type);
+POOLX_DETAIL_ENTRY step& add_reindex(pipeline& steps, const reindex_call& how, step& x) {
+    return steps.add<reindex_step>({&x}, how, x.type);
 }
 
-POOLX_DETAIL_ENTRY step& add_extension(graph& steps, const extended_axis* axes, std::byte* filling, step& x) {
+POOLX_DETAIL_ENTRY step& add_extension(pipeline& steps, const extended_axis* axes, std::byte* filling, step& x) {
     return steps.add<extension_step>({&x}, x.type, x.rank, axes, filling);
 }
 
-POOLX_DETAIL_ENTRY step& add_blocks(graph& steps, const block_move& how, step& x) {
+POOLX_DETAIL_ENTRY step& add_blocks(pipeline& steps, const block_move& how, step& x) {
     return steps.add<block_step>({&x}, how, x.type, x.rank);
 }
 
-POOLX_DETAIL_ENTRY step& add_map(graph& steps, const map_call& call, step* const* operands, std::size_t count) {
+POOLX_DETAIL_ENTRY step& add_map(pipeline& steps, const map_call& call, step* const* operands, std::size_t count) {
     return steps.link(steps.memory.make<map_step>(call, *operands[0]), operands, count);
 }
 
-POOLX_DETAIL_ENTRY step& add_reduction(graph& steps, const pool_call& call, const reduction_kernels& kernels, step& x) {
-    const auto again = [&kernels](graph& others, const pool_call& packed, step* const* operands) -> step& {
+POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& call, const reduction_kernels& kernels,
+                                       step& x) {
+    const auto again = [&kernels](pipeline& others, const pool_call& packed, step* const* operands) -> step& {
         return add_reduction(others, packed, kernels, *operands[0]);
     };
     if (step* packed = try_packed(steps, {call, kernels.result}, {&x}, again)) return *packed;
@@ -80,8 +68,8 @@ POOLX_DETAIL_ENTRY step& add_reduction(graph& steps, const pool_call& call, cons
 }
 
 /// Long windows are cut into chunks as those of a pool are. Each chunk's value goes into an array of its own.
-POOLX_DETAIL_ENTRY step& add_winners(graph& steps, const pool_call& call, const winner_kernels& kernels, step& x) {
-    const auto again = [&kernels](graph& others, const pool_call& packed, step* const* operands) -> step& {
+POOLX_DETAIL_ENTRY step& add_winners(pipeline& steps, const pool_call& call, const winner_kernels& kernels, step& x) {
+    const auto again = [&kernels](pipeline& others, const pool_call& packed, step* const* operands) -> step& {
         return add_winners(others, packed, kernels, *operands[0]);
     };
     if (step* packed = try_packed(steps, {call, kernels.tap}, {&x}, again)) return *packed;
@@ -98,7 +86,7 @@ POOLX_DETAIL_ENTRY step& add_winners(graph& steps, const pool_call& call, const 
     return steps.add<chunk_winner_step>({&winners}, kernels, x.rank, call.windows, chunks);
 }
 
-POOLX_DETAIL_ENTRY step& add_ranking(graph& steps, const pool_call& call, const ranking_kernels& kernels, step& x) {
+POOLX_DETAIL_ENTRY step& add_ranking(pipeline& steps, const pool_call& call, const ranking_kernels& kernels, step& x) {
     const reducer_kernels* const* chosen = kernels.by_capacity;
     while ((*chosen)->capacity < taps_inside(x.rank, call.windows)) ++chosen;
     step& added = add_passes(steps, call, **chosen, x.type, {&x});
@@ -107,9 +95,9 @@ POOLX_DETAIL_ENTRY step& add_ranking(graph& steps, const pool_call& call, const 
     return added;
 }
 
-POOLX_DETAIL_ENTRY step& add_passes(graph& steps, const pool_call& call, const reducer_kernels& kernels,
+POOLX_DETAIL_ENTRY step& add_passes(pipeline& steps, const pool_call& call, const reducer_kernels& kernels,
                                     const element_type& result, std::initializer_list<step*> operands) {
-    const auto add = [&kernels, &result, count = operands.size()](graph& to, const pool_call& how,
+    const auto add = [&kernels, &result, count = operands.size()](pipeline& to, const pool_call& how,
                                                                   step* const* x) -> step& {
         return to.link(to.memory.make<pool_step>(how, kernels, result, x[0]->rank, to.plans.store, chunking{}), x,
                        count);
@@ -130,9 +118,9 @@ POOLX_DETAIL_ENTRY bool gathering_pays(std::size_t rank, const axis_geometry* wi
     return inner >= lanes && taps <= 2 * lanes;
 }
 
-POOLX_DETAIL_ENTRY step& add_scatter(graph& steps, const follow_terms& terms, std::byte* zero, step& taps,
+POOLX_DETAIL_ENTRY step& add_scatter(pipeline& steps, const follow_terms& terms, std::byte* zero, step& taps,
                                      step& values) {
-    const auto add = [terms, zero](graph& to, const pool_call& how, step* const* x) -> step& {
+    const auto add = [terms, zero](pipeline& to, const pool_call& how, step* const* x) -> step& {
         return to.add<scatter_step>({x[0], x[1]}, follow_terms{terms.result, how.windows, terms.kernel}, x[0]->rank,
                                     zero);
     };
@@ -140,28 +128,29 @@ POOLX_DETAIL_ENTRY step& add_scatter(graph& steps, const follow_terms& terms, st
                             {&taps, &values}, add);
 }
 
-POOLX_DETAIL_ENTRY step& add_pick(graph& steps, const follow_terms& terms, std::byte* zero, step& taps, step& values) {
-    const auto add = [terms, zero](graph& to, const pool_call& how, step* const* x) -> step& {
+POOLX_DETAIL_ENTRY step& add_pick(pipeline& steps, const follow_terms& terms, std::byte* zero, step& taps,
+                                  step& values) {
+    const auto add = [terms, zero](pipeline& to, const pool_call& how, step* const* x) -> step& {
         return to.add<pick_step>({x[0], x[1]}, follow_terms{terms.result, how.windows, terms.kernel}, x[0]->rank, zero);
     };
     return add_maybe_packed(steps, {{"pick", terms.windows, nullptr, false, direction::pooled}, terms.result, false, 0},
                             {&taps, &values}, add);
 }
 
-POOLX_DETAIL_ENTRY step& add_positions(graph& steps, const follow_terms& terms, const dims& strides, step& taps) {
+POOLX_DETAIL_ENTRY step& add_positions(pipeline& steps, const follow_terms& terms, const dims& strides, step& taps) {
     return steps.add<position_step>({&taps}, terms, taps.rank, strides);
 }
 
-POOLX_DETAIL_ENTRY step& add_tap_numbers(graph& steps, const follow_terms& terms, const dims& strides,
+POOLX_DETAIL_ENTRY step& add_tap_numbers(pipeline& steps, const follow_terms& terms, const dims& strides,
                                          step& positions) {
     return steps.add<number_step>({&positions}, terms, positions.rank, strides);
 }
 
-POOLX_DETAIL_ENTRY step& add_callback(graph& steps, const callback& how, std::initializer_list<step*> operands) {
+POOLX_DETAIL_ENTRY step& add_callback(pipeline& steps, const callback& how, std::initializer_list<step*> operands) {
     return steps.add<callback_step>(operands, how);
 }
 
-POOLX_DETAIL_ENTRY step& with_rescue(graph& steps, step& fast, const rescue& how,
+POOLX_DETAIL_ENTRY step& with_rescue(pipeline& steps, step& fast, const rescue& how,
                                      std::initializer_list<step*> operands) {
     fast.guard = &steps.memory.make<rescuer>(steps, how, operands);
     return fast;

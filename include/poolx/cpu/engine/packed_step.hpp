@@ -56,7 +56,7 @@ protected:
     ~packed_step() = default;
 
     /// Adds the step itself, for other windows.
-    virtual step& add(graph& steps, const pool_call& call, step* const* sources) const = 0;
+    virtual step& add(pipeline& steps, const pool_call& call, step* const* sources) const = 0;
 
 private:
     struct tools {
@@ -78,7 +78,7 @@ private:
         const region local{detail::minus(part.origin, origin), part.extents};
         const region read = spreads() ? packed.output_region(local) : packed.input_region(local);
 
-        graph steps;
+        pipeline steps;
         step* sources[most_callback_operands];
         for (std::size_t i = 0; i < arity; ++i) {
             const step& operand = *operands[i];
@@ -101,7 +101,7 @@ private:
             root.second_result.first += detail::dot(origin, second_result.strides) * second_size;
         cpu this_thread;
         this_thread.threads = 1;
-        run_graph(steps, root, local, target, this_thread);
+        run_whole(steps, root, local, target, this_thread);
     }
 
     cells pack(frame& worker, const step& operand, const packed_axis* axes, const region& read, room& space) const {
@@ -145,23 +145,25 @@ private:
 
 /// Null unless packing pays. add(steps, call, operands) adds the step itself, and is kept.
 template <class Add>
-step* try_packed(graph& steps, const packing_terms& terms, std::initializer_list<step*> operands, const Add& add) {
+step* try_packed(pipeline& steps, const packing_terms& terms, std::initializer_list<step*> operands, const Add& add) {
     struct with_add final : packed_step {
         Add how;
 
         with_add(const packing_terms& given, std::size_t axes, const dims& patch, const Add& function)
             : packed_step(given, axes, patch), how(function) {}
-        step& add(graph& others, const pool_call& call, step* const* sources) const override {
+        step& add(pipeline& others, const pool_call& call, step* const* sources) const override {
             return how(others, call, sources);
         }
     };
     const std::size_t rank = operands.begin()[0]->rank;
     const dims patch = choose_patch(rank, terms.call.windows, terms.call.way);
-    return patch[0] == 0 ? nullptr : &steps.add<with_add>(operands, terms, rank, patch, add);
+    if (patch[0] == 0) return nullptr;
+    steps.has_far_taps = true;
+    return &steps.add<with_add>(operands, terms, rank, patch, add);
 }
 
 template <class Add>
-step& add_maybe_packed(graph& steps, const packing_terms& terms, std::initializer_list<step*> operands,
+step& add_maybe_packed(pipeline& steps, const packing_terms& terms, std::initializer_list<step*> operands,
                        const Add& add) {
     step* packed = try_packed(steps, terms, operands, add);
     return packed != nullptr ? *packed : add(steps, terms.call, operands.begin());

@@ -34,9 +34,9 @@ public:
     }
 
     index_t grain(std::size_t axis) const override {
-        // The axes before a turn fill the lanes.
-        if (axis < passes->turn_axis && passes->turn_axis < rank)
-            return ceil_div(passes->traits.lanes, product(extents, axis + 1, passes->turn_axis));
+        // The axes before a transposition fill the lanes.
+        if (axis < passes->transposed_from && passes->transposed_from < rank)
+            return ceil_div(passes->traits.lanes, product(extents, axis + 1, passes->transposed_from));
         return lesser(passes->lines[axis].period(), 16);
     }
 

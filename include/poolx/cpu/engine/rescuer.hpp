@@ -8,7 +8,7 @@
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
-/// A step of another graph.
+/// A step of another pipeline.
 class borrowed_step final : public step {
 public:
     borrowed_step(step_list steps, const step& original)
@@ -28,7 +28,8 @@ private:
 
 class rescuer final : public step_guard {
 public:
-    rescuer(const graph& steps, const rescue& how, std::initializer_list<step*> operands) : steps_(steps), how_(how) {
+    rescuer(const pipeline& steps, const rescue& how, std::initializer_list<step*> operands)
+        : steps_(steps), how_(how) {
         for (const step* operand : operands) operands_[count_++] = operand;
     }
 
@@ -53,7 +54,7 @@ private:
     POOLX_DETAIL_BOOKKEEPING void mend(const step& s, const region& part, const cells& made) const {
         const region spoilt = find_spoilt(s, part.extents, made);
         if (!is_needed(spoilt)) return;
-        graph careful;
+        pipeline careful;
         step* operands[most_callback_operands];
         for (std::size_t i = 0; i < count_; ++i)
             operands[i] = &careful.add<borrowed_step>({}, steps_.all(), *operands_[i]);
@@ -61,7 +62,7 @@ private:
                           row_major_strides(s.rank, spoilt.extents)};
         cpu this_thread;
         this_thread.threads = 1;
-        run_graph(careful, how_.lower(careful, how_.op, operands),
+        run_whole(careful, how_.lower(careful, how_.op, operands),
                   {detail::plus(part.origin, spoilt.origin), spoilt.extents}, again, this_thread);
         replace(s, spoilt.extents, again.first, s.from(made, {}, spoilt.origin));
     }
@@ -76,7 +77,7 @@ private:
         }
     }
 
-    const graph& steps_;
+    const pipeline& steps_;
     rescue how_;
     const step* operands_[most_callback_operands]{};
     std::size_t count_ = 0;

@@ -1,9 +1,10 @@
-// Runs a graph: each stored step and then the root, each as tiles on the executor's threads.
+// Runs a pipeline: each stored step and then the root, each as tiles on the executor's threads.
 #pragma once
 
+#include <poolx/cpu/engine/frame.hpp>
 #include <poolx/cpu/engine/prefetch_trial.hpp>
-#include <poolx/cpu/engine/schedule.hpp>
 #include <poolx/cpu/engine/tasks.hpp>
+#include <poolx/cpu/engine/tiling.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
@@ -32,7 +33,7 @@ POOLX_DETAIL_BOOKKEEPING inline void prefetch_box(traffic& shared, const step& s
 }
 
 /// A box of one step, made in tiles.
-struct stage {
+struct tiled_box {
     step_list steps;
     const step& root;
     region all;
@@ -78,7 +79,7 @@ struct stage {
     }
 };
 
-[[gnu::noinline]] inline void run_stage(const graph& steps, const step& root, const region& all, const cells& target,
+[[gnu::noinline]] inline void run_tiles(const pipeline& steps, const step& root, const region& all, const cells& target,
                                         const tiling& plan, region* parts, const cpu& executor) {
     if (plan.tiles.size() == 1) {
         find_parts(steps.all(), root, all, parts);
@@ -87,34 +88,47 @@ struct stage {
     const grid& tiles = plan.tiles;
     const index_t size = root.size_of(all);
     const double bytes = plan.held * static_cast<double>(tiles.size());
-    const stage& made =
-        steps.memory.make<stage>(stage{steps.all(), root, all, target, tiles, bytes > cached_bytes,
-                                       chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&
-                                           outgrows_cache(size * root.type.size, bytes) &&
-                                           contiguous_length(root.rank, all.extents, target.strides) == size});
-    const auto work = [](const void* context, task_cursor tasks) { static_cast<const stage*>(context)->work(tasks); };
+    const tiled_box& made =
+        steps.memory.make<tiled_box>(tiled_box{steps.all(), root, all, target, tiles, bytes > cached_bytes,
+                                               chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&
+                                                   outgrows_cache(size * root.type.size, bytes) &&
+                                                   contiguous_length(root.rank, all.extents, target.strides) == size});
+    const auto work = [](const void* context, task_cursor tasks) {
+        static_cast<const tiled_box*>(context)->work(tasks);
+    };
     run_workers(executor, {work, &made, tiles.size(), steps.memory.local_begin(), steps.memory.local_used()},
                 plan.work);
 }
 
-inline index_t workspace_of(const cpu& executor) {
-    constexpr std::size_t plenty = std::size_t{1} << 62;
-    return static_cast<index_t>(executor.workspace_bytes < plenty ? executor.workspace_bytes : plenty);
+/// Makes a non-empty box of a step by `run_step(step, box, target)`, after the stored steps that find room. Stops at
+/// the first for which that gives false.
+template <class RunStep>
+bool run_pipeline(const pipeline& steps, const step& root, const region& all, const cells& target, index_t room,
+                  const RunStep& run_step) {
+    region* needed = nullptr;
+    for (std::size_t number = 0; number < root.number; ++number) {
+        step& s = steps[number];
+        if (!s.stored) continue;
+        if (needed == nullptr) find_parts(steps.all(), root, all, needed = steps.new_parts(), &step::reads);
+        const region& part = needed[number];
+        if (!is_needed(part) || (s.size_of(part) * s.type.size > room && s.second_result.first == nullptr)) continue;
+        room -= s.size_of(part) * s.type.size;
+        const cells kept{steps.memory.elements(s.type, s.size_of(part)), row_major_strides(s.rank, part.extents), true};
+        if (!run_step(s, part, kept)) return false;
+        s.memory = kept;
+        s.memory_origin = part.origin;
+    }
+    return run_step(root, all, target);
 }
 
-/// Makes a non-empty box of a step.
-[[gnu::noinline]] inline void run_graph(const graph& steps, const step& root, const region& all, const cells& target,
-                                        const cpu& executor) {
-    struct runner final : stage_runner {
-        const graph& steps;
-        const cpu& executor;
-
-        runner(const graph& of, const cpu& on) : steps(of), executor(on) {}
-        void run(const step& s, const region& part, const cells& place, const tiling& plan, region* parts) override {
-            run_stage(steps, s, part, place, plan, parts, executor);
-        }
-    } stages(steps, executor);
-    scheduler(steps, workspace_of(executor), stages).make(root, all, target);
+inline void run_whole(const pipeline& steps, const step& root, const region& all, const cells& target,
+                      const cpu& executor) {
+    run_pipeline(steps, root, all, target, std::numeric_limits<index_t>::max(),
+                 [&](const step& s, const region& part, const cells& place) {
+                     region* parts = steps.new_parts();
+                     run_tiles(steps, s, part, place, tiler(steps, s, part, parts).choose(), parts, executor);
+                     return true;
+                 });
 }
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <poolx/cpu/engine/plan_store.hpp>
-#include <poolx/cpu/graph.hpp>
+#include <poolx/cpu/pipeline.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
@@ -97,9 +97,9 @@ protected:
 using step_list = step* const*;
 
 /// The steps of one call.
-class graph {
+class pipeline {
 public:
-    graph() {} // NOLINT(modernize-use-equals-default): a defaulted one lets `{}` clear the arena
+    pipeline() {} // NOLINT(modernize-use-equals-default): a defaulted one lets `{}` clear the arena
 
     template <class Step, class... Arguments>
     step& add(std::initializer_list<step*> operands, Arguments&&... arguments) {
@@ -128,8 +128,10 @@ public:
     std::size_t size() const { return count_; }
     step_list all() const { return steps_; }
     step& operator[](std::size_t number) const { return *steps_[number]; }
+    /// Room for a box of every step.
+    region* new_parts() const { return memory.list<region>(static_cast<index_t>(count_)); }
 
-    const lowered_node* lowered = nullptr;
+    bool has_far_taps = false;
     plan_store::lease plans;
     /// Workers only read the steps, but the caller's thread may take more memory.
     mutable local_arena<4 * 1024> memory;

@@ -22,7 +22,7 @@ struct tiling {
 class tiler {
 public:
     /// `parts` has room for every step.
-    tiler(const graph& steps, const step& root, const region& all, region* parts)
+    tiler(const pipeline& steps, const step& root, const region& all, region* parts)
         : steps_(steps), root_(root), all_(all), parts_(parts) {}
 
     /// Cuts outer axes first, each as far as it is worth the overlap that this adds.
@@ -101,7 +101,7 @@ private:
         }
     }
 
-    const graph& steps_;
+    const pipeline& steps_;
     const step& root_;
     const region& all_;
     region* parts_;

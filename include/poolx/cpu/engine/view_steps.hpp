@@ -24,9 +24,9 @@ protected:
 };
 
 /// Slices, changes of layout and broadcasts.
-class renaming_step final : public tensor_step {
+class reindex_step final : public tensor_step {
 public:
-    renaming_step(const renaming& how, const element_type& element)
+    reindex_step(const reindex_call& how, const element_type& element)
         : tensor_step(how.name, element, how.rank, how.extents), follows_(how.follows), shift_(how.shift) {
         sort = kind::view;
     }
@@ -34,7 +34,7 @@ public:
     POOLX_DETAIL_BOOKKEEPING region reads(std::size_t /*operand*/, const region& part) const override {
         region read{shift_, filled<most_axes>(1)};
         for (std::size_t axis = 0; axis < operands[0]->rank; ++axis) {
-            if (follows_[axis] == renaming::fixed) continue;
+            if (follows_[axis] == no_axis) continue;
             read.origin[axis] += part.origin[static_cast<std::size_t>(follows_[axis])];
             read.extents[axis] = part.extents[static_cast<std::size_t>(follows_[axis])];
         }
@@ -43,12 +43,12 @@ public:
 
     POOLX_DETAIL_BOOKKEEPING cells view(frame& worker, const region& part) const override {
         const cells source = worker.read(*operands[0], reads(0, part));
-        cells renamed{source.first, {}, source.solid};
+        cells moved{source.first, {}, source.solid};
         for (std::size_t axis = 0; axis < operands[0]->rank; ++axis) {
-            if (follows_[axis] != renaming::fixed)
-                renamed.strides[static_cast<std::size_t>(follows_[axis])] = source.strides[axis];
+            if (follows_[axis] != no_axis)
+                moved.strides[static_cast<std::size_t>(follows_[axis])] = source.strides[axis];
         }
-        return renamed;
+        return moved;
     }
 
 private:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <poolx/cpu/simd/lane_ops.hpp>
-#include <poolx/detail/ops/reducers.hpp>
+#include <poolx/reducers/reducers.hpp>
 
 #include <limits>
 

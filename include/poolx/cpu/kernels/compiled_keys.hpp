@@ -2,8 +2,9 @@
 #pragma once
 
 #include <poolx/cpu/kernels/keys.hpp>
-#include <poolx/detail/ops/function_maps.hpp>
-#include <poolx/detail/ops/norm_ops.hpp>
+#include <poolx/functors/derivatives.hpp>
+#include <poolx/functors/norms.hpp>
+#include <poolx/reducers/statistics.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -76,6 +77,8 @@ template <class T, class... F>
 using unary_keys = keys<key::map<F, T, T>...>;
 template <class T, class... F>
 using binary_keys = keys<key::map<F, T, T, T>...>;
+template <class T, class... Slope>
+using slope_keys = binary_keys<T, derivative_fn<Slope, 1>...>;
 template <class T, class... F>
 using comparison_keys = keys<key::map<F, bool, T, T>...>;
 
@@ -88,8 +91,11 @@ template <class T>
 using function_keys =
     decltype(unary_keys<T, negate_fn, abs_fn, round_fn, sqrt_fn, exp_fn, log_fn, tanh_fn, sigmoid_fn, silu_fn, pow_fn,
                         one_unless_nan_fn, norm_fn<norm_term_fn>, norm_fn<norm_root_fn>>{} +
-             binary_keys<T, over_fn, relu_grad_fn, either_fn, unless_nan_fn, norm_fn<norm_factor_fn>,
+             binary_keys<T, over_fn, relu_grad_fn, scale_fn<false>, unscale_fn, unless_nan_fn, norm_fn<norm_factor_fn>,
                          norm_fn<norm_slope_fn>>{} +
+             slope_keys<T, reciprocal_slope<1>, exp_slope, power_slope, sigmoid_slope<1>, tanh_slope<1>,
+                        silu_slope<1>>{} +
+             keys<key::map<derivative_fn<reciprocal_slope<4>, 2>, T, T, T, T>>{} +
              comparison_keys<T, less_fn, equal_fn, second_wins_fn<true>, second_wins_fn<false>>{} +
              keys<key::map<where_fn, T, bool, T, T>>{});
 

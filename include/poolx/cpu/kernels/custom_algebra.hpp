@@ -3,7 +3,7 @@
 
 #include <poolx/cpu/kernels/algebras.hpp>
 #include <poolx/cpu/simd/shuffles.hpp>
-#include <poolx/detail/ops/custom_reducer.hpp>
+#include <poolx/reducers/custom.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 

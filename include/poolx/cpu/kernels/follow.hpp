@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poolx/cpu/traffic.hpp>
+#include <poolx/tensor/arithmetic.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -16,17 +17,17 @@ POOLX_DETAIL_INLINE void for_each_window(const follow_call& call, traffic& share
     }
 }
 
-/// `Op::deposit` puts each window's value into the cell that it names.
-template <class Op, class Tap>
+/// Adds each window's value to the cell that it names, or overwrites that.
+template <class T, class Tap, bool Overwrite>
 [[gnu::noinline]] void scatter(const follow_call& call, traffic& shared) {
     host::for_each_window(call, shared,
-                          [cells = static_cast<typename Op::accumulator*>(call.cells),
-                           values = static_cast<const typename Op::value_type*>(call.values),
-                           numbers = static_cast<const Tap*>(call.numbers), tap_offsets = call.tap_offsets,
+                          [cells = static_cast<deposited_t<T, Overwrite>*>(call.cells),
+                           values = static_cast<const T*>(call.values), numbers = static_cast<const Tap*>(call.numbers),
+                           tap_offsets = call.tap_offsets,
                            count = call.tap_count](const offsets& at) POOLX_DETAIL_INLINED {
                               const std::uint64_t number = numbers[at.beside];
                               if (number < count) [[likely]]
-                                  Op::deposit(cells[at.source + tap_offsets[number]], values[at.target]);
+                                  detail::deposit<Overwrite>(cells[at.source + tap_offsets[number]], values[at.target]);
                           });
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <poolx/cpu/simd/vectors.hpp>
-#include <poolx/detail/ops/channel_ops.hpp>
+#include <poolx/reducers/reducers.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -71,16 +71,16 @@ auto canonical(const mean_reducer<T>& reducer) {
     return mean_reducer<canonical_t<storage_t<T>>>{{}, reducer.rounding};
 }
 template <class T>
-auto canonical(const channel_reducer<T>& /*reducer*/) {
+auto canonical(const wrapping_sum_reducer<T>& /*reducer*/) {
     using stored = canonical_t<storage_t<T>>;
-    return std::conditional_t<integer<stored> && sizeof(T) < 8, channel_reducer<stored>, sum_reducer<stored>>{};
+    return std::conditional_t<integer<stored> && sizeof(T) < 8, wrapping_sum_reducer<stored>, sum_reducer<stored>>{};
 }
 template <class T>
 auto canonical(const sum_reducer<T>& /*reducer*/) {
     if constexpr (integer<T>) {
         return sum_reducer<canonical_t<T>>{};
     } else {
-        return host::canonical(channel_reducer<T>{});
+        return host::canonical(wrapping_sum_reducer<T>{});
     }
 }
 

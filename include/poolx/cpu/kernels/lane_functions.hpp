@@ -2,8 +2,8 @@
 #pragma once
 
 #include <poolx/cpu/simd/lane_ops.hpp>
-#include <poolx/detail/ops/function_maps.hpp>
-#include <poolx/detail/ops/norm_ops.hpp>
+#include <poolx/functors/derivatives.hpp>
+#include <poolx/functors/norms.hpp>
 
 #include <limits>
 
@@ -39,11 +39,6 @@ batch<Lane> lane_by_lane(const F& function, const batch<Lane>& v) {
 // xsimd only estimates square roots of floats here, and makes NaN of infinity.
 POOLX_DETAIL_INLINE batch<float> apply_to_lanes(const sqrt_fn& /*function*/, const batch<float>& v) {
     return vsqrtq_f32(v);
-}
-
-template <bool Odd>
-POOLX_DETAIL_INLINE batch<float> apply_to_lanes(const power_fn<Odd>& function, const batch<float>& v) {
-    return function.exponent == 0.5 ? host::lane_by_lane(function, v) : function(v);
 }
 #endif
 
@@ -207,7 +202,7 @@ template <class Lane>
     const auto is_zero = v == batch<Lane>(0);
     const batch<Lane> base = xsimd::select(is_zero, batch<Lane>(1), xsimd::abs(v));
     const batch<Lane> power = sizeof(Lane) == 4 ? host::raised(pow_fn{{}, exponent}, base, most_quick_exponent)
-                                                : power_fn<false>{{}, exponent}(base);
+                                                : magnitude_power{exponent}.of<Lane>(base);
     return xsimd::select(is_zero, batch<Lane>(0), power);
 }
 
@@ -221,6 +216,31 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const norm_fn<Step>& function, co
         return p == 1 ? xsimd::abs(v) : host::raised_magnitude(p, v);
     };
     return function.template formula<Lane>(raise, first, more...);
+}
+
+template <class Function, class Lane, std::size_t N>
+[[gnu::noinline, gnu::cold]] batch<Lane> derivative_by_lanes(const Function& function, const batch<Lane> (&v)[N]) {
+    raw<Lane> results{};
+    for (index_t lane = 0; lane < lanes_of<Lane>; ++lane) {
+        Lane operands[N];
+        for (std::size_t i = 0; i < N; ++i) operands[i] = host::to_raw(v[i])[lane];
+        results[lane] = function.in_wider_type(operands);
+    }
+    return host::to_batch<Lane>(results);
+}
+
+template <class Slope, std::size_t Factors, class Lane, class... More>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const derivative_fn<Slope, Factors>& function, const batch<Lane>& first,
+                                               const More&... more) {
+    const auto apply = [](const auto& f, const batch<Lane>& x)
+                           POOLX_DETAIL_INLINED { return host::apply_to_lanes(f, x); };
+    const batch<Lane> operands[]{first, more...};
+    batch<Lane> result;
+    const auto in_range = function.template formula<Lane>(apply, operands, result);
+    if (xsimd::all(in_range)) [[likely]]
+        return result;
+    const batch<Lane> spilt[]{first, more...};
+    return xsimd::select(in_range, result, host::derivative_by_lanes(function, spilt));
 }
 
 template <class F, class Lane, class... More>

@@ -10,9 +10,9 @@
 //   sum_in(v), if it adds floating-point values, which is then done in blocks
 #pragma once
 
+#include <poolx/cpu/kernels/long_sum.hpp>
 #include <poolx/cpu/simd/shuffles.hpp>
 #include <poolx/cpu/traffic.hpp>
-#include <poolx/tensor/long_sum.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 

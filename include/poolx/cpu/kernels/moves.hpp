@@ -204,7 +204,7 @@ void assign_each(const std::byte* from, std::byte* to, const loop& inner, const 
 
 template <class T>
 constexpr element_type describe_element() {
-    element_type type{sizeof(T), alignof(T), nullptr, nullptr, nullptr, nullptr, nullptr};
+    element_type type{{sizeof(T), alignof(T)}, nullptr, nullptr, nullptr};
     if constexpr (!std::is_trivially_copyable_v<T>) {
         type.assign = assign_each<T>;
         type.construct = [](void* first, index_t count) {

@@ -11,7 +11,6 @@
 #include <poolx/cpu/kernels/selections.hpp>
 #include <poolx/cpu/kernels/weighted_fold.hpp>
 #include <poolx/cpu/kernels/winners.hpp>
-#include <poolx/detail/ops/transposed_ops.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -91,7 +90,7 @@ struct algebras_for<sum_reducer<T>> : decltype(sum_algebras<sum_reducer<T>, fals
 
 template <class T>
     requires has_lanes<storage_t<T>>
-struct algebras_for<channel_reducer<T>> : decltype(sum_algebras<channel_reducer<T>, false>()) {};
+struct algebras_for<wrapping_sum_reducer<T>> : decltype(sum_algebras<wrapping_sum_reducer<T>, false>()) {};
 
 template <class T>
     requires has_lanes<storage_t<T>>
@@ -193,7 +192,7 @@ constexpr ranking_kernels make_table(key::medians<T> /*key*/) {
 
 template <class T, class Tap, bool Overwrite>
 constexpr follow_kernels make_table(key::scatter<T, Tap, Overwrite> /*key*/) {
-    follow_kernel* const run = scatter<route_op<T, plain<1>, Overwrite>, Tap>;
+    follow_kernel* const run = scatter<T, Tap, Overwrite>;
     return follow_kernels{run};
 }
 

@@ -3,7 +3,7 @@
 
 #include <poolx/cpu/kernels/merge.hpp>
 #include <poolx/cpu/simd/lane_ops.hpp>
-#include <poolx/detail/ops/ranking_ops.hpp>
+#include <poolx/reducers/ranks.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 

@@ -1,8 +1,7 @@
 // Element-wise nodes that all work on the same lanes are composed into one function, and so into one loop.
 #pragma once
 
-#include <poolx/cpu/kernels/maps.hpp>
-#include <poolx/detail/ops/channel_ops.hpp>
+#include <poolx/cpu/lower/lower_maps.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -23,13 +22,10 @@ template <class F, class T, class L, class... X>
 struct lanes_of_node<expression<map_op<F, T, L>, X...>> {
     using type = function_lanes<F, T, value_of<X>...>;
 };
-template <class T, class L, class X, class Bias>
-struct lanes_of_node<expression<bias_op<T, L>, X, Bias>> {
-    using type = function_lanes<plus_fn, T, T, T>;
-};
 
-template <class E>
-concept lane_node = !std::is_void_v<typename lanes_of_node<E>::type>;
+template <class E, class X>
+concept are_links = composes_chains && rank_of<E> <= most_axes && !std::is_void_v<typename lanes_of_node<E>::type> &&
+                    std::same_as<typename lanes_of_node<E>::type, typename lanes_of_node<X>::type>;
 
 /// The operands of a chain, by their element types.
 template <class... T>
@@ -42,14 +38,12 @@ struct sources {
     }
 };
 
-/// Beyond this, the operands' addresses would not stay in registers.
-inline constexpr std::size_t most_chain_sources = 6;
-
 /// An operand that the chain loads.
 template <class T>
 struct chain_source {
     using value_type = T;
     using inputs = sources<T>;
+    static constexpr bool is_cheap = true;
 
     template <std::size_t First, class V>
     POOLX_DETAIL_INLINE const V& make(const V* loaded) const {
@@ -63,6 +57,7 @@ struct chain_link {
     using value_type = T;
     using chain_lanes = function_lanes<F, T, value_of<Link>...>;
     using inputs = decltype((typename Link::inputs{} + ...));
+    static constexpr bool is_cheap = detail::is_cheap<F> && (Link::is_cheap && ...);
 
     copy_or_reference<F> function;
     pack<Link...> links;
@@ -93,54 +88,29 @@ private:
     }
 };
 
-/// Whether a function takes about as long as loading its operands.
-template <class F>
-inline constexpr bool is_cheap = std::derived_from<F, lanewise> && !requires(const F& f) {
-    f.exponent;
-} && (!std::derived_from<F, real_fn<F>> || std::same_as<F, abs_fn> || std::same_as<F, round_fn>);
-template <class T>
-inline constexpr bool is_cheap<cast_fn<T>> = true;
-template <class T>
-inline constexpr bool is_cheap<chain_source<T>> = true;
-template <class F, class T, class... Link>
-inline constexpr bool is_cheap<chain_link<F, T, Link...>> = is_cheap<F> && (is_cheap<Link> && ...);
-
-template <class Lane, std::size_t Room, class E>
-auto link_of(const E& e);
-
-/// The chain that ends in e, with at most `Room` sources.
-template <std::size_t Room = most_chain_sources, class F, class T, class L, class... X>
-auto chain_of(const expression<map_op<F, T, L>, X...>& e) {
-    using lane = function_lanes<F, T, value_of<X>...>;
-    constexpr std::size_t wanted = (decltype(host::link_of<lane, Room>(std::declval<X>()))::inputs::count + ...);
-    // Where all do not fit, the first operand goes on and the others get steps of their own.
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-        constexpr std::size_t spare = Room < sizeof...(X) ? 0 : Room + 1 - sizeof...(X);
-        const auto link = [&]<std::size_t J>(std::integral_constant<std::size_t, J> /*operand*/) {
-            return host::link_of<lane, (wanted <= Room ? Room : J == 0 ? spare : 1)>(detail::get<J>(e.operands));
-        };
-        return chain_link<F, T, decltype(link(std::integral_constant<std::size_t, I>{}))...>{
-            e.op.function, {{link(std::integral_constant<std::size_t, I>{})}...}};
-    }(std::index_sequence_for<X...>{});
-}
-
-template <std::size_t Room = most_chain_sources, class T, class L, class X, class Bias>
-auto chain_of(const expression<bias_op<T, L>, X, Bias>& e) {
-    const auto first = host::link_of<function_lanes<plus_fn, T, T, T>, Room - 1>(detail::get<0>(e.operands));
-    return chain_link<plus_fn, T, std::remove_const_t<decltype(first)>, chain_source<T>>{{}, {{first}, {}}};
-}
-
-template <class Lane, std::size_t Room, class E>
-auto link_of(const E& e) {
-    if constexpr (std::same_as<typename lanes_of_node<E>::type, Lane>) {
-        if constexpr (E::arity <= Room) {
-            return host::chain_of<Room>(e);
-        } else {
-            return chain_source<value_of<E>>{};
-        }
-    } else {
+template <class E>
+auto chain_of([[maybe_unused]] const E& e) {
+    if constexpr (is_reference<E>) {
         return chain_source<value_of<E>>{};
+    } else {
+        return [&]<std::size_t... I>(std::index_sequence<I...>) {
+            using link = chain_link<decltype(e.op.function), value_of<E>,
+                                    decltype(host::chain_of(detail::get<I>(e.operands)))...>;
+            return link{e.op.function, {{host::chain_of(detail::get<I>(e.operands))}...}};
+        }(std::make_index_sequence<E::arity>{});
     }
+}
+
+template <class Region>
+step& add_chain(pipeline& steps, const Region& region, step* const* operands) {
+    using chain = decltype(host::chain_of(region));
+    return [&]<class... From>(sources<From...> /*types*/) -> step& {
+        return host::add_map(steps,
+                             {"chain of maps", host::element_of<value_of<Region>>(),
+                              host::kernels<key::map<chain, value_of<Region>, From...>>(),
+                              &host::keep(steps, host::chain_of(region)), chain::is_cheap},
+                             operands, sizeof...(From));
+    }(typename chain::inputs{});
 }
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

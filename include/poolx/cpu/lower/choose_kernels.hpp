@@ -1,8 +1,8 @@
 // Where the table of a key comes from: the compiled target if that is linked and holds it, and else this file.
 #pragma once
 
-#include <poolx/cpu/graph.hpp>
 #include <poolx/cpu/kernels/tables.hpp>
+#include <poolx/cpu/pipeline.hpp>
 
 #ifdef POOLX_COMPILED
 #include <poolx/cpu/kernels/compiled_keys.hpp>

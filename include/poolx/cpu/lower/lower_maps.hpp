@@ -1,16 +1,16 @@
 // Lowers single element-wise ops.
 #pragma once
 
-#include <poolx/cpu/lower/chains.hpp>
 #include <poolx/cpu/lower/lower_moves.hpp>
+#include <poolx/kinds/map.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <class T, class F, class... From>
-step& add_function(graph& steps, const char* name, const F& function, typed<From>... x);
+step& add_function(pipeline& steps, const char* name, const F& function, typed<From>... x);
 
 template <class To, class From>
-typed<To> add_cast(graph& steps, typed<From> x) {
+typed<To> add_cast(pipeline& steps, typed<From> x) {
     if constexpr (std::same_as<To, From>) {
         return x;
     } else {
@@ -20,7 +20,7 @@ typed<To> add_cast(graph& steps, typed<From> x) {
 }
 
 template <class T, class F, class... From>
-step& add_function(graph& steps, const char* name, const F& function, typed<From>... x) {
+step& add_function(pipeline& steps, const char* name, const F& function, typed<From>... x) {
     using own = key::map<F, T, From...>;
     using through_float = key::map<F, usual_scalar_t<T>, usual_scalar_t<From>...>;
     if constexpr (!is_compiled<own> && is_compiled<through_float>) {
@@ -36,7 +36,7 @@ step& add_function(graph& steps, const char* name, const F& function, typed<From
 }
 
 template <class F, class T, class L, class... From>
-step& lower_op(graph& steps, const map_op<F, T, L>& op, typed<From>... x) {
+step& lower_op(pipeline& steps, const map_op<F, T, L>& op, typed<From>... x) {
     return host::add_function<T>(steps, "map", op.function, x...);
 }
 
@@ -51,7 +51,7 @@ struct without_lanes {
 /// The compiled target has each binary function once, and takes a scalar as a constant operand.
 template <class F, class T, std::size_t Side, class Result, class L, class U = usual_scalar_t<T>>
     requires is_compiled<key::map<F, usual_scalar_t<Result>, U, U>>
-step& lower_op(graph& steps, const map_op<with_scalar<F, T, Side>, Result, L>& op, typed<T> x) {
+step& lower_op(pipeline& steps, const map_op<with_scalar<F, T, Side>, Result, L>& op, typed<T> x) {
     if (!op.function.is_usual)
         return host::add_function<Result>(steps, "map",
                                           host::keep(steps, without_lanes<with_scalar<F, T, Side>>{op.function}), x);
@@ -61,13 +61,6 @@ step& lower_op(graph& steps, const map_op<with_scalar<F, T, Side>, Result, L>& o
     return host::add_cast<Result>(
                steps, typed<wide>{host::add_function<wide>(steps, "map", function, both[Side], both[1 - Side])})
         .s;
-}
-
-template <class T, class L>
-step& lower_op(graph& steps, const bias_op<T, L>& op, typed<T> x, typed<T> bias) {
-    static constexpr plus_fn function{};
-    return host::add_function<T>(steps, "bias", function, x,
-                                 typed<T>{host::add_per_channel<L>(steps, bias.s, op.extents)});
 }
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

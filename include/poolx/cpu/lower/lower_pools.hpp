@@ -2,6 +2,8 @@
 #pragma once
 
 #include <poolx/cpu/lower/lower_maps.hpp>
+#include <poolx/kinds/rank.hpp>
+#include <poolx/reducers/statistics.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -20,9 +22,9 @@ bool all_finite(const void* first, index_t count) {
 }
 
 /// Adds Add(steps, call, x), and where that overflows, the same on shrunken values.
-template <class T, int Degree, step& Add(graph&, const pool_call&, step&)>
-step& add_safe_from_overflow(graph& steps, const pool_call& call, step& x) {
-    const auto shrunken = [](graph& again, const void* kept, step* const* operands) -> step& {
+template <class T, int Degree, step& Add(pipeline&, const pool_call&, step&)>
+step& add_safe_from_overflow(pipeline& steps, const pool_call& call, step& x) {
+    const auto shrunken = [](pipeline& again, const void* kept, step* const* operands) -> step& {
         static constexpr shrink_fn<T> shrink{};
         static constexpr grow_fn<T, Degree> grow{};
         step& small = host::add_function<T>(again, "shrink", shrink, typed<T>{*operands[0]});
@@ -34,20 +36,20 @@ step& add_safe_from_overflow(graph& steps, const pool_call& call, step& x) {
 }
 
 template <class Reducer>
-step& add_plain_pool(graph& steps, const pool_call& call, step& x) {
+step& add_plain_pool(pipeline& steps, const pool_call& call, step& x) {
     return host::add_reduction(steps, call, host::kernels<key::reduction<Reducer>>(), x);
 }
 
-/// The reducer and the windows must outlive the graph.
+/// The reducer and the windows must outlive the pipeline.
 template <class Reducer>
-step& add_pool(graph& steps, pool_call call, const Reducer& reducer, step& x) {
+step& add_pool(pipeline& steps, pool_call call, const Reducer& reducer, step& x) {
     using shared = std::remove_cvref_t<decltype(host::canonical(reducer))>;
     if constexpr (std::same_as<shared, Reducer>) {
         call.op = &reducer;
     } else {
         call.op = &host::keep(steps, host::canonical(reducer));
     }
-    const bool is_users = has_lanes<typename Reducer::input> && requires { reducer.user; };
+    const bool is_users = has_lanes<typename Reducer::input> && is_custom<Reducer>;
     call.why_one_at_a_time = is_users ? "its reducer is not written for vectors; see docs/extending.md" : no_vectors;
     if constexpr (may_overflow<shared>) {
         return host::add_safe_from_overflow<typename shared::input, shared::degree, add_plain_pool<shared>>(steps, call,
@@ -58,14 +60,15 @@ step& add_pool(graph& steps, pool_call call, const Reducer& reducer, step& x) {
 }
 
 template <class Reducer, class L, class T>
-step& lower_op(graph& steps, const pool_op<Reducer, L>& op, typed<T> x) {
-    return host::add_pool(steps, {"pool", op.windows.axes, nullptr, op.count_padding}, op.reducer, x.s);
+step& lower_op(pipeline& steps, const pool_op<Reducer, L>& op, typed<T> x) {
+    const char* name = std::same_as<Reducer, wrapping_sum_reducer<T>> ? "broadcast or channel sum" : "pool";
+    return host::add_pool(steps, {name, op.windows.axes, nullptr, op.count_padding}, op.reducer, x.s);
 }
 
 /// A plain sum of powers, and the reducer itself wherever that leaves its range.
 template <class T, class L>
-step& lower_op(graph& steps, const pool_op<norm_reducer<T>, L>& op, typed<T> x) {
-    const auto scaled = [](graph& again, const void* kept, step* const* operands) -> step& {
+step& lower_op(pipeline& steps, const pool_op<norm_reducer<T>, L>& op, typed<T> x) {
+    const auto scaled = [](pipeline& again, const void* kept, step* const* operands) -> step& {
         const auto& norm = *static_cast<const pool_op<norm_reducer<T>, L>*>(kept);
         return host::add_plain_pool<norm_reducer<T>>(
             again, {"norm", norm.windows.axes, &norm.reducer, false, direction::pooled, "its exponent is large"},
@@ -73,11 +76,6 @@ step& lower_op(graph& steps, const pool_op<norm_reducer<T>, L>& op, typed<T> x) 
     };
     const double p = op.reducer.p;
     const pool_call call{"pool", op.windows.axes};
-    if (!detail::is_finite(p)) {
-        static constexpr abs_fn magnitude{};
-        static constexpr extreme_reducer<T, max_ranking> largest{};
-        return host::add_pool(steps, call, largest, host::add_function<T>(steps, "map", magnitude, x));
-    }
     step* const operand = &x.s;
     if (p > most_quick_exponent) return scaled(steps, &op, &operand);
     static constexpr sum_reducer<T> sum{};
@@ -88,36 +86,19 @@ step& lower_op(graph& steps, const pool_op<norm_reducer<T>, L>& op, typed<T> x) 
     return host::with_rescue(steps, roots, {scaled, &op, all_finite<T>, false}, {operand});
 }
 
-/// One window over every axis but the channel.
-template <class T, class L>
-step& lower_op(graph& steps, const channel_sum_op<T, L>& op, typed<T> x) {
-    if (detail::volume(op.input) == 0) return host::add_constant<T>(steps, op.shape(), host::keep_element<T>(steps));
-    geometry<L::rank> windows;
-    dims follows = filled<most_axes>(renaming::fixed);
-    follows[L::channel_axis] = 0;
-    for (std::size_t axis = 0; axis < L::rank; ++axis) {
-        const index_t extent = op.input[axis];
-        windows.axes[axis] =
-            axis == L::channel_axis ? axis_geometry::untouched(extent) : axis_geometry{extent, 1, extent, extent};
-    }
-    static constexpr channel_reducer<T> reducer{};
-    step& sums = host::add_pool(steps, {"channel sum", host::keep(steps, windows).axes}, reducer, x.s);
-    return host::add_renaming(steps, {"channels", 1, host::to_dims(op.shape(), 1), follows}, sums);
-}
-
 inline pool_call call_of(const char* name, const axis_geometry* windows, const void* op = nullptr,
                          direction way = direction::pooled) {
     return {name, windows, op, false, way, no_vectors};
 }
 
 template <class Ranking, class Tap, class L, class T>
-step& lower_op(graph& steps, const winner_op<Ranking, Tap, L>& op, typed<T> x) {
+step& lower_op(pipeline& steps, const winner_op<Ranking, Tap, L>& op, typed<T> x) {
     using winners = key::winners<canonical_t<storage_t<T>>, Ranking, canonical_t<Tap>>;
     return host::add_winners(steps, call_of("winners", op.windows.axes), host::kernels<winners>(), x.s);
 }
 
 template <class T, class L>
-step& lower_op(graph& steps, const mode_op<T, L>& op, typed<T> x) {
+step& lower_op(pipeline& steps, const mode_op<T, L>& op, typed<T> x) {
     using shared = canonical_t<T>;
     const void* rule = &op.rule;
     if constexpr (!std::same_as<shared, T>)
@@ -127,47 +108,31 @@ step& lower_op(graph& steps, const mode_op<T, L>& op, typed<T> x) {
 }
 
 template <class T, class L>
-step& lower_op(graph& steps, const median_op<T, L>& op, typed<T> x) {
+step& lower_op(pipeline& steps, const median_op<T, L>& op, typed<T> x) {
     return host::add_ranking(steps, call_of("median", op.windows.axes), host::kernels<key::medians<canonical_t<T>>>(),
                              x.s);
 }
 
-template <class L, class T>
-step& lower_op(graph& steps, const matching_tap_op<L>& op, typed<T> chosen, typed<T> x) {
-    return host::add_each_element(steps, "taps of values", "it has no kernel", op, chosen, x);
-}
-
 template <class T, class L, class Tap>
-step& lower_op(graph& steps, const pick_op<T, L>& op, typed<Tap> taps, typed<T> v) {
+step& lower_op(pipeline& steps, const gather_op<T, L>& op, typed<Tap> taps, typed<T> v) {
     return host::add_pick(steps, {host::element_of<T>(), op.windows.axes, pick<T, Tap>}, host::keep_element<T>(steps),
                           taps.s, v.s);
 }
 
 template <class L, class Tap>
-step& lower_op(graph& steps, const tap_to_index_op<L>& op, typed<Tap> taps) {
+step& lower_op(pipeline& steps, const tap_to_index_op<L>& op, typed<Tap> taps) {
     return host::add_positions(steps, {host::element_of<index_t>(), op.windows.axes, locate_taps<Tap>},
                                host::to_dims(detail::spatial_strides<L>(op.windows.input()), 0), taps.s);
 }
 
 template <class L, class Index>
-step& lower_op(graph& steps, const index_to_tap_op<L>& op, typed<Index> indices) {
+step& lower_op(pipeline& steps, const index_to_tap_op<L>& op, typed<Index> indices) {
     for (const axis_geometry& g : op.windows.axes) {
         if (g.span() > g.input)
-            return host::add_each_element(steps, "taps of positions", "its windows span more than the input", op,
-                                          indices);
+            return host::add_each_element(steps, "its windows span more than the input", op, indices);
     }
     return host::add_tap_numbers(steps, {host::element_of<std::uint64_t>(), op.windows.axes, number_positions<Index>},
                                  host::to_dims(detail::spatial_strides<L>(op.windows.input()), 0), indices.s);
-}
-
-template <class T, class L>
-step& lower_op(graph& steps, const tied_sum_op<T, L>& op, typed<T> maxima, typed<T> x, typed<T> v) {
-    return host::add_each_element(steps, "sum over ties", "it has no kernel", op, maxima, x, v);
-}
-
-template <class L, class Tap>
-step& lower_op(graph& steps, const surviving_tap_op<L>& op, typed<Tap> taps) {
-    return host::add_each_element(steps, "surviving taps", "it has no kernel", op, taps);
 }
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -7,7 +7,7 @@
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <class T>
-step& lower_op(graph& steps, const list_op<T, host_space>& op) {
+step& lower_op(pipeline& steps, const list_op<T, host_space>& op) {
     return host::add_tensor(steps, host::element_of<T>(), 1, host::to_dims(op.shape(), 1), op.list->data(),
                             filled<most_axes>(1));
 }
@@ -16,35 +16,36 @@ template <class T>
 concept has_weighted_kernels = is_compiled<key::weighted<T>> || has_lanes<T>;
 
 template <class T>
-step& add_weighted(graph& steps, const pool_call& call, step& x) {
+step& add_weighted(pipeline& steps, const pool_call& call, step& x) {
     return host::add_passes(steps, call, host::kernels<key::weighted<T>>(), host::element_of<T>(), {&x});
 }
 
 template <class Op>
-pool_call weighted_call(graph& steps, const char* name, const Op& op, direction way, step& table, bool empty_is_nan) {
+pool_call weighted_call(pipeline& steps, const char* name, const Op& op, direction way, step& table,
+                        bool empty_is_nan) {
     const auto length = static_cast<std::size_t>(op.template region<1>({}).extents[0]);
     const weighting terms{{static_cast<const double*>(host::first_of_tensor(table)), length}, empty_is_nan};
     return call_of(name, op.windows.axes, &host::keep(steps, terms), way);
 }
 
 template <class T, class L>
-step& lower_op(graph& steps, const weighted_op<T, L>& op, typed<T> x, typed<weight_t<T>> table) {
+step& lower_op(pipeline& steps, const weighted_op<T, L>& op, typed<T> x, typed<weight_t<T>> table) {
     if constexpr (has_weighted_kernels<T>) {
         const pool_call call =
             host::weighted_call(steps, "weighted pool", op, direction::pooled, table.s, detail::is_nan(op.value));
         return host::add_safe_from_overflow<T, 1, add_weighted<T>>(steps, call, x.s);
     } else {
-        return host::add_each_element(steps, "weighted pool", no_vectors, op, x, table);
+        return host::add_each_element(steps, no_vectors, op, x, table);
     }
 }
 
 template <class T, class L>
-step& lower_op(graph& steps, const weighted_spread_op<T, L>& op, typed<T> dy, typed<weight_t<T>> table) {
+step& lower_op(pipeline& steps, const weighted_spread_op<T, L>& op, typed<T> dy, typed<weight_t<T>> table) {
     if constexpr (has_weighted_kernels<T>) {
         return host::add_weighted<T>(
             steps, host::weighted_call(steps, "weighted spread", op, direction::spread, table.s, false), dy.s);
     } else {
-        return host::add_each_element(steps, "weighted spread", no_vectors, op, dy, table);
+        return host::add_each_element(steps, no_vectors, op, dy, table);
     }
 }
 

@@ -24,7 +24,7 @@ public:
             plan_.inner_first = choose_methods() < 0.6 * cost;
             choose_methods();
         }
-        choose_turn();
+        choose_transposition();
         for (std::size_t i = 0; i < count_; ++i) add_pass(i);
     }
 
@@ -189,7 +189,7 @@ private:
     }
 
     /// Transposing makes any axis wide, at the price of two copies.
-    POOLX_DETAIL_BOOKKEEPING void choose_turn() {
+    POOLX_DETAIL_BOOKKEEPING void choose_transposition() {
         double best = 0;
         for (std::size_t candidate = 0; candidate < count_; ++candidate) {
             const stage& first = axes_[candidate];
@@ -199,7 +199,7 @@ private:
             double made = 0;
             for (std::size_t i = 0; i < count_; ++i) {
                 if (axes_[i].axis < first.axis) continue;
-                const stage wide = turned(axes_[i]);
+                const stage wide = transposed(axes_[i]);
                 gain += axes_[i].cost - wide.cost;
                 if (read == 0) read = wide.outer * wide.sources;
                 made = wide.outer * wide.targets;
@@ -207,14 +207,14 @@ private:
             gain -= (read + made) * (price::shuffle + price::store);
             if (gain <= best) continue;
             best = gain;
-            plan_.turn_axis = first.axis;
+            plan_.transposed_from = first.axis;
         }
         for (std::size_t i = 0; i < count_; ++i) {
-            if (axes_[i].axis >= plan_.turn_axis) axes_[i] = turned(axes_[i]);
+            if (axes_[i].axis >= plan_.transposed_from) axes_[i] = transposed(axes_[i]);
         }
     }
 
-    POOLX_DETAIL_BOOKKEEPING stage turned(stage s) const {
+    POOLX_DETAIL_BOOKKEEPING stage transposed(stage s) const {
         s.outer *= s.inner / lanes_;
         s.inner = lanes_;
         s.cost = 0;
@@ -228,7 +228,7 @@ private:
         const stage& outer = inwards ? before : s;
         const stage& inner = inwards ? s : before;
         if (plan_.traits.weighted || outer.tiered || inner.tiered || outer.way != method::clipped ||
-            outer.inner < lanes_ || (outer.axis >= plan_.turn_axis) != (inner.axis >= plan_.turn_axis) ||
+            outer.inner < lanes_ || (outer.axis >= plan_.transposed_from) != (inner.axis >= plan_.transposed_from) ||
             (!inwards && plan_.passes[plan_.pass_count - 1].last_axis != before.axis && axes_[0].inner < lanes_))
             return false;
         const double taps = pass_taps_ * s.taps;

@@ -49,7 +49,7 @@ struct pool_plan {
     pass passes[most_axes];
     std::size_t pass_count = 0;
     /// Passes on this axis and later ones work on a transposed copy, whose lanes run over the earlier axes.
-    std::size_t turn_axis = most_axes;
+    std::size_t transposed_from = most_axes;
     /// A bit for each axis that is one window together with the next, and so is read as part of that.
     unsigned flattened = 0;
 
@@ -106,8 +106,9 @@ inline double tiers_overlap(const line& l, index_t sources, index_t targets) {
         const double repeated =
             p->tiered ? tiers_overlap(plan.lines[p->last_axis], extents[p->last_axis], part.extents[p->last_axis]) : 1;
         for (std::size_t axis = p->first_axis; axis <= p->last_axis; ++axis) extents[axis] = part.extents[axis];
-        const index_t rows = p->first_axis >= plan.turn_axis ? product(extents, 0, plan.turn_axis) : plan.traits.lanes;
-        // A turned pass whose lanes are not filled is far slower.
+        const index_t rows =
+            p->first_axis >= plan.transposed_from ? product(extents, 0, plan.transposed_from) : plan.traits.lanes;
+        // A transposed pass whose lanes are not filled is far slower.
         const double waste =
             rows >= plan.traits.lanes
                 ? 1
@@ -125,9 +126,10 @@ POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const 
     dims extents = tile.extents;
     const pass& first = plan.passes[0];
     if (plan.pass_count == 0 || (plan.pass_count == 1 && first.way == method::clipped && !first.tiered &&
-                                 plan.turn_axis == most_axes && plan.lines[0].way != direction::spread))
+                                 plan.transposed_from == most_axes && plan.lines[0].way != direction::spread))
         return extents;
-    const bool first_is_direct = first.way == method::clipped && !first.tiered && first.first_axis < plan.turn_axis;
+    const bool first_is_direct =
+        first.way == method::clipped && !first.tiered && first.first_axis < plan.transposed_from;
     const auto is_free = [&](std::size_t axis) {
         return first_is_direct && axis >= first.first_axis && axis <= first.last_axis;
     };
@@ -153,7 +155,8 @@ POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const 
         index_t least =
             is_free(axis) || overlap <= 0 ? 1 : 6 * overlap / (l.way == direction::spread ? 1 : l.windows.stride);
         index_t grain = lesser(l.period(), 16);
-        const std::size_t lane_axes = last.way == method::folded && !folds_wide ? last.last_axis + 1U : plan.turn_axis;
+        const std::size_t lane_axes =
+            last.way == method::folded && !folds_wide ? last.last_axis + 1U : plan.transposed_from;
         if (lane_axes <= plan.rank && axis < lane_axes) {
             grain = ceil_div(plan.traits.lanes, product(extents, axis + 1, lane_axes));
         } else if (axis + 1 == plan.rank) {

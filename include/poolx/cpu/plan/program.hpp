@@ -2,8 +2,8 @@
 // strip of the same kind.
 #pragma once
 
-#include <poolx/cpu/plan/arena.hpp>
 #include <poolx/cpu/plan/weigh.hpp>
+#include <poolx/support/arena.hpp>
 
 #include <cstring>
 

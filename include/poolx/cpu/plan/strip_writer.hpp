@@ -25,8 +25,8 @@ public:
         if (plan_.pass_count == 0 && !plan_.traits.weighted) move(current_, target_);
         for (std::size_t number = 0; number < plan_.pass_count; ++number) {
             const pass& p = plan_.passes[number];
-            if (is_turned(number) && (number == 0 || !is_turned(number - 1)))
-                settle(dense(current_.part, plan_.turn_axis));
+            if (is_transposed(number) && (number == 0 || !is_transposed(number - 1)))
+                settle(dense(current_.part, plan_.transposed_from));
             if (p.way == method::padded) pad(p.last_axis);
             const strip_array result = destination(number);
             if (p.way == method::clipped) {
@@ -42,8 +42,8 @@ public:
     }
 
 private:
-    bool is_turned(std::size_t number) const {
-        return number < plan_.pass_count && plan_.passes[number].first_axis >= plan_.turn_axis;
+    bool is_transposed(std::size_t number) const {
+        return number < plan_.pass_count && plan_.passes[number].first_axis >= plan_.transposed_from;
     }
 
     /// New scratch, in which the axes before `lane_axes` are the innermost.
@@ -96,19 +96,19 @@ private:
             already_padded_ = true;
             return inside_padding(part, next.last_axis, next_padded_);
         }
-        return dense(part, is_turned(number) && is_turned(number + 1) ? plan_.turn_axis : 0);
+        return dense(part, is_transposed(number) && is_transposed(number + 1) ? plan_.transposed_from : 0);
     }
 
     POOLX_DETAIL_BOOKKEEPING void clip(std::size_t number, const strip_array& result) {
         const pass& p = plan_.passes[number];
         const index_t behind = product(result.part.extents, p.last_axis + 1U, rank_);
-        const bool turns_back =
-            is_turned(number) && !is_turned(number + 1) && product(result.part.extents, plan_.turn_axis, rank_) > 1;
+        const bool turns_back = is_transposed(number) && !is_transposed(number + 1) &&
+                                product(result.part.extents, plan_.transposed_from, rank_) > 1;
         // Narrow repeats are copies, which cannot finish.
         const bool finishes_later = result.in == buffer::target && plan_.lines[0].way == direction::spread &&
                                     plan_.traits.separable && !plan_.traits.plain_output && behind < lanes_;
         const bool direct = !turns_back && !finishes_later;
-        const strip_array made = direct ? result : dense(result.part, turns_back ? plan_.turn_axis : 0);
+        const strip_array made = direct ? result : dense(result.part, turns_back ? plan_.transposed_from : 0);
         merge(p, plan_.lines[p.last_axis], current_, made);
         if (!direct) move(made, result);
     }
@@ -292,15 +292,15 @@ private:
         left.strides[axis] *= width;
         if (windows < 4 || inner >= lanes_) return out_.merge(left, result, order);
 
-        const strip_array turned = dense(result.part, axis + 1);
+        const strip_array transposed = dense(result.part, axis + 1);
         out_.take_scratch((width - 1) * inner * windows);
         loop_nest nest;
         nest.add(windows, {width * inner, 1, 0});
         nest.add(width * inner, {1, windows, 0});
-        out_.copy(buffer::scratch, buffer::scratch, {left.offset, turned.offset, 0}, nest, false);
+        out_.copy(buffer::scratch, buffer::scratch, {left.offset, transposed.offset, 0}, nest, false);
         order.more_taps.step = inner * windows;
         const strip_array made = inner == 1 ? result : dense(result.part, axis + 1);
-        out_.merge(turned, made, order);
+        out_.merge(transposed, made, order);
         if (inner > 1) move(made, result);
     }
 

@@ -1,8 +1,8 @@
 // Gives the taps of a weighted sweep their weights, as `weighted_fold` takes them.
 #pragma once
 
+#include <poolx/cpu/kernels/long_sum.hpp>
 #include <poolx/cpu/plan/pool_plan.hpp>
-#include <poolx/tensor/long_sum.hpp>
 #include <poolx/window/weight_places.hpp>
 
 #include <bit>

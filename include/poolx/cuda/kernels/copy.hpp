@@ -115,26 +115,26 @@ inline copy_plan plan_copy(const std::vector<copy_axis>& given, int widest) {
 }
 
 template <class T, int N = lanes_of<T>>
-void launch_copy(const copy_plan& plan, const T* from, T* to, stream_t stream) {
+void launch_copy(const copy_plan& plan, const T* from, T* to, const context& limits) {
     if constexpr (N > 1) {
-        if (plan.lanes.extent < N) return gpu::launch_copy<T, (N > 4 ? 4 : N / 2)>(plan, from, to, stream);
+        if (plan.lanes.extent < N) return gpu::launch_copy<T, (N > 4 ? 4 : N / 2)>(plan, from, to, limits);
     }
-    gpu::launch(copy_kernel<T, N>{plan, from, to}, plan.threads, stream);
+    gpu::launch(copy_kernel<T, N>{plan, from, to}, plan.threads, limits);
 }
 
 /// For at least one element, and no more than one launch can index.
 template <class T>
-void copy(const std::vector<copy_axis>& axes, const T* from, T* to, stream_t stream) {
+void copy(const std::vector<copy_axis>& axes, const T* from, T* to, const context& limits) {
     using raw = raw_element<sizeof(T), (alignof(T) < packet_bytes ? alignof(T) : packet_bytes)>;
     gpu::launch_copy(gpu::plan_copy(axes, lanes_of<raw>), reinterpret_cast<const raw*>(from),
-                     reinterpret_cast<raw*>(to), stream);
+                     reinterpret_cast<raw*>(to), limits);
 }
 
 template <class From, class T, std::size_t R>
-void copy(const shape<R>& extents, const strided<From, R>& from, const strided<T, R>& to, stream_t stream) {
+void copy(const shape<R>& extents, const strided<From, R>& from, const strided<T, R>& to, const context& limits) {
     std::vector<copy_axis> axes(R);
     for (std::size_t a = 0; a < R; ++a) axes[a] = {extents[a], from.strides[a], to.strides[a]};
-    gpu::copy<T>(axes, from.data, to.data, stream);
+    gpu::copy<T>(axes, from.data, to.data, limits);
 }
 
 } // namespace poolx::detail::gpu

@@ -3,8 +3,9 @@
 #pragma once
 
 #include <poolx/cuda/runtime/runtime.hpp>
-#include <poolx/detail/ops/maps.hpp>
-#include <poolx/detail/ops/reducers.hpp>
+#include <poolx/functors/arithmetic.hpp>
+#include <poolx/reducers/custom.hpp>
+#include <poolx/reducers/reducers.hpp>
 
 namespace poolx::detail::gpu {
 
@@ -64,7 +65,7 @@ POOLX_DETAIL_DEVICE void require_device_cast(const cast_fn<To>& /*function*/, [[
 /// Generates no code.
 template <class Reducer, class T>
 POOLX_DETAIL_DEVICE void require_device_reducer([[maybe_unused]] const Reducer& reducer, [[maybe_unused]] const T& x) {
-    if constexpr (requires { reducer.user; }) {
+    if constexpr (is_custom<Reducer>) {
         if (only_naming()) return;
         const auto& user = reducer.user;
         const auto a = reducer.lift(x);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poolx/cuda/kernels/packet.hpp>
+#include <poolx/cuda/runtime/workspace.hpp>
 
 namespace poolx::detail::gpu {
 
@@ -26,9 +27,9 @@ struct elementwise_kernel {
 };
 
 template <class Source>
-void write_out(const Source& source, index_t count, typename Source::value_type* target, stream_t stream) {
+void write_out(const Source& source, index_t count, typename Source::value_type* target, const context& limits) {
     using kernel = elementwise_kernel<Source>;
-    gpu::launch(kernel{source, target, narrow(count)}, groups_of(kernel::lanes, narrow(count)), stream);
+    gpu::launch(kernel{source, target, narrow(count)}, groups_of(kernel::lanes, narrow(count)), limits);
 }
 
 } // namespace poolx::detail::gpu

@@ -8,7 +8,7 @@
 
 #include <poolx/cuda/kernels/device_checks.hpp>
 #include <poolx/cuda/kernels/packet.hpp>
-#include <poolx/detail/ops/window_ops.hpp>
+#include <poolx/kinds/pool.hpp>
 
 namespace poolx::detail::gpu {
 

@@ -73,15 +73,15 @@ bool try_following(const E& e, const box<R>& part, const box<R>& cells, const sh
         extents.along[a] = axes[a].windows;
     }
     kernel.windows = grid<R>(extents);
-    gpu::launch(kernel, kernel.windows.size(), limits.stream);
+    gpu::launch(kernel, kernel.windows.size(), limits);
     return true;
 }
 
 template <class T, class L, class Taps, class V>
-bool try_launch(const expression<pick_op<T, L>, Taps, V>& e, const box<L::rank>& part, const context& limits,
+bool try_launch(const expression<gather_op<T, L>, Taps, V>& e, const box<L::rank>& part, const context& limits,
                 T* target) {
     const V& v = detail::get<1>(e.operands);
-    const box<L::rank> cells = gpu::region_to_read<V>(e.op.windows, part, detail::operand_region<1>(e, part));
+    const box<L::rank> cells = gpu::region_to_read(v, e.op.windows, part, detail::operand_region<1>(e, part));
     if (!gpu::can_read(v, cells, limits))
         return detail::volume(part.extents) == 1 && gpu::try_general(e, part, limits, target);
     return gpu::try_following(e, part, cells, detail::dense_strides(cells.extents), limits, target,

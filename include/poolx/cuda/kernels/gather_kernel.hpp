@@ -5,7 +5,8 @@
 #include <poolx/cuda/kernels/local_windows.hpp>
 #include <poolx/cuda/kernels/packet.hpp>
 #include <poolx/cuda/kernels/uneven_axis.hpp>
-#include <poolx/detail/ops/transposed_ops.hpp>
+#include <poolx/cuda/runtime/workspace.hpp>
+#include <poolx/kinds/gather.hpp>
 
 namespace poolx::detail::gpu {
 
@@ -60,7 +61,8 @@ template <class L, class Axis>
 std::optional<readers<Axis>>
 readers_of(const geometry<L::rank>& windows, const box<L::rank>& part, const box<L::rank>& region, bool count_padding,
            std::optional<Axis> (*make_axis)(const axis_geometry&, const progression&, const progression&, bool)) {
-    if (L::spatial_rank > 3 || windows.tap_count() > index_limit) return std::nullopt;
+    if (L::spatial_rank > 3 || windows.tap_count() > index_limit || windows.most_readers() > most_unblocked_readers)
+        return std::nullopt;
     constexpr std::size_t end = L::first_spatial_axis + L::spatial_rank;
     readers<Axis> result;
     for (std::size_t a = 0; a < L::rank; ++a) {
@@ -102,8 +104,7 @@ struct spread_rule {
 template <class Taps, class Source, bool Overwrite>
 struct route_rule {
     using value_type = typename Source::value_type;
-    using op = route_op<value_type, plain<1>, Overwrite>;
-    using cell = typename op::accumulator;
+    using cell = deposited_t<value_type, Overwrite>;
     using number = std::conditional_t<(sizeof(typename Taps::value_type) > 4), std::uint64_t, std::uint32_t>;
     struct parcel {
         number tap;
@@ -119,7 +120,7 @@ struct route_rule {
                               taps.template read<N>(index), dy.template read<N>(index));
     }
     POOLX_DETAIL_DEVICE static void deposit(cell& sum, const parcel& sent, int tap) {
-        if (sent.tap == static_cast<number>(tap)) op::deposit(sum, sent.value);
+        if (sent.tap == static_cast<number>(tap)) detail::deposit<Overwrite>(sum, sent.value);
     }
 };
 
@@ -213,7 +214,8 @@ struct gather_kernel {
 };
 
 template <class Rule, class Axis>
-void launch_gather(const Rule& rule, const readers<Axis>& from, typename Rule::value_type* target, stream_t stream) {
+void launch_gather(const Rule& rule, const readers<Axis>& from, typename Rule::value_type* target,
+                   const context& limits) {
     constexpr int lanes = std::same_as<Axis, reader_axis> ? lanes_of<typename Rule::value_type> : 1;
     point<5> extents{{from.outer, from.axes[0].positions, from.axes[1].positions, from.axes[2].positions, from.inner}};
     const bool along_row = from.inner % lanes != 0;
@@ -225,7 +227,7 @@ void launch_gather(const Rule& rule, const readers<Axis>& from, typename Rule::v
     const auto run = [&]<bool AlongRow, int Ahead>(std::bool_constant<AlongRow> /*lanes*/,
                                                    std::integral_constant<int, Ahead> /*readers*/) {
         gpu::launch(gather_kernel<Rule, Axis, lanes, AlongRow, Ahead>{rule, from, stretch, threads, target},
-                    threads.size(), stream);
+                    threads.size(), limits);
     };
     if constexpr (lanes > 1) {
         if (along_row) return run(std::true_type{}, std::integral_constant<int, 3>{});

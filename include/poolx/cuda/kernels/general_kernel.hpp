@@ -11,6 +11,8 @@ struct region_view {
     using value_type = T;
     using layout_type = L;
     using memory_space = device_space;
+    static constexpr bool has_elements = true;
+    static constexpr std::size_t named_ops = 1;
 
     const T* data;
     shape<L::rank> strides;
@@ -21,16 +23,14 @@ struct region_view {
     }
 };
 
-/// Views are read in place, whatever their strides.
+/// What is in memory is read in place, whatever its strides.
 template <class E>
 region_view<value_of<E>, layout_of<E>> region_of(const E& e, const box_of<E>& part, workspace& scratch) {
-    if constexpr (node<E>) {
-        const auto strides = detail::dense_strides(part.extents);
-        if (detail::volume(part.extents) == 0) return {nullptr, strides, 0};
-        return {gpu::packed(e, part, scratch), strides, detail::dot(part.origin, strides)};
-    } else {
-        return {e.data(), e.strides(), 0};
-    }
+    const auto strides = detail::dense_strides(part.extents);
+    if (detail::volume(part.extents) == 0) return {nullptr, strides, 0};
+    if (const auto own = gpu::find_in_memory(e, part.origin))
+        return {own->data, own->strides, detail::dot(part.origin, own->strides)};
+    return {gpu::packed(e, part, scratch), strides, detail::dot(part.origin, strides)};
 }
 
 /// Whether `region_of` stays within the cap for every operand. One element is computed whatever it needs.
@@ -39,10 +39,9 @@ bool can_reach_operands(const E& e, const box_of<E>& part, const context& limits
     bool fits = true;
     detail::for_each_operand(e, [&](auto i) {
         const auto& x = detail::get<i()>(e.operands);
-        if constexpr (node<std::remove_cvref_t<decltype(x)>>) {
-            const auto region = detail::operand_region<i()>(e, part);
-            fits = fits && (detail::volume(region.extents) == 0 || gpu::can_pack(x, region, limits));
-        }
+        const auto region = detail::operand_region<i()>(e, part);
+        fits = fits && (detail::volume(region.extents) == 0 || gpu::find_in_memory(x, region.origin) ||
+                        gpu::can_pack(x, region, limits));
     });
     return fits || detail::volume(part.extents) == 1;
 }
@@ -74,7 +73,7 @@ bool try_general(const E& e, const box_of<E>& part, const context& limits, value
     workspace scratch(limits);
     auto staged = gpu::on_regions(e, part, scratch, std::make_index_sequence<E::arity>{});
     const box_grid<rank_of<E>> positions(part);
-    gpu::launch(general_kernel<decltype(staged)>{staged, positions, target}, positions.size(), limits.stream);
+    gpu::launch(general_kernel<decltype(staged)>{staged, positions, target}, positions.size(), limits);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include <poolx/cuda/kernels/folds.hpp>
 #include <poolx/cuda/kernels/local_windows.hpp>
 #include <poolx/cuda/lower/sources.hpp>
+#include <poolx/cuda/runtime/workspace.hpp>
 
 namespace poolx::detail::gpu {
 
@@ -123,10 +124,10 @@ inline bool can_slide(const local_axis& axis, int group) {
 
 template <bool Lift, class Fold, class Source>
 void launch_line_pass(const Fold& fold, const Source& source, line_pass pass, int outer, int channels,
-                      typename Fold::accumulator* target, stream_t stream) {
+                      typename Fold::accumulator* target, const context& limits) {
     const auto run = [&]<int N, int Group>(std::integer_sequence<int, N, Group> /*sizes*/) {
         pass.threads = grid<3>(point<3>{{outer, groups_of(Group, pass.axis.output), pass.inner / N}});
-        gpu::launch(line_kernel<Fold, Source, N, Group, Lift>{fold, source, pass, target}, pass.threads.size(), stream);
+        gpu::launch(line_kernel<Fold, Source, N, Group, Lift>{fold, source, pass, target}, pass.threads.size(), limits);
     };
     constexpr int lanes = Lift ? lanes_of<typename Source::value_type> : 1;
     if (gpu::can_slide(pass.axis, 8)) return run(std::integer_sequence<int, 1, 8>{});
@@ -178,10 +179,10 @@ void launch_lines(const Fold& fold, const Source& source, const volume_windows& 
         const int outer = narrow(extents.volume() / extents[a] / pass.inner);
         accumulator* target = a == last ? nullptr : scratch.take<accumulator>(extents.volume());
         if (before == nullptr) {
-            gpu::launch_line_pass<true>(fold, source, pass, outer, channels, target, scratch.limits().stream);
+            gpu::launch_line_pass<true>(fold, source, pass, outer, channels, target, scratch.limits());
         } else {
             gpu::launch_line_pass<false>(fold, packed_source<accumulator>{before}, pass, outer, channels, target,
-                                         scratch.limits().stream);
+                                         scratch.limits());
         }
         before = target;
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <poolx/cuda/kernels/indexing.hpp>
-#include <poolx/detail/check_assign.hpp>
+#include <poolx/cuda/lower/sources.hpp>
 #include <poolx/window/geometry.hpp>
 
 #include <optional>
@@ -109,10 +109,11 @@ box<R> region_read(const geometry<R>& windows, const box<R>& part) {
 }
 
 /// Takes along the positions after the last window, or a dense operand X would look strided and be staged. A placed
-/// tile may not hold them.
+/// tile or a buffer may not hold them.
 template <class X, std::size_t R>
-box<R> region_to_read(const geometry<R>& windows, const box<R>& part, box<R> region) {
-    for (std::size_t a = 0; a < R && !has_placed_tile<X>; ++a) {
+box<R> region_to_read(const X& x, const geometry<R>& windows, const box<R>& part, box<R> region) {
+    if (!gpu::can_give_all(x)) return region;
+    for (std::size_t a = 0; a < R; ++a) {
         if (part.extents[a] > 1 && part.extents[a] == windows[a].output) region.extents[a] = windows[a].input;
     }
     return region;

@@ -5,6 +5,7 @@
 #include <poolx/cuda/kernels/folds.hpp>
 #include <poolx/cuda/kernels/local_windows.hpp>
 #include <poolx/cuda/lower/sources.hpp>
+#include <poolx/cuda/runtime/workspace.hpp>
 
 #include <numeric>
 
@@ -148,25 +149,25 @@ inline std::vector<sweep> plan_sweeps(const local_windows& windows, int lanes, b
 
 template <int N, bool Lift, class Fold, class Source>
 void launch_sweep(const Fold& fold, const Source& source, const sweep& plan, typename Fold::total* target,
-                  stream_t stream) {
+                  const context& limits) {
     const grid<4> items(point<4>{{plan.outer, plan.axis.output, plan.parts, plan.inner / N}});
-    gpu::launch(sweep_kernel<Fold, Source, N, Lift>{fold, source, plan, items, target}, items.size(), stream);
+    gpu::launch(sweep_kernel<Fold, Source, N, Lift>{fold, source, plan, items, target}, items.size(), limits);
 }
 
 template <class Fold, class Source>
 void launch_sweeps(const Fold& fold, const Source& source, const std::vector<sweep>& sweeps,
                    typename Fold::total* totals, workspace& scratch) {
     using total = typename Fold::total;
-    const stream_t stream = scratch.limits().stream;
+    const const context& limits = scratch.limits();
     const total* before = nullptr;
     for (const sweep& plan : sweeps) {
         total* target = &plan == &sweeps.back() ? totals : scratch.take<total>(plan.results());
         if (before != nullptr) {
-            gpu::launch_sweep<1, false>(fold, packed_source<total>{before}, plan, target, stream);
+            gpu::launch_sweep<1, false>(fold, packed_source<total>{before}, plan, target, limits);
         } else if (plan.lanes > 1) {
-            gpu::launch_sweep<lanes_of<typename Source::value_type>, true>(fold, source, plan, target, stream);
+            gpu::launch_sweep<lanes_of<typename Source::value_type>, true>(fold, source, plan, target, limits);
         } else {
-            gpu::launch_sweep<1, true>(fold, source, plan, target, stream);
+            gpu::launch_sweep<1, true>(fold, source, plan, target, limits);
         }
         before = target;
     }

@@ -4,6 +4,7 @@
 
 #include <poolx/cuda/kernels/folds.hpp>
 #include <poolx/cuda/kernels/local_windows.hpp>
+#include <poolx/cuda/runtime/workspace.hpp>
 
 namespace poolx::detail::gpu {
 
@@ -149,9 +150,9 @@ inline std::optional<walk> plan_walk(const volume_windows& windows) {
 }
 
 template <int N, class Fold, class Source>
-void launch_walk(const Fold& fold, const Source& source, walk plan, int outer, stream_t stream) {
+void launch_walk(const Fold& fold, const Source& source, walk plan, int outer, const context& limits) {
     if constexpr (N > 1) {
-        if (plan.inner % N != 0) return gpu::launch_walk<1>(fold, source, plan, outer, stream);
+        if (plan.inner % N != 0) return gpu::launch_walk<1>(fold, source, plan, outer, limits);
     }
     // Long stretches share a thread's set-up, for as long as there are threads enough to fill a GPU.
     point<5> extents{{outer, plan.along.output, plan.height.output, plan.width.output, plan.inner / N}};
@@ -162,7 +163,7 @@ void launch_walk(const Fold& fold, const Source& source, walk plan, int outer, s
     plan.threads = grid<5>(extents);
 
     const bool is_flat = plan.height.input == 1 && plan.height.output == 1;
-    const auto run = [&](auto kernel) { gpu::launch(kernel, plan.threads.size(), stream); };
+    const auto run = [&](auto kernel) { gpu::launch(kernel, plan.threads.size(), limits); };
     if (most(plan.along.size, most(plan.height.size, plan.width.size)) <= 2) {
         is_flat ? run(walk_kernel<Fold, Source, N, 2, 1>{fold, source, plan})
                 : run(walk_kernel<Fold, Source, N, 2, 2>{fold, source, plan});

@@ -1,4 +1,4 @@
-// Turns an expression into launches. Each kind of node has a
+// Turns a region into launches. Each kind of op has a
 //
 //     try_launch(e, box, limits, target)
 //
@@ -17,10 +17,10 @@ namespace poolx::detail::gpu {
 
 template <class E, std::size_t R, class T>
 bool try_launch(const E& e, const box<R>& part, const context& limits, T* target) {
-    if constexpr (fused_node<E>) {
+    if constexpr (is_source<typename E::op_type>) {
         if (!gpu::can_read(e, part, limits)) return false;
         workspace scratch(limits);
-        gpu::write_out(gpu::source_of(e, part, scratch), detail::volume(part.extents), target, limits.stream);
+        gpu::write_out(gpu::source_of(e, part, scratch), detail::volume(part.extents), target, limits);
         return true;
     } else {
         return gpu::try_general(e, part, limits, target);
@@ -44,24 +44,6 @@ bool try_launch(const expression<winner_op<Ranking, Tap, L>, X>& e, const box<L:
         .try_any_kernel(part);
 }
 
-template <class T, class L, class X>
-bool try_launch(const expression<channel_sum_op<T, L>, X>& e, const box<1>& part, const context& limits, T* target) {
-    if (detail::volume(e.op.input) == 0) {
-        gpu::write_out(zero_source<T>{}, part.extents[0], target, limits.stream);
-        return true;
-    }
-    geometry<L::rank> windows;
-    // nvcc drops the designators of a list that is assigned to an array element unless its type is named.
-    for (std::size_t a = 0; a < L::rank; ++a)
-        windows.axes[a] = axis_geometry{.input = e.op.input[a], .size = e.op.input[a]};
-    windows.axes[L::channel_axis] = axis_geometry::untouched(e.op.input[L::channel_axis]);
-    box<L::rank> channels = detail::whole(windows.output());
-    channels.origin[L::channel_axis] = part.origin[0];
-    channels.extents[L::channel_axis] = part.extents[0];
-    using fold = reducer_fold<channel_reducer<T>>;
-    return reduction<fold, X>({{}, target}, windows, false, detail::get<0>(e.operands), limits).try_sweeps(channels);
-}
-
 /// The values travel as kernel arguments, so nothing waits for a copy, and a captured graph holds them.
 template <class T>
 bool try_launch(const expression<list_op<T, device_space>>& e, const box<1>& part, const context& limits, T* target) {
@@ -70,7 +52,7 @@ bool try_launch(const expression<list_op<T, device_space>>& e, const box<1>& par
         list_source<T, most_values> source{};
         const index_t count = lesser(part.extents[0] - done, most_values);
         std::copy_n(e.op.list->begin() + part.origin[0] + done, count, source.values);
-        gpu::write_out(source, count, target + done, limits.stream);
+        gpu::write_out(source, count, target + done, limits);
     }
     return true;
 }
@@ -84,8 +66,8 @@ public:
 
     T* data() const { return data_; }
 
-    void deliver(const shape<R>& extents, stream_t stream) const {
-        if (data_ != target_.data) gpu::copy(extents, gpu::dense(data_, extents), target_, stream);
+    void deliver(const shape<R>& extents, const context& limits) const {
+        if (data_ != target_.data) gpu::copy(extents, gpu::dense(data_, extents), target_, limits);
     }
 
 private:
@@ -96,7 +78,7 @@ private:
 template <class E, std::size_t R, class... Landing>
 bool try_landing(const E& e, const box<R>& part, const context& limits, const Landing&... landings) {
     if (!gpu::try_launch(e, part, limits, landings.data()...)) return false;
-    (landings.deliver(part.extents, limits.stream), ...);
+    (landings.deliver(part.extents, limits), ...);
     return true;
 }
 
@@ -104,27 +86,56 @@ template <class E, std::size_t R, class... T>
 bool try_box(const E& e, const box<R>& part, const context& limits, const strided<T, R>&... target) {
     const index_t count = detail::volume(part.extents);
     if (!limits.can_index(count)) return false;
-    if constexpr (node<E>) {
+    if constexpr (is_reference<E>) {
+        gpu::copy(part.extents, *gpu::find_in_memory(e, part.origin), target..., limits);
+        return true;
+    } else {
         if (!((target.is_packed(part.extents) || limits.can_stage<T>(count)) && ...)) return false;
         workspace scratch(limits);
         return gpu::try_landing(e, part, limits, landing<T, R>(target, part.extents, scratch)...);
-    } else {
-        gpu::copy(part.extents, gpu::elements_of(e).from(part.origin), target..., limits.stream);
-        return true;
     }
 }
 
+/// What `node::emit` is given: a box, and where it and any winners' values go.
+struct launching {
+    const context& limits;
+    const index_t* origin;
+    const index_t* extents;
+    void* target;
+    const index_t* strides;
+    const node* values = nullptr;
+};
+
 template <class E, std::size_t R, class... T>
 void evaluate(const E& e, const box<R>& part, const context& limits, const strided<T, R>&... target) {
-    static_assert(std::is_trivially_copyable_v<value_of<E>>,
-                  "poolx: a value type on the GPU must be trivially copyable");
     if (detail::volume(part.extents) == 0) return;
-    if constexpr (alias_node<E>) {
+    if constexpr (only_shifts<typename E::op_type>) {
         gpu::evaluate(detail::get<0>(e.operands), detail::operand_region<0>(e, part), limits, target...);
-    } else if (!gpu::try_box(e, part, limits, target...)) {
+    } else {
+        if constexpr (is_reference<E>) {
+            if (const node& n = e.op.target->source(); !n.is_made) {
+                launching call{limits, part.origin.begin(), part.extents.begin(), target.data...,
+                               target.strides.begin()...};
+                return n.emit(&call);
+            }
+        }
+        if (gpu::try_box(e, part, limits, target...)) return;
         for (const box<R>& half : gpu::halve(part, gpu::outermost_axis(part.extents)))
             gpu::evaluate(e, half, limits, target.from(detail::minus(half.origin, part.origin))...);
     }
+}
+
+template <class Region>
+void launch_region(const Region& region, const launching& call) {
+    constexpr std::size_t R = rank_of<Region>;
+    const box<R> part{shape_at<R>(call.origin), shape_at<R>(call.extents)};
+    const strided<value_of<Region>, R> target{static_cast<value_of<Region>*>(call.target), shape_at<R>(call.strides)};
+    if constexpr (finds_winners<typename Region::op_type>) {
+        using value = value_of<operand_of<0, Region>>;
+        if (call.values != nullptr)
+            return gpu::evaluate(region, part, call.limits, target, gpu::memory_of<value>(*call.values, part.origin));
+    }
+    gpu::evaluate(region, part, call.limits, target);
 }
 
 } // namespace poolx::detail::gpu

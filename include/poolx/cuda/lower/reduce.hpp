@@ -66,7 +66,7 @@ private:
     }
 
     box<rank> region_for(const box<rank>& part) const {
-        return gpu::region_to_read<X>(windows_, part, gpu::region_read(windows_, part));
+        return gpu::region_to_read(x_, windows_, part, gpu::region_read(windows_, part));
     }
 
     std::optional<local_windows> localised(const box<rank>& part, const box<rank>& region) const {

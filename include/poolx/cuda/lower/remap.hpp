@@ -3,23 +3,28 @@
 
 #include <poolx/cuda/kernels/copy.hpp>
 #include <poolx/cuda/kernels/general_kernel.hpp>
+#include <poolx/kinds/blocks.hpp>
 
 namespace poolx::detail::gpu {
 
 template <class X>
 auto strided_region(const X& x, const box_of<X>& region, workspace& scratch) {
     const auto view = gpu::region_of(x, region, scratch);
-    return strided<const value_of<X>, rank_of<X>>{&view[region.origin], view.strides};
+    return strided<const value_of<X>, rank_of<X>>{view.data, view.strides};
 }
 
 template <class T, class To, class From, class X>
-bool try_launch(const expression<layout_op<T, To, From>, X>& e, const box<To::rank>& part, const context& limits,
-                T* target) {
+bool try_launch(const expression<reindex_op<reindexing::permutation, T, To, From>, X>& e, const box<To::rank>& part,
+                const context& limits, T* target) {
+    const X& x = detail::get<0>(e.operands);
+    const box<From::rank> region = detail::operand_region<0>(e, part);
+    const strided<T, From::rank> in_place{target, e.op.followed(detail::dense_strides(part.extents), 0)};
+    if (in_place.is_packed(region.extents)) return gpu::evaluate(x, region, limits, in_place), true;
     if (!gpu::can_reach_operands(e, part, limits)) return false;
     workspace scratch(limits);
-    auto from = gpu::strided_region(detail::get<0>(e.operands), detail::operand_region<0>(e, part), scratch);
-    from.strides = detail::reorder<To, From>(from.strides);
-    gpu::copy(part.extents, from, gpu::dense(target, part.extents), limits.stream);
+    const auto from = gpu::strided_region(x, region, scratch);
+    gpu::copy(part.extents, strided<const T, To::rank>{from.data, e.op.strides_over(from.strides)},
+              gpu::dense(target, part.extents), limits);
     return true;
 }
 
@@ -50,7 +55,7 @@ bool try_launch(const expression<block_op<T, L, ToDepth>, X>& e, const box<L::ra
     if constexpr (!ToDepth) {
         for (copy_axis& axis : axes) std::swap(axis.from, axis.to);
     }
-    gpu::copy(axes, from.data, target, limits.stream);
+    gpu::copy(axes, from.data, target, limits);
     return true;
 }
 

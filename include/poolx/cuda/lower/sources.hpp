@@ -1,17 +1,13 @@
-// What kernels read. A source gives the elements of one box by their row-major index, with
-//
-//     read<N>(index)      N adjacent elements; the index is a multiple of N
-//     pinned<N>(index)    a source that is quicker for a thread which stays in the channels of these elements
-//
-// It knows no rank or layout, so one kernel serves them all. Element-wise nodes are computed in
-// registers; any other node, and a view that is not packed, is staged in the workspace first.
+// Turns the operands of a region into sources. Element-wise ops and broadcasts are computed in registers; any other
+// node, and memory that is not packed, is staged in the workspace first.
 #pragma once
 
-#include <poolx/cuda/kernels/device_checks.hpp>
+#include <poolx/cuda/kernels/sources.hpp>
 #include <poolx/cuda/runtime/workspace.hpp>
-#include <poolx/detail/ops/broadcast_ops.hpp>
-#include <poolx/detail/ops/channel_ops.hpp>
-#include <poolx/detail/ops/remap_ops.hpp>
+#include <poolx/kinds/map.hpp>
+#include <poolx/kinds/reindex.hpp>
+
+#include <optional>
 
 namespace poolx::detail::gpu {
 
@@ -19,185 +15,75 @@ namespace poolx::detail::gpu {
 template <class E, std::size_t R, class... T>
 void evaluate(const E& e, const box<R>& part, const context& limits, const strided<T, R>&... target);
 
-template <class T>
-struct packed_source {
-    using value_type = T;
-
-    const T* data;
-
-    template <int N>
-    POOLX_DETAIL_DEVICE packet<T, N> read(int index) const {
-        gpu::require_device_type(data[index]);
-        return gpu::load<N>(data + index);
-    }
-    template <int N>
-    POOLX_DETAIL_DEVICE packed_source pinned(int /*index*/) const {
-        return *this;
-    }
-};
-
-/// The same packet everywhere.
-template <class T, int Lanes>
-struct constant_source {
-    using value_type = T;
-
-    packet<T, Lanes> values;
-
-    template <int N>
-    POOLX_DETAIL_DEVICE packet<T, N> read(int /*index*/) const {
-        packet<T, N> same;
-        POOLX_DETAIL_DEVICE_UNROLL()
-        for (int l = 0; l < N; ++l) same.lane[l] = values.lane[l % Lanes];
-        return same;
-    }
-    template <int N>
-    POOLX_DETAIL_DEVICE constant_source pinned(int /*index*/) const {
-        return *this;
-    }
-};
-
-template <class T, index_t Capacity>
-struct list_source {
-    using value_type = T;
-
-    alignas(packet_bytes) T values[Capacity];
-
-    template <int N>
-    POOLX_DETAIL_DEVICE packet<T, N> read(int index) const {
-        return gpu::load<N>(values + index);
-    }
-};
-
-template <class T>
-using zero_source = constant_source<T, 1>;
-
-template <class F, class T, class... Source>
-struct map_source {
-    using value_type = T;
-
-    F function;
-    pack<Source...> operands;
-
-    template <int N>
-    POOLX_DETAIL_DEVICE packet<T, N> read(int index) const {
-        const auto values = read<N>(index, std::index_sequence_for<Source...>{});
-        gpu::require_device_type(values.lane[0]);
-        return values;
-    }
-
-    template <int N, std::size_t... I>
-    POOLX_DETAIL_DEVICE packet<T, N> read(int index, std::index_sequence<I...> /*operands*/) const {
-        return gpu::each_lane(
-            [this](const auto&... x) {
-                gpu::require_device_cast(function, x...);
-                return detail::rounded<T>(function(x...));
-            },
-            detail::get<I>(operands).template read<N>(index)...);
-    }
-
-    template <int N>
-    POOLX_DETAIL_DEVICE auto pinned(int index) const {
-        return pinned<N>(index, std::index_sequence_for<Source...>{});
-    }
-    template <int N, std::size_t... I>
-    POOLX_DETAIL_DEVICE auto pinned(int index, std::index_sequence<I...> /*operands*/) const {
-        return map_source<F, T, decltype(detail::get<I>(operands).template pinned<N>(index))...>{
-            function, {{detail::get<I>(operands).template pinned<N>(index)}...}};
-    }
-};
-
-/// One value for each channel.
-template <class T>
-struct channel_source {
-    using value_type = T;
-
-    const T* values;
-    divisor channels;
-    /// How many adjacent elements share a channel.
-    divisor run;
-
-    template <int N>
-    POOLX_DETAIL_DEVICE packet<T, N> read(int index) const {
-        if (N > 1 && run.value() == 1 && channels.value() % N == 0)
-            return gpu::load<N>(values + channels.remainder(index));
-        packet<T, N> each;
-        each.lane[0] = values[channel(index)];
-        POOLX_DETAIL_DEVICE_UNROLL()
-        for (int l = 1; l < N; ++l) each.lane[l] = run.value() % N == 0 ? each.lane[0] : values[channel(index + l)];
-        return each;
-    }
-    template <int N>
-    POOLX_DETAIL_DEVICE constant_source<T, N> pinned(int index) const {
-        return {read<N>(index)};
-    }
-
-    POOLX_DETAIL_DEVICE int channel(int index) const { return channels.remainder(run.quotient(index)); }
-};
-
-template <class Op>
-inline constexpr bool is_map = false;
-template <class F, class T, class L>
-inline constexpr bool is_map<map_op<F, T, L>> = true;
-
 template <class Op>
 inline constexpr bool is_constant = false;
 template <class T, class L, class Space>
-inline constexpr bool is_constant<zeros_op<T, L, Space>> = true;
-template <class T, class L, class Space>
 inline constexpr bool is_constant<constant_op<T, L, Space>> = true;
 
+/// Its boxes are boxes of its operand.
 template <class Op>
-inline constexpr bool is_per_channel = false;
-template <class T, class L>
-inline constexpr bool is_per_channel<per_channel_op<T, L>> = true;
+concept only_shifts = reindexes<reindexing::slice, Op> || reindexes<reindexing::placed, Op>;
+
+template <class Op>
+concept only_repeats = reindexes<reindexing::broadcast, Op> || reindexes<reindexing::per_channel, Op>;
+
+template <class Op>
+concept is_source = is_map<Op> || is_constant<Op> || only_repeats<Op>;
 
 template <class E>
-concept alias_node = node<E> && only_renames<typename E::op_type>;
+std::optional<strided<const value_of<E>, rank_of<E>>> find_in_memory(const E& e, const shape_of<E>& position) {
+    if constexpr (is_reference<E>) {
+        const node& n = e.op.target->source();
+        if (n.is_made) return gpu::memory_of<const value_of<E>>(n, position);
+    } else if constexpr (only_shifts<typename E::op_type>) {
+        return gpu::find_in_memory(detail::get<0>(e.operands), detail::plus(position, e.op.shift));
+    }
+    return std::nullopt;
+}
+
+/// Whether any box of it may be read, and not only those that the graph's bounds have asked for.
+inline bool can_give_all(const node& n) {
+    bool can = n.is_made ? n.holds_all : !n.facts.is_placed;
+    for (const edge& input : reads_of(n)) can = can && can_give_all(input.source());
+    return can;
+}
 
 template <class E>
-concept fused_node = node<E> && (is_map<typename E::op_type> || is_bias<typename E::op_type> ||
-                                 is_constant<typename E::op_type> || is_per_channel<typename E::op_type>);
+bool can_give_all(const E& e) {
+    bool can = true;
+    if constexpr (is_reference<E>) can = gpu::can_give_all(std::as_const(e.op.target->source()));
+    detail::for_each_operand(e, [&](auto i) { can = can && gpu::can_give_all(detail::get<i()>(e.operands)); });
+    return can;
+}
 
 /// Whether `packed` stays within the workspace cap.
 template <class E>
 bool can_pack(const E& e, const box_of<E>& part, const context& limits) {
-    if constexpr (alias_node<E>) {
-        return gpu::can_pack(detail::get<0>(e.operands), detail::operand_region<0>(e, part), limits);
-    } else {
-        if constexpr (!node<E>) {
-            if (gpu::elements_of(e).from(part.origin).is_packed(part.extents)) return true;
-        }
-        return limits.can_stage<value_of<E>>(detail::volume(part.extents));
-    }
+    const auto own = gpu::find_in_memory(e, part.origin);
+    return (own && own->is_packed(part.extents)) || limits.can_stage<value_of<E>>(detail::volume(part.extents));
 }
 
 /// A box of e as dense, aligned elements: its own, or else staged ones.
 template <class E>
 const value_of<E>* packed(const E& e, const box_of<E>& part, workspace& scratch) {
-    if constexpr (alias_node<E>) {
-        return gpu::packed(detail::get<0>(e.operands), detail::operand_region<0>(e, part), scratch);
-    } else {
-        if constexpr (!node<E>) {
-            const auto own = gpu::elements_of(e).from(part.origin);
-            if (own.is_packed(part.extents)) return own.data;
-        }
-        auto* staged = scratch.take<value_of<E>>(detail::volume(part.extents));
-        gpu::evaluate(e, part, scratch.limits(), gpu::dense(staged, part.extents));
-        return staged;
-    }
+    const auto own = gpu::find_in_memory(e, part.origin);
+    if (own && own->is_packed(part.extents)) return own->data;
+    auto* staged = scratch.take<value_of<E>>(detail::volume(part.extents));
+    gpu::evaluate(e, part, scratch.limits(), gpu::dense(staged, part.extents));
+    return staged;
 }
 
 /// Whether `source_of` stays within the limits.
 template <class E>
 bool can_read(const E& e, const box_of<E>& part, const context& limits) {
+    using Op = typename E::op_type;
     if (!limits.can_index(detail::volume(part.extents))) return false;
-    if constexpr (alias_node<E> || fused_node<E>) {
+    if constexpr (only_shifts<Op> || is_source<Op>) {
         bool fits = true;
         detail::for_each_operand(e, [&](auto i) {
             const auto& x = detail::get<i()>(e.operands);
             const auto region = detail::operand_region<i()>(e, part);
-            const bool is_offsets = (is_bias<typename E::op_type> && i() == 1) || is_per_channel<typename E::op_type>;
-            fits = fits && (is_offsets ? gpu::can_pack(x, region, limits) : gpu::can_read(x, region, limits));
+            fits = fits && (only_repeats<Op> ? gpu::can_pack(x, region, limits) : gpu::can_read(x, region, limits));
         });
         return fits;
     } else {
@@ -217,30 +103,45 @@ auto map_source_of(const E& e, const box_of<E>& part, workspace& scratch, std::i
         e.op.function, {{gpu::source_of(detail::get<I>(e.operands), part, scratch)}...}};
 }
 
-template <std::size_t I, class E>
-channel_source<value_of<E>> channels_of(const E& e, const box_of<E>& part, workspace& scratch) {
-    constexpr std::size_t channel = layout_of<E>::channel_axis;
-    return {gpu::packed(detail::get<I>(e.operands), detail::operand_region<I>(e, part), scratch),
-            divisor(narrow(part.extents[channel])), divisor(narrow(detail::dense_strides(part.extents)[channel]))};
+template <class T, std::size_t R>
+broadcast_source<T, R> broadcast_of(const T* values, const shape<R>& extents, const shape<R>& strides) {
+    broadcast_source<T, R> source{values, {}, {}, 1, false};
+    point<R> all;
+    bool goes_on = true;
+    for (std::size_t axis = R; axis-- > 0;) {
+        all.along[axis] = narrow(extents[axis]);
+        source.strides.along[axis] = narrow(strides[axis]);
+        if (extents[axis] == 1) continue;
+        if (source.run == 1) source.run_repeats = strides[axis] == 0;
+        goes_on = goes_on && source.run_repeats == (strides[axis] == 0);
+        if (goes_on) source.run *= narrow(extents[axis]);
+    }
+    source.positions = grid<R>(all);
+    return source;
 }
 
 /// For a box that is not empty.
 template <class E>
 auto source_of(const E& e, const box_of<E>& part, workspace& scratch) {
-    if constexpr (alias_node<E>) {
+    using Op = typename E::op_type;
+    if constexpr (only_shifts<Op>) {
         return gpu::source_of(detail::get<0>(e.operands), detail::operand_region<0>(e, part), scratch);
-    } else if constexpr (!fused_node<E>) {
-        return packed_source<value_of<E>>{gpu::packed(e, part, scratch)};
-    } else if constexpr (is_map<typename E::op_type>) {
+    } else if constexpr (is_map<Op>) {
         return gpu::map_source_of(e, part, scratch, std::make_index_sequence<E::arity>{});
-    } else if constexpr (is_bias<typename E::op_type>) {
-        auto operand = gpu::source_of(detail::get<0>(e.operands), part, scratch);
-        return map_source<plus_fn, value_of<E>, decltype(operand), channel_source<value_of<E>>>{
-            {}, {{operand}, {gpu::channels_of<1>(e, part, scratch)}}};
-    } else if constexpr (is_per_channel<typename E::op_type>) {
-        return gpu::channels_of<0>(e, part, scratch);
+    } else if constexpr (is_constant<Op>) {
+        return constant_source<value_of<E>, 1>{{{e.op.value}}};
+    } else if constexpr (only_repeats<Op>) {
+        const auto region = detail::operand_region<0>(e, part);
+        const value_of<E>* values = gpu::packed(detail::get<0>(e.operands), region, scratch);
+        if constexpr (reindexes<reindexing::broadcast, Op>) {
+            return gpu::broadcast_of(values, part.extents, e.op.strides_over(detail::dense_strides(region.extents)));
+        } else {
+            constexpr std::size_t channel = layout_of<E>::channel_axis;
+            return channel_source<value_of<E>>{values, divisor(narrow(part.extents[channel])),
+                                               divisor(narrow(detail::dense_strides(part.extents)[channel]))};
+        }
     } else {
-        return constant_source<value_of<E>, 1>{{{e[part.origin]}}};
+        return packed_source<value_of<E>>{gpu::packed(e, part, scratch)};
     }
 }
 

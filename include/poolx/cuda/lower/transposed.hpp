@@ -84,18 +84,18 @@ bool try_launch(const expression<spread_op<T, L>, Dy>& e, const box<L::rank>& pa
                                          share_source<decltype(source)>{rule, from, windows}, *lines, scratch);
             }
         }
-        gpu::launch_gather(rule, from, target, limits.stream);
+        gpu::launch_gather(rule, from, target, limits);
     };
     return gpu::try_gathering(e, part, e.op.count_padding, limits, target, launch);
 }
 
 template <class T, class L, bool Overwrite, class Taps, class Dy>
-bool try_launch(const expression<route_op<T, L, Overwrite>, Taps, Dy>& e, const box<L::rank>& part,
+bool try_launch(const expression<scatter_op<T, L, Overwrite>, Taps, Dy>& e, const box<L::rank>& part,
                 const context& limits, T* target) {
     const auto launch = [&](const auto& from, const box<L::rank>& region, workspace& scratch) {
         auto taps = gpu::source_of(detail::get<0>(e.operands), region, scratch);
         auto dy = gpu::source_of(detail::get<1>(e.operands), region, scratch);
-        gpu::launch_gather(route_rule<decltype(taps), decltype(dy), Overwrite>{taps, dy}, from, target, limits.stream);
+        gpu::launch_gather(route_rule<decltype(taps), decltype(dy), Overwrite>{taps, dy}, from, target, limits);
     };
     return gpu::try_gathering(e, part, false, limits, target, launch);
 }

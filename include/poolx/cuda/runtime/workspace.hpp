@@ -2,7 +2,7 @@
 #pragma once
 
 #include <poolx/cuda/kernels/packet.hpp>
-#include <poolx/tensor/view.hpp>
+#include <poolx/graph/schedule.hpp>
 
 #include <array>
 #include <memory>
@@ -14,6 +14,8 @@ struct context {
     stream_t stream{};
     /// The cap on one scratch buffer.
     index_t workspace_bytes = 0;
+    /// If this is set, nothing runs: launches and buffers are listed in it instead.
+    std::string* explanation = nullptr;
 
     /// Shrinks with a small workspace, so that small tensors are cut as those past 2^30 elements are.
     bool can_index(index_t count) const { return count <= index_limit && count / 16 <= workspace_bytes; }
@@ -23,6 +25,12 @@ struct context {
         return count <= 1 || count <= workspace_bytes / static_cast<index_t>(sizeof(T));
     }
 };
+
+template <class Body>
+void launch(const Body& body, int threads, const context& limits) {
+    if (limits.explanation == nullptr) return gpu::launch(body, threads, limits.stream);
+    detail::say(*limits.explanation, "launch: ", Body::name, ", threads: ", threads, "\n");
+}
 
 /// Scratch buffers that go back to the pool, in stream order, after the launches made in their scope.
 class workspace {
@@ -43,6 +51,10 @@ private:
     };
 
     void* take_bytes(std::size_t bytes) {
+        if (limits_.explanation != nullptr) {
+            detail::say(*limits_.explanation, "buffer: ", bytes, " bytes\n");
+            return reinterpret_cast<void*>(std::uintptr_t{1} << 61);
+        }
         std::unique_ptr<void, give_back> buffer(gpu::allocate(bytes, limits_.stream), {limits_.stream});
         return buffers_.emplace_back(std::move(buffer)).get();
     }
@@ -74,9 +86,10 @@ strided<T, R> dense(T* data, const shape<R>& extents) {
     return {data, detail::dense_strides(extents)};
 }
 
-template <class T, class L>
-strided<T, L::rank> elements_of(const tensor_view<T, L, device_space>& view) {
-    return {view.data(), view.strides()};
+/// A node's memory, from a position on.
+template <class T, std::size_t R>
+strided<T, R> memory_of(const node& n, const shape<R>& position) {
+    return {reinterpret_cast<T*>(n.address(position.begin())), shape_at<R>(n.strides)};
 }
 
 /// The first axis with more than one position, or R.

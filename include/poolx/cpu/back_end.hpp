@@ -1,0 +1,40 @@
+// What the graph needs of the CPU. docs/architecture.md follows a call from here.
+#pragma once
+
+#include <poolx/cpu/lower/lower.hpp>
+#include <poolx/graph/region.hpp>
+
+#ifndef POOLX_COMPILED
+#include <poolx/cpu/engine/entries.hpp>
+#endif
+
+namespace poolx::detail::inline POOLX_DETAIL_BUILD {
+
+template <>
+struct back_end<host_space> {
+    using executor = cpu;
+    template <class T, class L>
+    using tensor = poolx::tensor<T, L>;
+
+    template <class E, class X>
+    static constexpr bool fuses = host::are_links<E, X>;
+    /// Beyond this, the operands' addresses would not stay in registers.
+    static constexpr int most_leaves = 6;
+
+    template <class T>
+    static const element_storage& element() {
+        return host::element_of<T>();
+    }
+
+    template <class Region>
+    static void emit(const Region& region, void* context) {
+        host::lower_region(region, *static_cast<host::lowering*>(context));
+    }
+
+    static void run(arena& home, node_list order, node* values, const cpu& executor, std::string* explanation) {
+        if (executor.threads < 0) detail::fail("cpu", "threads is ", executor.threads, " but must be 0 or more");
+        host::run(home, order, values, executor, explanation);
+    }
+};
+
+} // namespace poolx::detail::inline POOLX_DETAIL_BUILD

@@ -1,0 +1,163 @@
+// Runs a stage of the graph: lowers its nodes to steps, cuts those into tiles, and hands the tiles to the threads.
+#pragma once
+
+#include <poolx/cpu/engine/describe.hpp>
+#include <poolx/cpu/engine/view_steps.hpp>
+#include <poolx/graph/schedule.hpp>
+
+namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
+
+inline dims dims_at(std::size_t rank, const index_t* values, index_t beyond) {
+    dims all = filled<most_axes>(beyond);
+    for (std::size_t axis = 0; axis < rank; ++axis) all[axis] = values[axis];
+    return all;
+}
+
+inline region needed_of(const node& n) {
+    return {dims_at(n.rank, n.needed_origin, 0), dims_at(n.rank, n.needed_extents, 1)};
+}
+
+/// The steps of one stage.
+class lowered_stage {
+public:
+    explicit lowered_stage(node_list nodes) : lowered_(steps.memory.array<lowered_node*>(nodes.size())) {}
+
+    /// A node's steps are shared by the readers that need it at about the same place. `shift` adds up the slices on the
+    /// way to it.
+    POOLX_DETAIL_BOOKKEEPING step& lower(node& n, dims shift = {}) {
+        int copies = 0;
+        for (const lowered_node* known = lowered_[n.index]; known != nullptr; known = known->next) {
+            if (++copies == most_copies || is_near(known->shift, shift)) return known->made;
+        }
+        lowered_node*& latest = lowered_[n.index];
+        step& made = n.is_made ? add_memory(n) : add_kernels(n, shift);
+        latest = &steps.memory.make<lowered_node>(lowered_node{latest, made, shift});
+        return made;
+    }
+
+    /// Marks the nodes that the tiles of a step would make too often. False if there is none.
+    POOLX_DETAIL_BOOKKEEPING bool store_repeated(node_list nodes, const step& root, const region& all,
+                                                 const tiling& plan) const {
+        region* needed = steps.new_parts();
+        region* parts = steps.new_parts();
+        const region tile = plan.tiles.typical();
+        find_parts(steps.all(), root, all, needed, &step::reads);
+        find_parts(steps.all(), root, tile, parts);
+        const double tiles = static_cast<double>(root.size_of(all)) / static_cast<double>(root.size_of(tile));
+        bool found = false;
+        for (std::size_t i = 0; i + 1 < nodes.size(); ++i) {
+            node& n = *nodes[i];
+            // A cheap map takes no longer to make again than to load.
+            if (n.is_made || (n.facts.role != node_role::window && !n.facts.is_costly)) continue;
+            const step& s = lowered_[i]->made;
+            if (s.number >= root.number || !is_needed(needed[s.number])) continue;
+            const auto least = static_cast<double>(s.size_of(needed[s.number]));
+            // What no tile holds is made apart, for each tap that reads it.
+            if (is_needed(parts[s.number]) ? tiles * static_cast<double>(s.size_of(parts[s.number])) <= 1.15 * least
+                                           : least > 4 * static_cast<double>(root.size_of(all)))
+                continue;
+            n.stored = node::storing::if_there_is_room;
+            found = true;
+        }
+        return found;
+    }
+
+    pipeline steps;
+
+private:
+    struct lowered_node {
+        lowered_node* next;
+        step& made;
+        dims shift;
+    };
+
+    static constexpr int most_copies = 4;
+
+    static bool is_near(const dims& a, const dims& b) {
+        bool near = true;
+        for (std::size_t axis = 0; axis < most_axes; ++axis)
+            near = near && greater(a[axis] - b[axis], b[axis] - a[axis]) <= 16;
+        return near;
+    }
+
+    step& add_memory(const node& n) {
+        step& s = steps.add<tensor_step>({}, static_cast<const element_type&>(n.element), n.rank,
+                                         dims_at(n.rank, n.extents, 1), n.memory, dims_at(n.rank, n.strides, 0));
+        s.memory_origin = dims_at(n.rank, n.memory_origin, 0);
+        // Only a buffer holds less than all.
+        s.memory.solid = s.memory.solid || !n.holds_all;
+        if (n.facts.role != node_role::input) s.name = "stored node";
+        return s;
+    }
+
+    step& add_kernels(const node& n, dims shift) {
+        for (std::size_t axis = 0; axis < n.rank && n.facts.shift != nullptr; ++axis)
+            shift[axis] += n.facts.shift[axis];
+        const std::span<step*> operands = steps.memory.array<step*>(n.inputs.size());
+        for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = &lower(n.inputs[i].source(), shift);
+        lowering call{&steps, operands.data()};
+        n.emit(&call);
+        return *call.result;
+    }
+
+    std::span<lowered_node*> lowered_;
+};
+
+class cpu_runner final : public stage_runner {
+public:
+    cpu_runner(const cpu& executor, std::string* text) : executor_(executor) {
+        constexpr std::size_t plenty = std::size_t{1} << 62;
+        shares_work = true;
+        most_rank = most_axes;
+        room = static_cast<index_t>(executor.workspace_bytes < plenty ? executor.workspace_bytes : plenty);
+        cached = index_t{8} << 20;
+        explanation = text;
+    }
+
+    [[gnu::noinline]] bool run(node_list stage, node* values, bool may_decline) override {
+        node& last = *stage.back();
+        if (is_too_wide(last)) return run_by_elements(last, values), true;
+        lowered_stage lowered(stage);
+        step& root = lowered.lower(last);
+        if (values != nullptr) {
+            root.second_result = {values->address(dims{}.begin()), dims_at(last.rank, values->strides, 0)};
+            root.second_size = values->element.size;
+        }
+        const auto run_step = [&](const step& s, const region& part, const cells& target) {
+            region* parts = lowered.steps.new_parts();
+            const tiling plan = tiler(lowered.steps, s, part, parts).choose();
+            const bool repeats = plan.work > most_repeated * plan.least_work || lowered.steps.has_far_taps;
+            if (may_decline && repeats && lowered.store_repeated(stage, s, part, plan)) return false;
+            if (explanation != nullptr) {
+                describe(*explanation, lowered.steps, s, plan, executor_);
+            } else {
+                run_tiles(lowered.steps, s, part, target, plan, parts, executor_);
+            }
+            return true;
+        };
+        return run_pipeline(lowered.steps, root, needed_of(last),
+                            {last.address(last.needed_origin), dims_at(last.rank, last.strides, 0)}, room, run_step);
+    }
+
+    std::byte* take_memory(index_t bytes) override {
+        return reinterpret_cast<std::byte*>(spare_blocks::of_this_thread().take(static_cast<std::size_t>(bytes)) + 1);
+    }
+    void give_back(std::byte* memory) noexcept override {
+        spare_blocks::of_this_thread().give_back(reinterpret_cast<spare_blocks::block*>(memory) - 1);
+    }
+
+private:
+    /// Up to so many times the least work, tiles are better than a trip through memory.
+    static constexpr double most_repeated = 1.3;
+
+    void run_by_elements(const node& n, const node* values) const {
+        if (explanation != nullptr)
+            return say(*explanation, n.facts.name, ": one element at a time, on one thread: it has more than 8 axes\n");
+        lowering call{nullptr, nullptr, &n, values};
+        n.emit(&call);
+    }
+
+    const cpu& executor_;
+};
+
+} // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

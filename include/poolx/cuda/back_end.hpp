@@ -1,0 +1,85 @@
+// What the graph needs of the GPU.
+#pragma once
+
+#include <poolx/cuda/executor.hpp>
+#include <poolx/cuda/lower/evaluate.hpp>
+#include <poolx/cuda/tensor.hpp>
+#include <poolx/graph/region.hpp>
+
+namespace poolx::detail {
+namespace gpu {
+
+/// A node that is not stored is staged in the workspace by the one that reads it, a box at a time.
+class runner final : public stage_runner {
+public:
+    explicit runner(const context& limits) : limits_(limits) {
+        room = limits.workspace_bytes;
+        explanation = limits.explanation;
+        explains_each_slab = true;
+    }
+
+    bool run(node_list stage, node* values, bool /*may_decline*/) override {
+        const node& n = *stage.back();
+        launching call{limits_, n.needed_origin, n.needed_extents, n.address(n.needed_origin), n.strides, values};
+        n.emit(&call);
+        return true;
+    }
+
+    std::byte* take_memory(index_t bytes) override {
+        return static_cast<std::byte*>(gpu::allocate(static_cast<std::size_t>(bytes), limits_.stream));
+    }
+    void give_back(std::byte* memory) noexcept override { gpu::release(memory, limits_.stream); }
+
+private:
+    context limits_;
+};
+
+/// Whether an op's kernels read their operands as sources.
+template <class Op>
+inline constexpr bool reads_sources = is_map<Op> || reindexes<reindexing::slice, Op> || finds_winners<Op>;
+template <class Reducer, class L>
+inline constexpr bool reads_sources<pool_op<Reducer, L>> = true;
+template <class T, class L>
+inline constexpr bool reads_sources<spread_op<T, L>> = true;
+template <class T, class L>
+inline constexpr bool reads_sources<gather_op<T, L>> = true;
+template <class T, class L, bool Overwrite>
+inline constexpr bool reads_sources<scatter_op<T, L, Overwrite>> = true;
+
+template <class T>
+inline constexpr element_storage storage_of{sizeof(T), alignof(T)};
+
+} // namespace gpu
+
+template <>
+struct back_end<device_space> {
+    using executor = poolx::cuda::executor;
+    template <class T, class L>
+    using tensor = poolx::cuda::tensor<T, L>;
+
+    template <class E, class X, class Op = typename X::op_type>
+    static constexpr bool fuses =
+        gpu::reads_sources<typename E::op_type> && (gpu::is_source<Op> || reindexes<reindexing::slice, Op>);
+    static constexpr int most_leaves = 16;
+
+    template <class T>
+    static const element_storage& element() {
+        static_assert(std::is_trivially_copyable_v<T>, "poolx: a value type on the GPU must be trivially copyable");
+        static_assert(!std::same_as<T, long double>, "poolx: a GPU has no long double; use double");
+        return gpu::storage_of<T>;
+    }
+
+    template <class Region>
+    static void emit(const Region& region, void* context) {
+        gpu::launch_region(region, *static_cast<const gpu::launching*>(context));
+    }
+
+    static void run(arena& home, node_list order, node* values, const executor& on, std::string* explanation) {
+        if (on.workspace_bytes < 1)
+            detail::fail("cuda::executor", "workspace_bytes is ", on.workspace_bytes, " but must be at least 1");
+        gpu::runner runner({on.stream, on.workspace_bytes, explanation});
+        scheduler(home, runner).run(order, values);
+    }
+};
+
+} // namespace poolx::detail

@@ -1,0 +1,176 @@
+// The functors of the mathematical functions, of comparisons and of selection, on single values. Where vectors need
+// another formula, it is in cpu/kernels/lane_functions.hpp.
+#pragma once
+
+#include <poolx/functors/arithmetic.hpp>
+#include <poolx/reducers/reducers.hpp>
+
+#include <cmath>
+
+namespace poolx::detail {
+
+/// A function of one floating-point value, which `Formula::of` works out in float for the 16-bit types.
+template <class Formula, class Cost = costly>
+struct real_fn : Cost {
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE V operator()(const V& x) const {
+        if constexpr (short_float<V>) {
+            return static_cast<const Formula&>(*this).of(static_cast<float>(x));
+        } else {
+            return static_cast<const Formula&>(*this).of(x);
+        }
+    }
+};
+
+struct sqrt_fn : real_fn<sqrt_fn> {
+    POOLX_HOST_DEVICE static auto of(const auto& x) {
+        using std::sqrt;
+        return sqrt(x);
+    }
+};
+
+struct exp_fn : real_fn<exp_fn> {
+    POOLX_HOST_DEVICE static auto of(const auto& x) { return std::exp(x); }
+};
+
+struct log_fn : real_fn<log_fn> {
+    POOLX_HOST_DEVICE static auto of(const auto& x) {
+        using std::log;
+        return log(x);
+    }
+};
+
+struct tanh_fn : real_fn<tanh_fn> {
+    POOLX_HOST_DEVICE static auto of(const auto& x) { return std::tanh(x); }
+};
+
+struct sigmoid_fn : real_fn<sigmoid_fn> {
+    template <class T>
+    POOLX_HOST_DEVICE static T of(const T& x) {
+        const T small = std::exp(-std::abs(x));
+        return (x < 0 ? small : 1) / (1 + small);
+    }
+};
+
+struct silu_fn : real_fn<silu_fn> {
+    template <class T>
+    POOLX_HOST_DEVICE static T of(const T& x) {
+        if (!(x < -40)) return x * sigmoid_fn::of(x);
+        // The sigmoid is the exponential here, and that alone would underflow before the product does.
+        const T root = std::exp(x / 2);
+        return root == 0 ? -root : x * root * root;
+    }
+};
+
+struct pow_fn : real_fn<pow_fn> {
+    double exponent = 1;
+
+    template <class T>
+    POOLX_HOST_DEVICE T of(const T& x) const {
+        using wide = decltype(x * exponent);
+        return static_cast<T>(std::pow(static_cast<wide>(x), static_cast<wide>(exponent)));
+    }
+};
+
+struct round_fn : real_fn<round_fn, lanewise> {
+    POOLX_HOST_DEVICE static auto of(const auto& x) {
+        using std::nearbyint;
+        if constexpr (std::is_integral_v<std::remove_cvref_t<decltype(x)>>) {
+            return x;
+        } else {
+            return nearbyint(x);
+        }
+    }
+};
+
+struct abs_fn : real_fn<abs_fn, lanewise> {
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE static V of(const V& x) {
+        using std::abs;
+        if constexpr (std::is_unsigned_v<V>) {
+            return x;
+        } else if constexpr (std::floating_point<V> || requires { typename V::batch_bool_type; }) {
+            return abs(x);
+        } else {
+            return x < V{} ? negate_fn{}(x) : x;
+        }
+    }
+};
+
+/// Marks a functor that gives bool. In a vector, that is a lane of 0 or 1.
+struct comparison : lanewise {
+    template <class T>
+    static constexpr bool takes = ordered<T>;
+};
+
+struct less_fn : comparison {
+    static constexpr const char* name = "less";
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class T>
+    POOLX_HOST_DEVICE bool operator()(const T& a, const T& b) const {
+        return static_cast<bool>(a < b);
+    }
+};
+
+struct equal_fn : comparison {
+    static constexpr const char* name = "equal";
+    template <class T>
+    static constexpr bool takes = requires(const T& a) { static_cast<bool>(a == a); };
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class T>
+    POOLX_HOST_DEVICE bool operator()(const T& a, const T& b) const {
+        return static_cast<bool>(a == b);
+    }
+};
+
+/// Whether the maximum, or the minimum, of two values is the second.
+template <bool Greatest>
+struct second_wins_fn : comparison {
+    static constexpr const char* name = "grad";
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class T>
+    POOLX_HOST_DEVICE bool operator()(const T& a, const T& b) const {
+        return ranking<Greatest, false>::beats(b, a);
+    }
+};
+
+template <bool Greatest>
+struct extreme_fn : lanewise {
+    static constexpr const char* name = Greatest ? "maximum" : "minimum";
+    template <class T>
+    static constexpr bool takes = ordered<T>;
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class T>
+    POOLX_HOST_DEVICE T operator()(const T& a, const T& b) const {
+        return second_wins_fn<Greatest>{}(a, b) ? b : a;
+    }
+};
+
+struct where_fn : lanewise {
+    POOLX_DETAIL_ANY_SPACE
+    template <class T>
+    POOLX_HOST_DEVICE T operator()(bool condition, const T& a, const T& b) const {
+        return condition ? a : b;
+    }
+};
+
+/// A user's functor that takes vectors too.
+template <class F>
+struct vectorized_fn {
+    [[no_unique_address]] F generic;
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class... V>
+        requires std::is_invocable_v<const F&, const V&...>
+    POOLX_HOST_DEVICE auto operator()(const V&... x) const {
+        return generic(x...);
+    }
+};
+
+} // namespace poolx::detail

@@ -1,0 +1,117 @@
+// Reading the tap that each window names, and its transpose: writing there.
+#pragma once
+
+#include <poolx/kinds/window_op.hpp>
+#include <poolx/reducers/reducers.hpp>
+
+namespace poolx::detail {
+
+template <class T, class L, bool Overwrite>
+struct scatter_op;
+
+/// The element of v at each window's given tap; zero where that is no tap.
+template <class T, class L>
+struct gather_op : per_window_op<T, L> {
+    op_facts facts() const { return {.name = "gather", .role = node_role::window}; }
+    bool operator==(const gather_op& other) const { return this->windows == other.windows; }
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class Taps, class V>
+    POOLX_HOST_DEVICE T at(const shape<L::rank>& o, const Taps& taps, const V& v) const {
+        shape<L::rank> position;
+        return this->windows.locate(o, taps[o], position) ? v[position] : T{};
+    }
+
+    template <std::size_t I>
+    auto gradient(const auto& dy, const auto& /*y*/, const auto& taps, const auto& /*v*/) const {
+        if constexpr (I == 0) {
+            return no_gradient{};
+        } else {
+            return detail::make_expression(scatter_op<T, L, false>{{{}, this->windows}}, taps, dy);
+        }
+    }
+};
+
+template <class Taps, class V>
+auto make_gather(const geometry<rank_of<V>>& windows, Taps&& taps, V&& v) {
+    return detail::make_expression(gather_op<value_of<V>, layout_of<V>>{{{{}, windows}}}, std::forward<Taps>(taps),
+                                   std::forward<V>(v));
+}
+
+/// Keeps a window's tap number unless a later window names the same cell.
+template <class L>
+struct surviving_tap_op : window_op<std::uint64_t, L> {
+    op_facts facts() const { return {.name = "surviving taps", .role = node_role::window}; }
+    bool operator==(const surviving_tap_op& other) const { return this->windows == other.windows; }
+
+    template <std::size_t>
+    box<L::rank> region(const box<L::rank>& part) const {
+        return this->windows.output_region(this->windows.input_region(part));
+    }
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class Taps>
+    POOLX_HOST_DEVICE std::uint64_t at(const shape<L::rank>& o, const Taps& taps) const {
+        shape<L::rank> cell;
+        if (!this->windows.locate(o, taps[o], cell)) return taps[o];
+        const lattice<L::rank> readers = this->windows.covers(cell);
+        for (shape<L::rank> later = o; readers.next(later);) {
+            if (static_cast<index_t>(taps[later]) == this->windows.tap_number(later, cell)) return ~std::uint64_t{0};
+        }
+        return taps[o];
+    }
+
+    template <std::size_t>
+    no_gradient gradient(const auto&... /*arguments*/) const {
+        return {};
+    }
+};
+
+/// Gives each window's value to one of its taps. Where windows meet, values add up, or with `Overwrite` the last stays.
+template <class T, class L, bool Overwrite>
+struct scatter_op : transposed_op<T, L> {
+    op_facts facts() const { return {.name = "scatter", .role = node_role::window}; }
+    bool operator==(const scatter_op& other) const { return this->windows == other.windows; }
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class Taps, class Dy>
+    POOLX_HOST_DEVICE T at(const shape<L::rank>& i, const Taps& taps, const Dy& dy) const {
+        const lattice<L::rank> readers = this->windows.covers(i);
+        std::conditional_t<Overwrite, T, blocked_sum<T>> cell{};
+        shape<L::rank> o = readers.first;
+        for (bool more = readers.size() > 0; more; more = readers.next(o)) {
+            if (static_cast<index_t>(taps[o]) != this->windows.tap_number(o, i)) continue;
+            if constexpr (Overwrite) {
+                cell = dy[o];
+            } else {
+                cell.add(detail::convert<accumulator_t<T>>(dy[o]));
+            }
+        }
+        if constexpr (Overwrite) {
+            return cell;
+        } else {
+            return cell.value();
+        }
+    }
+
+    template <std::size_t I>
+    auto gradient(const auto& dy, const auto& /*y*/, const auto& taps, const auto& /*values*/) const {
+        if constexpr (I == 0) {
+            return no_gradient{};
+        } else if constexpr (Overwrite) {
+            const surviving_tap_op<L> surviving{{{}, this->windows}};
+            return detail::make_gather(this->windows, detail::make_expression(surviving, taps), dy);
+        } else {
+            return detail::make_gather(this->windows, taps, dy);
+        }
+    }
+};
+
+template <bool Overwrite = false, class Taps, class Dy>
+auto make_scatter(const geometry<rank_of<Dy>>& windows, Taps&& taps, Dy&& dy) {
+    static_assert(Overwrite || addable<value_of<Dy>>, "poolx: a gradient needs operator+ on the value type");
+    return detail::make_expression(scatter_op<value_of<Dy>, layout_of<Dy>, Overwrite>{{{}, windows}},
+                                   std::forward<Taps>(taps), std::forward<Dy>(dy));
+}
+
+} // namespace poolx::detail
