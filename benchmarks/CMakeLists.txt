@@ -31,14 +31,14 @@ elseif(POOLX_BASELINE)
     target_compile_definitions(poolx_baseline PRIVATE poolx=poolx_baseline)
 endif()
 
-foreach(name chains sweep window_statistics)
+foreach(name chains sweep training window_statistics)
     add_executable(poolx_${name} ${name}.cpp)
     target_link_libraries(poolx_${name} PRIVATE poolx_headers_alone poolx::xtensor)
 endforeach()
 add_executable(poolx_chains_compiled EXCLUDE_FROM_ALL chains.cpp)
 target_link_libraries(poolx_chains_compiled PRIVATE poolx_strict poolx::compiled)
 
-add_custom_target(poolx_benchmarks DEPENDS poolx_bench poolx_chains poolx_sweep poolx_window_statistics)
+add_custom_target(poolx_benchmarks DEPENDS poolx_bench poolx_chains poolx_sweep poolx_training poolx_window_statistics)
 
 find_package(benchmark CONFIG QUIET)
 if(benchmark_FOUND)

@@ -10,6 +10,7 @@ poolx_add_example(fixed_point)
 poolx_add_example(fused_chain)
 poolx_add_example(learn_bias)
 poolx_add_example(own_type)
+poolx_add_example(skeleton)
 poolx_add_example(with_xtensor poolx::xtensor)
 # At -O3, GCC 12 warns falsely about the strings in xtensor's printing.
 target_compile_options(with_xtensor PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)

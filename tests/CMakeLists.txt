@@ -35,13 +35,16 @@ endforeach()
 add_test(NAME "plugins come and go"
     COMMAND poolx_plugin_test $<TARGET_FILE:poolx_first_plugin> $<TARGET_FILE:poolx_second_plugin>)
 
-file(GLOB library_sources CONFIGURE_DEPENDS library/*.cpp)
-add_executable(poolx_library_tests ${library_sources})
+# The files of a folder share most of their kernels, so they build several times faster as one. Their local names must
+# differ. CI also runs the graph's tests on headers alone, under sanitizers.
 find_package(Threads REQUIRED)
-target_link_libraries(poolx_library_tests PRIVATE poolx_test_support poolx_developer Threads::Threads)
-catch_discover_tests(poolx_library_tests DISCOVERY_MODE PRE_TEST)
-# The files share most of their kernels, so they build several times faster as one. Their local names must differ.
-set_target_properties(poolx_library_tests PROPERTIES UNITY_BUILD ${POOLX_UNITY_TESTS} UNITY_BUILD_BATCH_SIZE 0)
+foreach(folder library graph)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+    add_executable(poolx_${folder}_tests ${sources})
+    target_link_libraries(poolx_${folder}_tests PRIVATE poolx_test_support poolx_developer Threads::Threads)
+    catch_discover_tests(poolx_${folder}_tests DISCOVERY_MODE PRE_TEST)
+    set_target_properties(poolx_${folder}_tests PROPERTIES UNITY_BUILD ${POOLX_UNITY_TESTS} UNITY_BUILD_BATCH_SIZE 0)
+endforeach()
 
 add_executable(poolx_plan_tests plan/programs.cpp plan/store.cpp)
 target_link_libraries(poolx_plan_tests PRIVATE poolx_developer Catch2::Catch2WithMain)

@@ -147,7 +147,7 @@ TEST_CASE("the gradient of a variance does not cancel on a large offset") {
 }
 
 TEST_CASE("the sums of gradients are blocked") {
-    constexpr px::index_t many = 1 << 20;
+    constexpr px::index_t many = 1 << 14;
     const float tenth = 0.1F;
     const auto v = px::variable<0>(row<float>({1}));
     const auto sum_through = [&](const auto& e) {
@@ -155,7 +155,7 @@ TEST_CASE("the sums of gradients are blocked") {
     };
     const px::window<1> w{.size = many, .stride = 1, .padding = px::pad(many - 1)};
     const auto is_right = [&](float sum) { return std::abs(sum / (tenth * many) - 1) < 1e-5; };
-    // One after another, they would add up to 1% more.
+    // One after another, they would be off by 1.5e-4.
     CHECK(is_right(sum_through(px::extend(v, px::pad(0, many - 1), px::border::edge))));
     CHECK(is_right(sum_through(px::max_pool(v, w))));
     CHECK(is_right(sum_through(px::adaptive_avg_pool(v, many))));

@@ -240,6 +240,14 @@ TEST_CASE("a destination that from_xexpression reads is refused") {
     CHECK_THROWS_AS(px::assign(px::view<image>(a), e), px::error);
 }
 
+TEST_CASE("a destination that a generator reads unseen is written only afterwards") {
+    auto a = counting(600, 400);
+    const auto swapped = xt::concatenate(xt::xtuple(xt::view(a, xt::range(300, 600)), xt::view(a, xt::range(0, 300))));
+    const xt::xarray<int> expected = swapped;
+    px::assign(px::view<image>(a), px::from_xexpression<image>(swapped));
+    CHECK(a == expected);
+}
+
 TEST_CASE("a reshape_view of contiguous data is a view") {
     auto a = counting(4, 6);
     px::view<image>(xt::reshape_view(a, {3, 8}))(1, 1) = 100;

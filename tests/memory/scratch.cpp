@@ -1,4 +1,6 @@
 // A program of its own, since it replaces operator new to watch what evaluation allocates.
+#include "support/cpu_device.hpp"
+#include "support/random_graph.hpp"
 #include "support/small.hpp"
 
 #include <atomic>
@@ -40,6 +42,14 @@ std::size_t peak_bytes(Action action) {
     const std::size_t before = most_bytes = bytes_in_use.load();
     action();
     return most_bytes - before;
+}
+
+/// On a new thread, which has kept no memory from the tests before.
+template <class Action>
+std::size_t fresh_peak_bytes(Action action) {
+    std::size_t peak = 0;
+    std::thread([&] { peak = peak_bytes(action); }).join();
+    return peak;
 }
 
 template <class L>
@@ -161,12 +171,8 @@ TEST_CASE("the gradient of a global maximum needs little scratch") {
     const auto v = px::variable<0>(x);
     const auto dy = filled<float, px::plain<3>>({1, 1, 1}, 2);
     px::tensor<float, px::plain<3>> dx(x.shape());
-    // On a new thread, which has kept no memory from the tests before.
-    std::size_t peak = 0;
-    std::thread([&] {
-        peak = peak_bytes([&] { px::assign(dx, px::grad(px::global_max_pool(px::relu(v)), v, dy), {.threads = 4}); });
-    }).join();
-    CHECK(peak < 16 * mebibyte);
+    const auto e = px::grad(px::global_max_pool(px::relu(v)), v, dy);
+    CHECK(fresh_peak_bytes([&] { px::assign(dx, e, {.threads = 4}); }) < 16 * mebibyte);
     CHECK(dx.data()[std::max_element(x.begin(), x.end()) - x.begin()] == 2);
     CHECK(std::count(dx.begin(), dx.end(), 0.0F) == x.size() - 1);
 }
@@ -186,14 +192,8 @@ namespace {
 template <class E>
 void check_sparse_reads(const E& e) {
     px::tensor<float, px::plain<2>> y(e.shape());
-    for (const std::size_t workspace : {mebibyte, 256 * mebibyte}) {
-        std::size_t peak = 0;
-        // On a new thread, which has kept no memory from the tests before.
-        std::thread([&] {
-            peak = peak_bytes([&] { px::assign(y, e, {.threads = 1, .workspace_bytes = workspace}); });
-        }).join();
-        CHECK(peak < 6 * mebibyte);
-    }
+    for (const std::size_t workspace : {mebibyte, 256 * mebibyte})
+        CHECK(fresh_peak_bytes([&] { px::assign(y, e, {.threads = 1, .workspace_bytes = workspace}); }) < 6 * mebibyte);
     px::index_t wrong = 0;
     for (const px::index_t i : {px::index_t{0}, y.shape()[0] / 2, y.shape()[0] - 1}) {
         for (px::index_t j = 0; j < y.shape()[1]; ++j) wrong += y(i, j) == e(i, j) ? 0 : 1;
@@ -225,4 +225,25 @@ TEST_CASE("the stored states of chunks cover both ends of a wrapped operand") {
     const auto ends =
         px::eval(px::slice(px::extend(maxima, px::pad({2, 0}, {0, 0}), px::border::wrap), {{0, 0}, {3, 1}}));
     CHECK(values(ends) == std::vector{maxima(38, 0), maxima(39, 0), maxima(0, 0)});
+}
+
+TEST_CASE("a pool less its own first element stays within the workspace") {
+    const auto x = distinct<float, px::plain<2>>({2000, 2000});
+    const auto e = px::max_pool(x, {.size = 3, .stride = 1});
+    check_sparse_reads(e - px::broadcast(px::slice(e, {{0, 0}, {1, 1}}), e.shape()));
+}
+
+TEST_CASE("random graphs and their gradients stay within the workspace") {
+    const px::shape<4> shape{4, 8, 200, 200};
+    const auto v = px::variable<0>(distinct<float, px::nchw>(shape));
+    cpu_device::tensor y(shape);
+    const px::cpu executor{.threads = 1, .workspace_bytes = 2 * mebibyte};
+    for (unsigned seed = 0; seed < 6; ++seed) {
+        CAPTURE(seed);
+        random_graph<cpu_device::lazy> graph(seed, {shape[0], shape[1], shape[2], shape[3]});
+        graph.add_input(v, graph.integers());
+        for (int op = 0; op < 8; ++op) graph.grow();
+        CHECK(fresh_peak_bytes([&] { px::assign(y, graph.result(), executor); }) < 5 * mebibyte);
+        CHECK(fresh_peak_bytes([&] { px::assign(y, px::grad(graph.result(), v, v), executor); }) < 5 * mebibyte);
+    }
 }

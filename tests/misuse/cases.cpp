@@ -62,8 +62,8 @@ void misuse(arguments& a) {
     px::assign(std::as_const(a.x), a.x);
 #elif defined(CASE_CONST_ELEMENTS_AS_DESTINATION)   // the destination is const
     px::assign(std::as_const(a.x).view(), a.x);
-#elif defined(CASE_TEMPORARY_TENSOR)                // a temporary tensor cannot be the operand of a lazy op
-    px::max_pool(px::tensor<float, px::nhwc>(), a.w);
+#elif defined(CASE_VIEW_OF_A_TEMPORARY)             // deleted
+    px::eval(a.x).view();
 #elif defined(CASE_TEMPORARY_VECTOR)                // a temporary vector cannot be the operand of a lazy op
     px::bias_add(a.x, std::vector<float>(3));
 #elif defined(CASE_LIST_OF_THE_WRONG_LENGTH)        // give one value, or one for each spatial axis
@@ -120,7 +120,5 @@ void misuse(arguments& a) {
     px::where(true, a.x, 0);
 #elif defined(CASE_FUNCTION_OF_INTEGERS)            // needs a floating-point value type
     px::exp(a.integers);
-#elif defined(CASE_CHANNELS_OF_A_TEMPORARY)         // a view of a temporary tensor
-    px::channels(px::eval(a.x), 0, 1);
 #endif
 }

@@ -18,6 +18,7 @@ struct back_end<host_space> {
 
     template <class E, class X>
     static constexpr bool fuses = host::are_links<E, X>;
+    static constexpr bool shares_work = true;
     /// Beyond this, the operands' addresses would not stay in registers.
     static constexpr int most_leaves = 6;
 
@@ -31,9 +32,17 @@ struct back_end<host_space> {
         host::lower_region(region, *static_cast<host::lowering*>(context));
     }
 
-    static void run(arena& home, node_list order, node* values, const cpu& executor, std::string* explanation) {
+    static void run(arena& home, node_list order, node* values, const cpu& executor) {
+        host::run(home, order, values, checked(executor));
+    }
+    static void explain(arena& home, node_list order, const cpu& executor, std::string& text) {
+        host::explain(home, order, checked(executor), text);
+    }
+
+private:
+    static const cpu& checked(const cpu& executor) {
         if (executor.threads < 0) detail::fail("cpu", "threads is ", executor.threads, " but must be 0 or more");
-        host::run(home, order, values, executor, explanation);
+        return executor;
     }
 };
 

@@ -34,7 +34,8 @@ struct lowering {
     step* result = nullptr;
 };
 
-POOLX_DETAIL_ENTRY void run(arena& home, node_list order, node* values, const cpu& executor, std::string* explanation);
+POOLX_DETAIL_ENTRY void run(arena& home, node_list order, node* values, const cpu& executor);
+POOLX_DETAIL_ENTRY void explain(arena& home, node_list order, const cpu& executor, std::string& text);
 
 #ifdef POOLX_COMPILED
 /// The tables of one group of keys, for the instruction set that the first call chose.

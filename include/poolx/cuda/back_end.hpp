@@ -10,12 +10,13 @@ namespace poolx::detail {
 namespace gpu {
 
 /// A node that is not stored is staged in the workspace by the one that reads it, a box at a time.
-class runner final : public stage_runner {
+class runner : public stage_runner {
 public:
-    explicit runner(const context& limits) : limits_(limits) {
-        room = limits.workspace_bytes;
-        explanation = limits.explanation;
-        explains_each_slab = true;
+    explicit runner(const poolx::cuda::executor& on, std::string* explanation = nullptr)
+        : limits_{on.stream, on.workspace_bytes, explanation} {
+        if (on.workspace_bytes < 1)
+            detail::fail("cuda::executor", "workspace_bytes is ", on.workspace_bytes, " but must be at least 1");
+        room = on.workspace_bytes;
     }
 
     bool run(node_list stage, node* values, bool /*may_decline*/) override {
@@ -25,8 +26,9 @@ public:
         return true;
     }
 
-    std::byte* take_memory(index_t bytes) override {
-        return static_cast<std::byte*>(gpu::allocate(static_cast<std::size_t>(bytes), limits_.stream));
+    std::byte* take_memory(const buffer_plan& plan, index_t /*slabs*/) override {
+        if (plan.bytes == 0) return nullptr;
+        return static_cast<std::byte*>(gpu::allocate(static_cast<std::size_t>(plan.bytes), limits_.stream));
     }
     void give_back(std::byte* memory) noexcept override { gpu::release(memory, limits_.stream); }
 
@@ -60,6 +62,7 @@ struct back_end<device_space> {
     template <class E, class X, class Op = typename X::op_type>
     static constexpr bool fuses =
         gpu::reads_sources<typename E::op_type> && (gpu::is_source<Op> || reindexes<reindexing::slice, Op>);
+    static constexpr bool shares_work = false;
     static constexpr int most_leaves = 16;
 
     template <class T>
@@ -74,11 +77,13 @@ struct back_end<device_space> {
         gpu::launch_region(region, *static_cast<const gpu::launching*>(context));
     }
 
-    static void run(arena& home, node_list order, node* values, const executor& on, std::string* explanation) {
-        if (on.workspace_bytes < 1)
-            detail::fail("cuda::executor", "workspace_bytes is ", on.workspace_bytes, " but must be at least 1");
-        gpu::runner runner({on.stream, on.workspace_bytes, explanation});
+    static void run(arena& home, node_list order, node* values, const executor& on) {
+        gpu::runner runner(on);
         scheduler(home, runner).run(order, values);
+    }
+    static void explain(arena& home, node_list order, const executor& on, std::string& text) {
+        explaining<gpu::runner> runner(text, on, &text);
+        scheduler(home, runner).run(order, nullptr);
     }
 };
 

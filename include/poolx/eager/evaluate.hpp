@@ -70,7 +70,8 @@ template <detail::operand E, class Executor = detail::executor_for<E>>
     // Aligned as a tensor's elements are, and never touched.
     auto* const somewhere = reinterpret_cast<detail::value_of<E>*>(std::uintptr_t{1} << 62);
     detail::node& root = call.write(call.record(e), detail::writable_view_of<E>(somewhere, e.shape()));
-    call.run(detail::in_order(call.nodes.memory, root), executor, nullptr, &text);
+    detail::arena& home = call.nodes.memory;
+    detail::back_end<detail::space_of<E>>::explain(home, detail::in_order(home, root), executor, text);
     return text;
 }
 

@@ -67,7 +67,8 @@ public:
 
     /// Makes an output of the box of a node that starts at `origin` and has the target's extents.
     template <class T, class L>
-    node& write(node& value, const tensor_view<T, L, Space>& target, const shape<L::rank>& origin = {}) {
+    [[gnu::noinline]] node& write(node& value, const tensor_view<T, L, Space>& target,
+                                  const shape<L::rank>& origin = {}) {
         node* output = &value.source();
         if (output->is_placed_in_memory || output->facts.reads_unseen_memory) {
             const auto own = detail::refer<decltype(target)>(*output);
@@ -108,16 +109,14 @@ public:
     }
 
     /// `values` is for those of a lone output's winners.
-    void run(node_list order, const typename back_end<Space>::executor& executor, node* values = nullptr,
-             std::string* explanation = nullptr) {
-        if (explanation == nullptr) {
-            detail::check_tiles_cover(op_, nodes.memory, order);
-            for (const node* n : order) {
-                if (detail::is_output(*n)) write_watch::note_write(written_by(*n));
-            }
-            if (values != nullptr) write_watch::note_write(written_by(*values));
+    [[gnu::noinline]] void run(node_list order, const typename back_end<Space>::executor& executor,
+                               node* values = nullptr) {
+        detail::check_tiles_cover(op_, nodes.memory, order);
+        for (const node* n : order) {
+            if (detail::is_output(*n)) write_watch::note_write(written_by(*n));
         }
-        back_end<Space>::run(nodes.memory, order, values, executor, explanation);
+        if (values != nullptr) write_watch::note_write(written_by(*values));
+        back_end<Space>::run(nodes.memory, order, values, executor);
     }
 
     graph nodes;

@@ -19,14 +19,13 @@ template <class Space>
 class kept_array {
 public:
     /// Takes new memory only if it has too little.
-    std::byte* reserve(const element_storage& type, index_t count) {
+    POOLX_DETAIL_BOOKKEEPING std::byte* reserve(const element_storage& type, index_t count) {
         if (type_ == &type && count <= count_) return first_;
         owner_.reset();
         type_ = nullptr;
         const index_t alignment = greater(type.alignment, cache_line);
         auto bytes = std::make_shared<owner>(shape<1>(count * type.size + alignment));
-        first_ = bytes->memory.data();
-        first_ += -reinterpret_cast<std::uintptr_t>(first_) & static_cast<std::uintptr_t>(alignment - 1);
+        first_ = detail::aligned(bytes->memory.data(), alignment);
         if (type.construct != nullptr) type.construct(first_, count);
         bytes->destroy = type.destroy;
         bytes->first = first_;
@@ -64,7 +63,7 @@ class recording {
 public:
     explicit recording(const executor_for<E>& executor) : executor_(executor) {}
 
-    void forward(const writable_view_of<E>& y, const E& e) {
+    POOLX_DETAIL_BOOKKEEPING void forward(const writable_view_of<E>& y, const E& e) {
         pass now("forward", e);
         now.call.check("y", now.call.destination(y), detail::in_order(now.call.nodes.memory, now.y), false);
         is_complete_ = false;
@@ -88,7 +87,7 @@ public:
     }
 
     template <class Dy, class... Sink>
-    void backward(const Dy& dy, const Sink&... sinks) const {
+    POOLX_DETAIL_BOOKKEEPING void backward(const Dy& dy, const Sink&... sinks) const {
         constexpr const char* op = "backward";
         if (!is_complete_) detail::fail(op, "the tape's last forward pass did not finish");
         detail::check_same_shape(op, "dy", dy.shape(), root_->shape());
@@ -116,7 +115,7 @@ public:
 private:
     /// The graph of e and of its gradients, with an alias that is to stand for dy.
     struct pass {
-        pass(const char* op, const E& e)
+        POOLX_DETAIL_BOOKKEEPING pass(const char* op, const E& e)
             : call(op), y(call.template record<any_variable<1>>(e)), dy(stand_for_dy(call.nodes, e.shape())),
               gradients(detail::differentiate(call.nodes, y, dy, std::nullopt)),
               kept(detail::choose_kept(call.nodes.memory, gradients, dy)) {}
@@ -137,7 +136,8 @@ private:
         return alias;
     }
 
-    static node& check_destination(pass& now, const auto& sink, node_list read, node_list others) {
+    POOLX_DETAIL_BOOKKEEPING static node& check_destination(pass& now, const auto& sink, node_list read,
+                                                            node_list others) {
         constexpr const char* name = "a gradient's destination";
         detail::check_same_shape("backward", name, sink.destination.shape(), sink.variable.shape());
         node& target = now.call.destination(sink.destination);
@@ -150,7 +150,8 @@ private:
     }
 
     template <class V, bool Adds>
-    static void write_gradient(pass& now, const gradient_sink<V, Adds>& sink, arena_list<node*>& outputs) {
+    POOLX_DETAIL_BOOKKEEPING static void write_gradient(pass& now, const gradient_sink<V, Adds>& sink,
+                                                        arena_list<node*>& outputs) {
         constexpr auto add = value_recorder::add<reference_to<V>>;
         node* found = detail::gradient_by(now.call.nodes, now.call.record(sink.variable), now.gradients, add);
         if constexpr (Adds) {

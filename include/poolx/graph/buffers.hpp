@@ -21,7 +21,7 @@ struct stage_plan {
 
 class buffer_plan {
 public:
-    buffer_plan(arena& home, node_list order)
+    POOLX_DETAIL_BOOKKEEPING buffer_plan(arena& home, node_list order)
         : stages(home), buffers(home.array<buffer>(order.size())), order_(order),
           states_(home.array<state>(order.size())), idle_(home), done_(home) {
         for (node* n : order) {
@@ -36,7 +36,7 @@ public:
         for (state& s : states_) s.bytes = 0;
     }
     /// Each stored node's buffer must hold the box that is needed now, too.
-    void note_sizes() {
+    POOLX_DETAIL_BOOKKEEPING void note_sizes() {
         for (const node* n : order_)
             states_[n->index].bytes = greater(states_[n->index].bytes, n->needed_size() * n->element.size);
     }

@@ -26,7 +26,7 @@ public:
     }
 
     /// Takes in a node that equals no other.
-    node& add(node& added) {
+    [[gnu::noinline]] node& add(node& added) {
         added.number = size_++;
         for (const edge& input : added.inputs) {
             added.facts.is_opaque = added.facts.is_opaque || input.from->facts.is_opaque;

@@ -68,8 +68,8 @@ public:
     /// One number for each axis.
     using numbers = index_t*;
 
-    node(arena& home, const op_facts& what, const element_storage& type, std::size_t axes, const index_t* shape,
-         std::size_t input_count)
+    POOLX_DETAIL_BOOKKEEPING node(arena& home, const op_facts& what, const element_storage& type, std::size_t axes,
+                                  const index_t* shape, std::size_t input_count)
         : facts(what), element(type), rank(axes), inputs(home.array<edge>(input_count)),
           extents(home.list<index_t>(static_cast<index_t>(5 * axes))), needed_origin(extents + axes),
           needed_extents(extents + 2 * axes), memory_origin(extents + 3 * axes), strides(extents + 4 * axes) {
@@ -107,7 +107,7 @@ public:
     index_t size() const { return volume(extents); }
     index_t needed_size() const { return is_needed ? volume(needed_extents) : 0; }
 
-    void need(const index_t* origin, const index_t* box_extents) {
+    POOLX_DETAIL_BOOKKEEPING void need(const index_t* origin, const index_t* box_extents) {
         for (std::size_t axis = 0; axis < rank; ++axis) {
             needed_origin[axis] = origin == nullptr ? 0 : origin[axis];
             needed_extents[axis] = box_extents[axis];
@@ -116,7 +116,7 @@ public:
     }
 
     /// Says where the needed box lies, or is to go: at these strides, or else densely.
-    void place(const void* first, const index_t* given_strides = nullptr) {
+    POOLX_DETAIL_BOOKKEEPING void place(const void* first, const index_t* given_strides = nullptr) {
         memory = static_cast<std::byte*>(const_cast<void*>(first));
         is_placed_in_memory = true;
         holds_all = needed_size() == size();
@@ -187,7 +187,7 @@ public:
 
 inline node& edge::source() const { return from->source(); }
 
-inline void edge::request(const index_t* origin, const index_t* extents) {
+POOLX_DETAIL_BOOKKEEPING inline void edge::request(const index_t* origin, const index_t* extents) {
     node& input = source();
     requested = input.volume(extents);
     if (requested == 0) return;

@@ -2,7 +2,6 @@
 // it.
 #pragma once
 
-#include <poolx/expression/activity.hpp>
 #include <poolx/graph/region.hpp>
 #include <poolx/kinds/map.hpp>
 
@@ -20,7 +19,7 @@ class way_back {
     using next_recorder = recorder<any_variable<Order - 1>>;
 
 public:
-    static node* pull(graph& nodes, node& reader, node& dy, node* sum) {
+    POOLX_DETAIL_BOOKKEEPING static node* pull(graph& nodes, node& reader, node& dy, node* sum) {
         const Region& region = static_cast<region_node<Region>&>(reader).region;
         return descend<0>(nodes, region, detail::refer<Region>(reader), detail::refer<Region>(dy), sum);
     }
@@ -92,7 +91,7 @@ struct recorder {
     }
 
     template <class T, class L, class Space>
-    node& input(const tensor_view<const T, L, Space>& view) const {
+    [[gnu::noinline]] node& input(const tensor_view<const T, L, Space>& view) const {
         node& n = bare<tensor_view<const T, L, Space>>({"tensor", node_role::input}, view.shape(), 0);
         n.need(nullptr, n.extents);
         n.place(view.data(), view.strides().begin());
@@ -101,7 +100,7 @@ struct recorder {
     }
 
     template <int Name, class X>
-    node& variable(const X& x) const {
+    POOLX_DETAIL_BOOKKEEPING node& variable(const X& x) const {
         using type = reference_to<X>;
         node& n = bare<type>({"variable", node_role::alias}, x.shape(), 1);
         n.signature = &type_tag<variable_op<Name, value_of<X>, layout_of<X>>>;
@@ -120,7 +119,7 @@ struct recorder {
 
     /// A node of X's type that is not yet part of the graph.
     template <class X>
-    node& bare(const op_facts& facts, const shape_of<X>& extents, std::size_t inputs) const {
+    [[gnu::noinline]] node& bare(const op_facts& facts, const shape_of<X>& extents, std::size_t inputs) const {
         node& n =
             nodes.memory.make<bare_node>(nodes.memory, facts, back_end<space_of<X>>::template element<value_of<X>>(),
                                          rank_of<X>, extents.begin(), inputs);
@@ -130,7 +129,7 @@ struct recorder {
     }
 
     template <class Reference>
-    static node& add(graph& in, node& a, node& b) {
+    POOLX_DETAIL_BOOKKEEPING static node& add(graph& in, node& a, node& b) {
         if constexpr (plus_fn::takes<value_of<Reference>>) {
             return recorder{in}.record(
                 detail::mapped(plus_fn{}, detail::refer<Reference>(a), detail::refer<Reference>(b)));
@@ -148,7 +147,7 @@ struct recorder {
 
 private:
     template <class E, std::size_t... I>
-    node& record(const E& e, std::index_sequence<I...> operands) const {
+    POOLX_DETAIL_BOOKKEEPING node& record(const E& e, std::index_sequence<I...> operands) const {
         if constexpr (E::op_type::records_itself) {
             return e.op.record(*this, detail::get<I>(e.operands)...);
         } else {
@@ -167,8 +166,8 @@ private:
     auto cut(const E& e, std::index_sequence<I...> /*operands*/) const {
         // Braces fix the order in which the operands are recorded.
         return expression<typename E::op_type,
-                          decltype(cut<region_of<E>::template joins<I>>(detail::get<I>(e.operands)))...>{
-            e.op, {{cut<region_of<E>::template joins<I>>(detail::get<I>(e.operands))}...}};
+                          decltype(cut<region_of<Wanted, E>::template joins<I>>(detail::get<I>(e.operands)))...>{
+            e.op, {{cut<region_of<Wanted, E>::template joins<I>>(detail::get<I>(e.operands))}...}};
     }
 
     template <bool Joins, class X>
@@ -183,8 +182,8 @@ private:
     template <class E, std::size_t... I>
     static constexpr leaf_set varying_leaves(std::index_sequence<I...> /*operands*/) {
         return (leaf_set{0} | ... |
-                (varying_leaves<region_of<E>::template joins<I>, operand_of<I, E>>()
-                 << region_of<E>::template first_leaf<I>));
+                (varying_leaves<region_of<Wanted, E>::template joins<I>, operand_of<I, E>>()
+                 << region_of<Wanted, E>::template first_leaf<I>));
     }
 
     template <bool Joins, class X>

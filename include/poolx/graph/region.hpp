@@ -2,7 +2,7 @@
 // other nodes as its leaves.
 #pragma once
 
-#include <poolx/kinds/input.hpp>
+#include <poolx/expression/activity.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD {
 
@@ -10,29 +10,39 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD {
 ///
 ///     executor, tensor<T, L>
 ///     fuses<E, X>                whether the kernel of E can compute its operand X too
+///     shares_work                whether it makes a node once for all its readers in a stage, and not through memory
 ///     most_leaves                of one region
 ///     element<T>()               an element_storage
 ///     emit(region, context)      for node::emit
-///     run(arena, order, values, executor, explanation)
+///     run(arena, order, values, executor), explain(arena, order, executor, text)
 template <class Space>
 struct back_end;
 
-template <class E>
+template <class Wanted, class E>
 struct region_of;
 
-template <class E, class X>
-concept can_fuse = !X::op_type::records_itself && back_end<space_of<E>>::template fuses<E, X>;
+/// Gradients part ways at such an op.
+template <class Wanted, class E>
+inline constexpr bool is_branch = false;
+template <class Wanted, class Op, class... X>
+inline constexpr bool is_branch<Wanted, expression<Op, X...>> = (0 + ... + (may_vary<Wanted, X> ? 1 : 0)) > 1;
+
+/// Where nodes are cheap, a branch is one of its own. Copies of it are then found equal, and their gradients add up
+/// before they go on.
+template <class Wanted, class E, class X>
+concept can_fuse = !X::op_type::records_itself && back_end<space_of<E>>::template fuses<E, X> &&
+                   !(back_end<space_of<E>>::shares_work && is_branch<Wanted, X>);
 
 /// Operands join in turn, for as long as there is room for their leaves.
-template <class Op, class... X>
-struct region_of<expression<Op, X...>> {
+template <class Wanted, class Op, class... X>
+struct region_of<Wanted, expression<Op, X...>> {
 private:
     using whole = expression<Op, X...>;
 
     template <class Operand>
     static constexpr int leaves_if_joined() {
-        if constexpr (can_fuse<whole, Operand>) {
-            return region_of<Operand>::leaves;
+        if constexpr (can_fuse<Wanted, whole, Operand>) {
+            return region_of<Wanted, Operand>::leaves;
         } else {
             return -1;
         }
@@ -76,7 +86,7 @@ concept has_own_equality = requires { static_cast<bool (Op::*)(const Op&) const>
 template <class Region>
 class region_node final : public node {
 public:
-    region_node(arena& home, Region given)
+    POOLX_DETAIL_BOOKKEEPING region_node(arena& home, Region given)
         : node(home, {}, back_end<space_of<Region>>::template element<value_of<Region>>(), rank_of<Region>,
                given.shape().begin(), leaf_count<Region>),
           region(std::move(given)) {
@@ -87,12 +97,12 @@ public:
         link(region, {}, next);
     }
 
-    void request_inputs() override {
+    POOLX_DETAIL_BOOKKEEPING void request_inputs() override {
         edge* next = inputs.data();
         request(region, {shape_at<rank_of<Region>>(needed_origin), shape_at<rank_of<Region>>(needed_extents)}, next);
     }
 
-    bool computes_as(const node& other) const override {
+    POOLX_DETAIL_BOOKKEEPING bool computes_as(const node& other) const override {
         return same_ops(region, static_cast<const region_node&>(other).region);
     }
 
@@ -102,7 +112,9 @@ public:
         return false;
     }
 
-    void emit(void* context) const override { back_end<space_of<Region>>::emit(region, context); }
+    POOLX_DETAIL_BOOKKEEPING void emit(void* context) const override {
+        back_end<space_of<Region>>::emit(region, context);
+    }
 
     Region region;
 

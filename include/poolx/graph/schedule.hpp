@@ -4,16 +4,7 @@
 
 #include <poolx/graph/slabs.hpp>
 
-#include <string>
-
 namespace poolx::detail {
-
-template <class... Parts>
-void say(std::string& text, const Parts&... parts) {
-    message line;
-    (append(line, parts), ...);
-    text += line.text();
-}
 
 /// What a back end does for the scheduler.
 class stage_runner {
@@ -22,7 +13,8 @@ public:
     /// `may_decline`, it may instead mark nodes that had better be stored, and give false.
     virtual bool run(node_list stage, node* values, bool may_decline) = 0;
 
-    virtual std::byte* take_memory(index_t bytes) = 0;
+    /// For the buffers of so many slabs. Null if there are none.
+    virtual std::byte* take_memory(const buffer_plan& plan, index_t slabs) = 0;
     virtual void give_back(std::byte* memory) noexcept = 0;
 
     /// Such a node is a stage by itself.
@@ -38,9 +30,9 @@ public:
     /// What all buffers may take, and what they had better.
     index_t room = 0;
     index_t cached = std::numeric_limits<index_t>::max();
-    /// If this is set, nothing runs: the stages are described in it instead.
-    std::string* explanation = nullptr;
-    bool explains_each_slab = false;
+    /// Nothing is computed.
+    bool is_rehearsal = false;
+    bool runs_one_slab = false;
 
 protected:
     ~stage_runner() = default;
@@ -103,17 +95,14 @@ private:
             if (memory_ != nullptr) runner_.give_back(memory_);
         }
 
-        void take() {
-            const bool is_real = runner_.explanation == nullptr;
-            if (is_real && plan_.bytes > 0) memory_ = runner_.take_memory(plan_.bytes);
-            auto next = is_real ? reinterpret_cast<std::uintptr_t>(memory_) : std::uintptr_t{cache_line};
+        void take(index_t slabs) {
+            std::byte* next = memory_ = runner_.take_memory(plan_, slabs);
             for (buffer& b : plan_.buffers.first(plan_.buffer_count)) {
-                next += -next & static_cast<std::uintptr_t>(greater(b.type->alignment, cache_line) - 1);
-                b.first =
-                    reinterpret_cast<std::byte*>(std::exchange(next, next + static_cast<std::uintptr_t>(b.bytes)));
-                if (!is_real) say(*runner_.explanation, "buffer: ", b.bytes, " bytes\n");
-                if (is_real && b.type->construct != nullptr) b.type->construct(b.first, b.bytes / b.type->size);
-                constructed_ += is_real ? 1 : 0;
+                b.first = detail::aligned(next, greater(b.type->alignment, cache_line));
+                next = b.first + b.bytes;
+                if (runner_.is_rehearsal) continue;
+                if (b.type->construct != nullptr) b.type->construct(b.first, b.bytes / b.type->size);
+                ++constructed_;
             }
         }
 
@@ -137,12 +126,9 @@ private:
             plan.note_sizes();
         }
         plan.assign(room);
-        const bool is_explained = runner_.explanation != nullptr;
-        if (is_explained && slabs.size() > 1)
-            say(*runner_.explanation, "Slabs: ", slabs.size(), ". Each stores what it needs of some nodes.\n");
         workspace memory(runner_, plan);
-        memory.take();
-        for (index_t slab = 0; slab < (is_explained && !runner_.explains_each_slab ? 1 : slabs.size()); ++slab) {
+        memory.take(slabs.size());
+        for (index_t slab = 0; slab < (runner_.runs_one_slab ? 1 : slabs.size()); ++slab) {
             if (slabs.size() > 1) slabs.select(slab);
             for (const stage_plan& stage : plan.stages.all())
                 run_planned(stage, stage.made[0] == order.back() ? values : nullptr, greater(room - plan.bytes, 0),

@@ -21,7 +21,7 @@ public:
     }
 
     /// Finds the bounds of one slab, by its row-major number.
-    void select(index_t number) const {
+    POOLX_DETAIL_BOOKKEEPING void select(index_t number) const {
         for (std::size_t axis = root_.rank; axis-- > 0; number /= axes_[axis].count)
             select(axis, number % axes_[axis].count);
         find_bounds(order_);
@@ -88,7 +88,7 @@ private:
     }
 
     /// By a slab in the middle, where halos are widest.
-    price rate(buffer_plan& plan) const {
+    POOLX_DETAIL_BOOKKEEPING price rate(buffer_plan& plan) const {
         constexpr double stage_overhead = 64 * 1024;
         constexpr double stretch_overhead = 768;
         for (std::size_t axis = 0; axis < root_.rank; ++axis) select(axis, (axes_[axis].count - 1) / 2);

@@ -12,6 +12,10 @@ namespace poolx::detail {
 
 inline constexpr index_t cache_line = 64;
 
+inline std::byte* aligned(std::byte* from, index_t alignment) {
+    return from + (-reinterpret_cast<std::uintptr_t>(from) & static_cast<std::uintptr_t>(alignment - 1));
+}
+
 /// What it takes to keep elements of some type in raw memory.
 struct element_storage {
     index_t size;
@@ -100,8 +104,7 @@ public:
 
     void* take(index_t bytes, index_t alignment) {
         if (bytes + alignment > end_ - next_) add_block(bytes + alignment);
-        std::byte* first =
-            next_ + (-reinterpret_cast<std::uintptr_t>(next_) & static_cast<std::uintptr_t>(alignment - 1));
+        std::byte* first = aligned(next_, alignment);
         next_ = first + bytes;
         return first;
     }
@@ -188,11 +191,7 @@ public:
     explicit arena_list(arena& home) : home_(home) {}
 
     T& push_back(const T& item) {
-        if (size_ == capacity_) [[unlikely]] {
-            T* longer = home_.list<T>(static_cast<index_t>(capacity_ = 2 * capacity_ + 8));
-            for (std::size_t i = 0; i < size_; ++i) new (longer + i) T(first_[i]);
-            first_ = longer;
-        }
+        if (size_ == capacity_) grow();
         return *new (first_ + size_++) T(item);
     }
     void pop_back() { --size_; }
@@ -205,6 +204,12 @@ public:
     std::span<T> all() const { return {first_, size_}; }
 
 private:
+    POOLX_DETAIL_BOOKKEEPING void grow() {
+        T* longer = home_.list<T>(static_cast<index_t>(capacity_ = 2 * capacity_ + 8));
+        for (std::size_t i = 0; i < size_; ++i) new (longer + i) T(first_[i]);
+        first_ = longer;
+    }
+
     arena& home_;
     T* first_ = nullptr;
     std::size_t size_ = 0;

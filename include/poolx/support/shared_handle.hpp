@@ -12,14 +12,15 @@
 
 namespace poolx::detail {
 
-/// A std::shared_ptr that may travel to the GPU inside an expression. Copies that are made there own nothing.
+/// A std::shared_ptr that may travel to the GPU inside an expression. Copies that are made there own nothing. Counting
+/// is kept out of line, as an expression has many handles and is copied in many places.
 class shared_handle {
     using pointer = std::shared_ptr<const void>;
 
 public:
     POOLX_HOST_DEVICE shared_handle() noexcept { POOLX_DETAIL_ON_HOST(new (&owner_) pointer); }
     explicit shared_handle(pointer owner) noexcept : owner_(std::move(owner)) {}
-    POOLX_HOST_DEVICE shared_handle([[maybe_unused]] const shared_handle& other) noexcept {
+    [[gnu::noinline]] POOLX_HOST_DEVICE shared_handle([[maybe_unused]] const shared_handle& other) noexcept {
         POOLX_DETAIL_ON_HOST(new (&owner_) pointer(other.owner_));
     }
     POOLX_HOST_DEVICE shared_handle([[maybe_unused]] shared_handle&& other) noexcept {
@@ -29,7 +30,7 @@ public:
         POOLX_DETAIL_ON_HOST(owner_.swap(other.owner_));
         return *this;
     }
-    POOLX_HOST_DEVICE ~shared_handle() { POOLX_DETAIL_ON_HOST(owner_.~pointer()); }
+    [[gnu::noinline]] POOLX_HOST_DEVICE ~shared_handle() { POOLX_DETAIL_ON_HOST(owner_.~pointer()); }
 
     const void* get() const { return owner_.get(); }
 

@@ -1,9 +1,9 @@
 // Says in words how a pipeline would run.
 #pragma once
 
-#include <poolx/cpu/engine/run.hpp>
+#include <poolx/cpu/engine/stage.hpp>
 #include <poolx/cpu/plan/pool_plan.hpp>
-#include <poolx/graph/schedule.hpp>
+#include <poolx/graph/explanation.hpp>
 
 #include <string>
 
@@ -36,16 +36,25 @@ inline void describe(std::string& text, const step& s, const region& part, bool 
     if (s.why_one_at_a_time != nullptr) say(text, "     one element at a time: ", s.why_one_at_a_time, "\n");
 }
 
-POOLX_DETAIL_BOOKKEEPING inline void describe(std::string& text, const pipeline& steps, const step& root,
-                                              const tiling& plan, const cpu& executor) {
-    const region tile = plan.tiles.typical();
-    say(text, "Stage: ", plan.tiles.size(), " x tile ", listed_numbers{root.rank, tile.extents.begin()},
-        ", threads: ", workers_for(executor, plan.tiles.size(), plan.work), "\n");
-    region* parts = steps.new_parts();
-    find_parts(steps.all(), root, tile, parts, &step::reads);
-    for (std::size_t number = 0; number <= root.number; ++number) {
-        if (is_needed(parts[number])) describe(text, steps[number], parts[number], number == root.number);
+class describer final : public explaining<cpu_runner> {
+public:
+    describer(std::string& out, const cpu& executor) : explaining(out, executor) { runs_one_slab = true; }
+
+private:
+    void make(const pipeline& steps, const step& root, const region& /*part*/, const cells& /*target*/,
+              const tiling& plan, region* parts) override {
+        const region tile = plan.tiles.typical();
+        say(text, "Stage: ", plan.tiles.size(), " x tile ", listed_numbers{root.rank, tile.extents.begin()},
+            ", threads: ", workers_for(executor_, plan.tiles.size(), plan.work), "\n");
+        find_parts(steps.all(), root, tile, parts, &step::reads);
+        for (std::size_t number = 0; number <= root.number; ++number) {
+            if (is_needed(parts[number])) describe(text, steps[number], parts[number], number == root.number);
+        }
     }
-}
+
+    void run_by_elements(const node& n, const node* /*values*/) override {
+        say(text, "Stage: ", n.facts.name, ", one element at a time, on one thread: it has more than 8 axes\n");
+    }
+};
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

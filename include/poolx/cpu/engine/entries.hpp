@@ -3,19 +3,24 @@
 
 #include <poolx/cpu/engine/block_step.hpp>
 #include <poolx/cpu/engine/callback_step.hpp>
+#include <poolx/cpu/engine/describe.hpp>
 #include <poolx/cpu/engine/extension_step.hpp>
 #include <poolx/cpu/engine/follow_steps.hpp>
 #include <poolx/cpu/engine/map_step.hpp>
 #include <poolx/cpu/engine/packed_step.hpp>
 #include <poolx/cpu/engine/rescuer.hpp>
-#include <poolx/cpu/engine/stage.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): see above
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
-POOLX_DETAIL_ENTRY void run(arena& home, node_list order, node* values, const cpu& executor, std::string* explanation) {
-    cpu_runner runner(executor, explanation);
+POOLX_DETAIL_ENTRY void run(arena& home, node_list order, node* values, const cpu& executor) {
+    cpu_runner runner(executor);
     scheduler(home, runner).run(order, values);
+}
+
+POOLX_DETAIL_ENTRY void explain(arena& home, node_list order, const cpu& executor, std::string& text) {
+    describer runner(text, executor);
+    scheduler(home, runner).run(order, nullptr);
 }
 
 POOLX_DETAIL_ENTRY void* take_bytes(pipeline& steps, index_t bytes, index_t alignment) {

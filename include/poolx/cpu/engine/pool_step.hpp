@@ -65,7 +65,7 @@ private:
 
     /// The extents of the boxes that are made at once: single windows, along axes where much of a computed operand lies
     /// unread between them.
-    dims piece_of(const region& part) const {
+    [[gnu::noinline]] dims piece_of(const region& part) const {
         region piece = part;
         const step* source = operands[0];
         while (source->sort == kind::view && source->arity > 0) source = source->operands[0];
@@ -106,7 +106,7 @@ private:
         fill_box(worker, rest, from(target, part.origin, rest.origin));
     }
 
-    void fill_box(frame& worker, const region& part, const cells& target) const {
+    [[gnu::noinline]] void fill_box(frame& worker, const region& part, const cells& target) const {
         tools& mine = worker.memo<tools>(*this);
         if (mine.known == nullptr) prepare(worker, mine);
         const region read = reads(0, part);

@@ -103,8 +103,8 @@ struct tiled_box {
 /// Makes a non-empty box of a step by `run_step(step, box, target)`, after the stored steps that find room. Stops at
 /// the first for which that gives false.
 template <class RunStep>
-bool run_pipeline(const pipeline& steps, const step& root, const region& all, const cells& target, index_t room,
-                  const RunStep& run_step) {
+POOLX_DETAIL_BOOKKEEPING bool run_pipeline(const pipeline& steps, const step& root, const region& all,
+                                           const cells& target, index_t room, const RunStep& run_step) {
     region* needed = nullptr;
     for (std::size_t number = 0; number < root.number; ++number) {
         step& s = steps[number];

@@ -1,7 +1,7 @@
 // Runs a stage of the graph: lowers its nodes to steps, cuts those into tiles, and hands the tiles to the threads.
 #pragma once
 
-#include <poolx/cpu/engine/describe.hpp>
+#include <poolx/cpu/engine/run.hpp>
 #include <poolx/cpu/engine/view_steps.hpp>
 #include <poolx/graph/schedule.hpp>
 
@@ -103,15 +103,14 @@ private:
     std::span<lowered_node*> lowered_;
 };
 
-class cpu_runner final : public stage_runner {
+class cpu_runner : public stage_runner {
 public:
-    cpu_runner(const cpu& executor, std::string* text) : executor_(executor) {
+    explicit cpu_runner(const cpu& executor) : executor_(executor) {
         constexpr std::size_t plenty = std::size_t{1} << 62;
         shares_work = true;
         most_rank = most_axes;
         room = static_cast<index_t>(executor.workspace_bytes < plenty ? executor.workspace_bytes : plenty);
         cached = index_t{8} << 20;
-        explanation = text;
     }
 
     [[gnu::noinline]] bool run(node_list stage, node* values, bool may_decline) override {
@@ -128,36 +127,38 @@ public:
             const tiling plan = tiler(lowered.steps, s, part, parts).choose();
             const bool repeats = plan.work > most_repeated * plan.least_work || lowered.steps.has_far_taps;
             if (may_decline && repeats && lowered.store_repeated(stage, s, part, plan)) return false;
-            if (explanation != nullptr) {
-                describe(*explanation, lowered.steps, s, plan, executor_);
-            } else {
-                run_tiles(lowered.steps, s, part, target, plan, parts, executor_);
-            }
+            make(lowered.steps, s, part, target, plan, parts);
             return true;
         };
         return run_pipeline(lowered.steps, root, needed_of(last),
                             {last.address(last.needed_origin), dims_at(last.rank, last.strides, 0)}, room, run_step);
     }
 
-    std::byte* take_memory(index_t bytes) override {
-        return reinterpret_cast<std::byte*>(spare_blocks::of_this_thread().take(static_cast<std::size_t>(bytes)) + 1);
+    std::byte* take_memory(const buffer_plan& plan, index_t /*slabs*/) override {
+        if (plan.bytes == 0) return nullptr;
+        return reinterpret_cast<std::byte*>(spare_blocks::of_this_thread().take(static_cast<std::size_t>(plan.bytes)) +
+                                            1);
     }
     void give_back(std::byte* memory) noexcept override {
         spare_blocks::of_this_thread().give_back(reinterpret_cast<spare_blocks::block*>(memory) - 1);
     }
 
-private:
-    /// Up to so many times the least work, tiles are better than a trip through memory.
-    static constexpr double most_repeated = 1.3;
+protected:
+    virtual void make(const pipeline& steps, const step& s, const region& part, const cells& target, const tiling& plan,
+                      region* parts) {
+        run_tiles(steps, s, part, target, plan, parts, executor_);
+    }
 
-    void run_by_elements(const node& n, const node* values) const {
-        if (explanation != nullptr)
-            return say(*explanation, n.facts.name, ": one element at a time, on one thread: it has more than 8 axes\n");
+    virtual void run_by_elements(const node& n, const node* values) {
         lowering call{nullptr, nullptr, &n, values};
         n.emit(&call);
     }
 
     const cpu& executor_;
+
+private:
+    /// Up to so many times the least work, tiles are better than a trip through memory.
+    static constexpr double most_repeated = 1.3;
 };
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

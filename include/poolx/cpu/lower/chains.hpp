@@ -102,13 +102,13 @@ auto chain_of([[maybe_unused]] const E& e) {
 }
 
 template <class Region>
-step& add_chain(pipeline& steps, const Region& region, step* const* operands) {
-    using chain = decltype(host::chain_of(region));
+step& add_chain(pipeline& steps, const Region& fused, step* const* operands) {
+    using chain = decltype(host::chain_of(fused));
     return [&]<class... From>(sources<From...> /*types*/) -> step& {
         return host::add_map(steps,
                              {"chain of maps", host::element_of<value_of<Region>>(),
                               host::kernels<key::map<chain, value_of<Region>, From...>>(),
-                              &host::keep(steps, host::chain_of(region)), chain::is_cheap},
+                              &host::keep(steps, host::chain_of(fused)), chain::is_cheap},
                              operands, sizeof...(From));
     }(typename chain::inputs{});
 }

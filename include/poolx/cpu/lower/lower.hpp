@@ -14,25 +14,25 @@ placed_view<value_of<X>, rank_of<X>> memory_of(const node& n) {
 }
 
 template <class Op, class... X>
-void lower_region(const expression<Op, X...>& region, lowering& call) {
+void lower_region(const expression<Op, X...>& fused, lowering& call) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
         if constexpr (rank_of<Op> > most_axes || ((rank_of<X> > most_axes) || ...)) {
             constexpr std::size_t R = rank_of<Op>;
             const node& n = *call.too_wide;
             const box<R> part{shape_at<R>(n.needed_origin), shape_at<R>(n.needed_extents)};
-            host::fill_by_elements(region.op, part, n.address(n.needed_origin), shape_at<R>(n.strides),
+            host::fill_by_elements(fused.op, part, n.address(n.needed_origin), shape_at<R>(n.strides),
                                    host::memory_of<X>(n.inputs[I].source())...);
             if constexpr (finds_winners<Op>) {
                 if (call.values == nullptr) return;
                 host::fill_by_elements(
-                    gather_op<value_of<operand_of<0, expression<Op, X...>>>, layout_of<Op>>{{{{}, region.op.windows}}},
+                    gather_op<value_of<operand_of<0, expression<Op, X...>>>, layout_of<Op>>{{{{}, fused.op.windows}}},
                     part, call.values->address(n.needed_origin), shape_at<R>(call.values->strides),
                     host::memory_of<Op>(n), host::memory_of<X>(n.inputs[I].source())...);
             }
         } else if constexpr ((is_reference<X> && ...)) {
-            call.result = &host::lower_op(*call.steps, region.op, typed<value_of<X>>{*call.operands[I]}...);
+            call.result = &host::lower_op(*call.steps, fused.op, typed<value_of<X>>{*call.operands[I]}...);
         } else {
-            call.result = &host::add_chain(*call.steps, region, call.operands);
+            call.result = &host::add_chain(*call.steps, fused, call.operands);
         }
     }(std::index_sequence_for<X...>{});
 }

@@ -173,7 +173,8 @@ inline index_t even_pieces(index_t extent, index_t most, index_t grain) {
 /// Cuts a box that is not empty into pieces, and visits them in row-major order. length(axis, first) is the most that a
 /// piece which starts there may take.
 template <class Length, class Visit>
-void for_each_piece(std::size_t rank, const region& all, const Length& length, const Visit& visit) {
+POOLX_DETAIL_BOOKKEEPING void for_each_piece(std::size_t rank, const region& all, const Length& length,
+                                             const Visit& visit) {
     const dims end = detail::plus(all.origin, all.extents);
     for (region piece = all;;) {
         for (std::size_t axis = 0; axis < rank; ++axis)

@@ -158,7 +158,7 @@ template <class Fold, class Source>
 void launch_sweeps(const Fold& fold, const Source& source, const std::vector<sweep>& sweeps,
                    typename Fold::total* totals, workspace& scratch) {
     using total = typename Fold::total;
-    const const context& limits = scratch.limits();
+    const context& limits = scratch.limits();
     const total* before = nullptr;
     for (const sweep& plan : sweeps) {
         total* target = &plan == &sweeps.back() ? totals : scratch.take<total>(plan.results());

@@ -30,7 +30,7 @@ public:
         if (const auto path = pools_channels() ? std::nullopt : gpu::plan_walk(*volume)) {
             // Sixteen lanes of a slice would not fit the registers.
             gpu::launch_walk<least(lanes, 8)>(fold, gpu::source_of(x_, region, scratch), *path, volume->axes[0].input,
-                                              limits_.stream);
+                                              limits_);
         } else if (gpu::suits_lines<typename Fold::accumulator>(*volume, limits_)) {
             gpu::launch_lines(fold, gpu::source_of(x_, region, scratch), *volume, scratch);
         } else {
@@ -53,7 +53,7 @@ public:
         total* totals = scratch.take<total>(outputs);
         sweep_into(totals, part, region);
         gpu::launch(finish_kernel<Fold, rank>{fold_, totals, windows_, count_padding_, box_grid<rank>(part)},
-                    narrow(outputs), limits_.stream);
+                    narrow(outputs), limits_);
         return true;
     }
 
@@ -117,7 +117,7 @@ private:
             next += outputs;
         }
         const sweep merge{.axis = local_axis::whole(2), .inner = narrow(outputs), .part_taps = divisor(2), .share = 2};
-        gpu::launch_sweep<1, false>(fold_, packed_source<total>{both}, merge, totals, limits_.stream);
+        gpu::launch_sweep<1, false>(fold_, packed_source<total>{both}, merge, totals, limits_);
     }
 
     Fold fold_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <poolx/cuda/kernels/packet.hpp>
-#include <poolx/graph/schedule.hpp>
+#include <poolx/graph/explanation.hpp>
 
 #include <array>
 #include <memory>
