@@ -1,4 +1,4 @@
-"""Times the rows of chains.cpp in poolx, in eager PyTorch and under torch.compile."""
+"""Times the rows of chains.cpp and training.cpp in poolx, in eager PyTorch and under torch.compile."""
 
 import argparse
 import math
@@ -69,11 +69,43 @@ def stem(layout: str) -> Callable[[], object]:
     return lambda: torch.autograd.grad(functional.max_pool3d((x + b).relu(), 3, 2, 1), (x, b), dy)
 
 
+def instance_norm(layout: str) -> Callable[[], object]:
+    order = torch.channels_last_3d if layout == "last" else torch.contiguous_format
+    x = torch.rand(2, 32, 64, 64, 64).contiguous(memory_format=order).requires_grad_()
+    dy = torch.rand_like(x)
+    return lambda: torch.autograd.grad(functional.leaky_relu(functional.instance_norm(x)), x, dy)
+
+
+def skeleton(rounds: int) -> Callable[[], object]:
+    """As examples/skeleton.hpp, with each erosion made once."""
+    x = torch.rand(2, 1, 64, 64, 64, requires_grad=True)
+
+    def erode(image: Tensor) -> Tensor:
+        sizes = [(3, 1, 1), (1, 3, 1), (1, 1, 3)]
+        negated = -image
+        a, b, c = (functional.max_pool3d(negated, size, 1, [k // 2 for k in size]) for size in sizes)
+        return -torch.maximum(torch.maximum(a, b), c)
+
+    def step() -> object:
+        image, found = x, torch.zeros_like(x)
+        for _ in range(rounds + 1):
+            eroded = erode(image)
+            fresh = (image - functional.max_pool3d(eroded, 3, 1, 1)).relu()
+            image, found = eroded, found + (fresh - found * fresh).relu()
+        return torch.autograd.grad(found, x, x.detach())
+
+    return step
+
+
 def peer_times(label: str, compiled: bool) -> tuple[float, float]:
     """Eager, and compiled. NaN where the row has no peer."""
     parts = label.split("/")
     if parts[0] == "stem":
         return milliseconds(stem(parts[1])), math.nan
+    if parts[0] == "norm":
+        return milliseconds(instance_norm(parts[1])), math.nan
+    if rounds := re.fullmatch(r"skeleton_(\d+)", label):
+        return milliseconds(skeleton(int(rounds[1]))), math.nan
     if len(parts) < 3:
         return math.nan, math.nan
     function, x = fragment(*parts)
@@ -91,19 +123,21 @@ def main() -> None:
     parser.add_argument("filter", nargs="?", default="", help="a regular expression on name/size/layout")
     parser.add_argument("--compile", default="", metavar="REGEX", help="the rows to run under torch.compile too")
     arguments = parser.parse_args()
-    program = build("poolx_chains", avx2=False, baseline=None)
     environment = os.environ | {"OMP_PROC_BIND": "true"}
-    output = subprocess.run([program, arguments.filter], check=True, stdout=subprocess.PIPE, env=environment, text=True)
+    lines: list[str] = []
+    for target in ("poolx_chains", "poolx_training"):
+        command = [str(build(target, avx2=False, baseline=None)), arguments.filter]
+        lines += subprocess.check_output(command, env=environment, text=True).splitlines()[1:]
     print("| Row | poolx | Over its pool, or its steps | Over floor | Lead, eager | Lead, compiled |")
     print("| --- |" + " --: |" * 5)
     leads: dict[str, list[float]] = {"eager": [], "compiled": []}
-    for line in output.stdout.splitlines()[1:]:
+    for line in lines:
         label, own, compared, floor = line.split("\t")
         times = (float(compared), math.nan if floor == "-" else float(floor))
         ratios = [float(own) / other for other in times]
         for kind, peer in zip(leads, peer_times(label, bool(re.search(arguments.compile, label))), strict=True):
             ratios.append(peer / float(own))
-            leads[kind] += [] if math.isnan(peer) or label.startswith("stem") else ratios[-1:]
+            leads[kind] += [] if math.isnan(peer) or label.count("/") < 2 else ratios[-1:]
         cells = ["-" if math.isnan(ratio) else f"{ratio:.2f}" for ratio in ratios]
         print(f"| {label} | {figure(float(own))} | {' | '.join(cells)} |", flush=True)
     for kind, values in leads.items():

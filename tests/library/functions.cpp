@@ -173,3 +173,17 @@ TEST_CASE("gradients at ties and corners") {
     CHECK(values(px::grad(px::minimum(v, x), v, dy)) == values(dy));
     CHECK(values(px::grad(px::pow(v, 0), v, x)) == std::vector<float>(3, 0));
 }
+
+namespace {
+
+bool equal(const px::tensor<float, px::plain<1>>& a, const px::tensor<float, px::plain<1>>& b) {
+    return a.shape() == b.shape();
+}
+
+} // namespace
+
+TEST_CASE("an unqualified call finds the user's own equal") {
+    px::tensor<float, px::plain<1>> x({3});
+    STATIC_CHECK(std::same_as<decltype(equal(x, x)), bool>);
+    CHECK(equal(x, x));
+}
