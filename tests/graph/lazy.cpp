@@ -185,3 +185,12 @@ TEST_CASE("gradients of more axes than the engine has") {
     CHECK(values(dx) == std::vector<float>{0, 54, 2, 0});
     CHECK(values(px::grad(e, v, y)) == values(dx));
 }
+
+TEST_CASE("a long sum gives the same bits when the nodes behind it are stored in slabs") {
+    const auto x = distinct<float, px::nhwc>({1, 300, 200, 64});
+    const px::window<2> w{.size = 5, .stride = 1, .padding = px::same};
+    const auto e = px::bias_add_grad(px::max_pool_grad(x, px::max_pool(x, w), w));
+    const px::cpu in_slabs{.workspace_bytes = 4 << 20};
+    CHECK(px::explain(e, in_slabs).find("Slabs") != std::string::npos);
+    CHECK(values(px::eval(e, in_slabs)) == values(px::eval(e, {.workspace_bytes = 0})));
+}

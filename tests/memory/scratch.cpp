@@ -190,9 +190,9 @@ namespace {
 
 /// Checks the scratch, and some rows against `at`, which knows no tiles.
 template <class E>
-void check_sparse_reads(const E& e) {
+void check_sparse_reads(const E& e, std::size_t most_workspace = 256 * mebibyte) {
     px::tensor<float, px::plain<2>> y(e.shape());
-    for (const std::size_t workspace : {mebibyte, 256 * mebibyte})
+    for (const std::size_t workspace : {mebibyte, most_workspace})
         CHECK(fresh_peak_bytes([&] { px::assign(y, e, {.threads = 1, .workspace_bytes = workspace}); }) < 6 * mebibyte);
     px::index_t wrong = 0;
     for (const px::index_t i : {px::index_t{0}, y.shape()[0] / 2, y.shape()[0] - 1}) {
@@ -216,7 +216,8 @@ TEST_CASE("a tile does not hold what lies between the boxes that it reads") {
     check_sparse_reads(px::max_pool(grown(x, 1000), {.size = 3, .stride = 1, .dilation = 1000}));
     check_sparse_reads(px::max_pool(grown(tiny, 1'000'000), {.size = 2, .stride = 100'000}));
     check_sparse_reads(px::max_pool(px::relu(x), far));
-    check_sparse_reads(px::max_pool_grad(px::relu(x), px::relu(x), far));
+    // Where there is room, the winners are stored.
+    check_sparse_reads(px::max_pool_grad(px::relu(x), px::relu(x), far), 8 * mebibyte);
 }
 
 TEST_CASE("the stored states of chunks cover both ends of a wrapped operand") {
@@ -234,16 +235,18 @@ TEST_CASE("a pool less its own first element stays within the workspace") {
 }
 
 TEST_CASE("random graphs and their gradients stay within the workspace") {
-    const px::shape<4> shape{4, 8, 200, 200};
+    const px::shape<4> shape{8, 8, 200, 200};
     const auto v = px::variable<0>(distinct<float, px::nchw>(shape));
     cpu_device::tensor y(shape);
     const px::cpu executor{.threads = 1, .workspace_bytes = 2 * mebibyte};
+    // With the scratch of a tile, but less than one whole node.
+    constexpr std::size_t most = 7 * mebibyte;
     for (unsigned seed = 0; seed < 6; ++seed) {
         CAPTURE(seed);
         random_graph<cpu_device::lazy> graph(seed, {shape[0], shape[1], shape[2], shape[3]});
         graph.add_input(v, graph.integers());
         for (int op = 0; op < 8; ++op) graph.grow();
-        CHECK(fresh_peak_bytes([&] { px::assign(y, graph.result(), executor); }) < 5 * mebibyte);
-        CHECK(fresh_peak_bytes([&] { px::assign(y, px::grad(graph.result(), v, v), executor); }) < 5 * mebibyte);
+        CHECK(fresh_peak_bytes([&] { px::assign(y, graph.result(), executor); }) < most);
+        CHECK(fresh_peak_bytes([&] { px::assign(y, px::grad(graph.result(), v, v), executor); }) < most);
     }
 }

@@ -16,10 +16,9 @@ public:
         : limits_{on.stream, on.workspace_bytes, explanation} {
         if (on.workspace_bytes < 1)
             detail::fail("cuda::executor", "workspace_bytes is ", on.workspace_bytes, " but must be at least 1");
-        room = on.workspace_bytes;
     }
 
-    bool run(node_list stage, node* values, bool /*may_decline*/) override {
+    bool run(node_list stage, node* values, index_t /*room_left*/, bool /*may_decline*/) override {
         const node& n = *stage.back();
         launching call{limits_, n.needed_origin, n.needed_extents, n.address(n.needed_origin), n.strides, values};
         n.emit(&call);
@@ -79,11 +78,11 @@ struct back_end<device_space> {
 
     static void run(arena& home, node_list order, node* values, const executor& on) {
         gpu::runner runner(on);
-        scheduler(home, runner).run(order, values);
+        scheduler(home, runner).run(order, values, on.workspace_bytes);
     }
     static void explain(arena& home, node_list order, const executor& on, std::string& text) {
         explaining<gpu::runner> runner(text, on, &text);
-        scheduler(home, runner).run(order, nullptr);
+        scheduler(home, runner).run(order, nullptr, on.workspace_bytes);
     }
 };
 

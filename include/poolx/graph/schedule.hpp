@@ -11,7 +11,7 @@ class stage_runner {
 public:
     /// Writes the needed box of the last node to its memory, and the same box of `values` if that is given. If it
     /// `may_decline`, it may instead mark nodes that had better be stored, and give false.
-    virtual bool run(node_list stage, node* values, bool may_decline) = 0;
+    virtual bool run(node_list stage, node* values, index_t room_left, bool may_decline) = 0;
 
     /// For the buffers of so many slabs. Null if there are none.
     virtual std::byte* take_memory(const buffer_plan& plan, index_t slabs) = 0;
@@ -27,8 +27,7 @@ public:
     std::size_t most_rank = std::numeric_limits<std::size_t>::max();
     /// Within a stage it makes a node once, however many read it.
     bool shares_work = false;
-    /// What all buffers may take, and what they had better.
-    index_t room = 0;
+    /// What all buffers had better stay within.
     index_t cached = std::numeric_limits<index_t>::max();
     /// Nothing is computed.
     bool is_rehearsal = false;
@@ -42,8 +41,9 @@ class scheduler {
 public:
     scheduler(arena& home, stage_runner& runner) : home_(home), runner_(runner) {}
 
-    /// Makes the outputs among the nodes. `values` is for those of a lone output's winners.
-    POOLX_DETAIL_BOOKKEEPING void run(node_list order, node* values) {
+    /// Makes the outputs among the nodes. `values` is for those of a lone output's winners. All buffers together
+    /// may take `room` bytes.
+    POOLX_DETAIL_BOOKKEEPING void run(node_list order, node* values, index_t room) {
         std::size_t outputs = 0;
         for (node* n : order) outputs += is_output(*n) && n->is_needed ? 1 : 0;
         if (outputs == 0) return;
@@ -58,8 +58,8 @@ public:
                 for (const edge& input : n->inputs) input.source().stored = node::storing::always;
             }
         }
-        if (is_lone && !has_stored_nodes(order)) return run_stage(order, values, runner_.room, true);
-        run_stages(home_, order, values, runner_.room, is_lone, true);
+        if (is_lone && !has_stored_nodes(order)) return run_stage(order, values, room, true);
+        run_stages(home_, order, values, room, is_lone, true);
     }
 
 private:
@@ -170,7 +170,7 @@ private:
     }
 
     void run_stage(node_list stage, node* values, index_t room, bool may_nest) {
-        if (!(may_nest && has_stored_nodes(stage)) && runner_.run(stage, values, may_nest)) return;
+        if (!(may_nest && has_stored_nodes(stage)) && runner_.run(stage, values, room, may_nest)) return;
         local_arena<512> home;
         run_stages(home, stage, values, room, true, false);
     }

@@ -87,16 +87,26 @@ private:
         root_.needed_extents[axis] = border(piece + 1) - border(piece);
     }
 
-    /// By a slab in the middle, where halos are widest.
+    /// By the dearest of three slabs. Halos are widest in the middle, but a border or a slice may burden an end.
     POOLX_DETAIL_BOOKKEEPING price rate(buffer_plan& plan) const {
         constexpr double stage_overhead = 64 * 1024;
-        constexpr double stretch_overhead = 768;
-        for (std::size_t axis = 0; axis < root_.rank; ++axis) select(axis, (axes_[axis].count - 1) / 2);
-        find_bounds(order_);
         plan.forget_sizes();
-        plan.note_sizes();
+        double most = 0;
+        for (index_t halves = 0; halves < (size() == 1 ? 1 : 3); ++halves) {
+            for (std::size_t axis = 0; axis < root_.rank; ++axis) select(axis, (axes_[axis].count - 1) * halves / 2);
+            find_bounds(order_);
+            plan.note_sizes();
+            const double work = work_if_all_were_as_selected();
+            if (work > most) most = work;
+        }
         plan.assign(std::numeric_limits<index_t>::max());
-        double work = stage_overhead * static_cast<double>(plan.stages.size());
+        return {plan.bytes,
+                most + stage_overhead * static_cast<double>(plan.stages.size()) * static_cast<double>(size())};
+    }
+
+    double work_if_all_were_as_selected() const {
+        constexpr double stretch_overhead = 768;
+        double work = 0;
         for (const node* n : order_) {
             if (!n->is_needed || (n->facts.role == node_role::view && !n->is_placed_in_memory)) continue;
             work +=
@@ -110,7 +120,7 @@ private:
         double slabs = 1;
         for (std::size_t axis = 0; axis < root_.rank; ++axis)
             slabs *= static_cast<double>(axes_[axis].extent) / static_cast<double>(root_.needed_extents[axis]);
-        return {plan.bytes, work * slabs};
+        return work * slabs;
     }
 
     node_list order_;

@@ -15,12 +15,17 @@ auto bias_add(X&& x, B&& b) {
                   "poolx: the value types differ, and nothing is promoted; convert one with cast");
     static_assert(detail::plus_fn::takes<T> && !std::same_as<T, bool>,
                   "poolx: bias_add needs operator+ on the value type, which must not be bool");
-    const index_t channels = x.shape()[L::channel_axis];
-    if (bias.size() != channels)
-        detail::fail("bias_add", "axis C: the bias has ", bias.size(), " values but the input has ", channels,
-                     " channels");
-    auto repeated = detail::over_channels<L>(std::move(bias), x.shape());
-    return detail::mapped(detail::plus_fn{}, std::forward<X>(x), std::move(repeated));
+    if constexpr (detail::has_channels<L>) {
+        const index_t channels = x.shape()[L::channel_axis];
+        if (bias.size() != channels) {
+            detail::fail("bias_add", "axis C: the bias has ", bias.size(), " values but the input has ", channels,
+                         " channels");
+        }
+        auto repeated = detail::over_channels<L>(std::move(bias), x.shape());
+        return detail::mapped(detail::plus_fn{}, std::forward<X>(x), std::move(repeated));
+    } else {
+        return detail::stand_in(x);
+    }
 }
 
 /// The sum over every axis but the channel; zeros for an empty batch.

@@ -15,12 +15,12 @@ namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 POOLX_DETAIL_ENTRY void run(arena& home, node_list order, node* values, const cpu& executor) {
     cpu_runner runner(executor);
-    scheduler(home, runner).run(order, values);
+    scheduler(home, runner).run(order, values, runner.workspace_bytes());
 }
 
 POOLX_DETAIL_ENTRY void explain(arena& home, node_list order, const cpu& executor, std::string& text) {
     describer runner(text, executor);
-    scheduler(home, runner).run(order, nullptr);
+    scheduler(home, runner).run(order, nullptr, runner.workspace_bytes());
 }
 
 POOLX_DETAIL_ENTRY void* take_bytes(pipeline& steps, index_t bytes, index_t alignment) {

@@ -17,6 +17,42 @@ inline region needed_of(const node& n) {
     return {dims_at(n.rank, n.needed_origin, 0), dims_at(n.rank, n.needed_extents, 1)};
 }
 
+/// The first steps of a node, up to a stored one, as a node of their own. A long sum has a small result, so only the
+/// states of its chunks can be cut into slabs.
+class step_node final : public node {
+public:
+    /// `operands` are the steps of the whole node's inputs, and its own steps start at `first`.
+    POOLX_DETAIL_BOOKKEEPING step_node(const pipeline& steps, const step& last, const node& whole,
+                                       step* const* operands, std::size_t first)
+        : node(steps.memory, whole.facts, last.type, last.rank, last.extents.begin(), whole.inputs.size()),
+          steps_(steps), last_(last), whole_(whole), operands_(operands), first_(first), parts_(steps.new_parts()) {
+        for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = whole.inputs[i];
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void request_inputs() override {
+        find_parts(steps_.all(), last_, needed_of(*this), parts_, &step::reads);
+        for (std::size_t i = 0; i < inputs.size(); ++i) {
+            const region& read = parts_[operands_[i]->number];
+            if (host::is_needed(read)) inputs[i].request(read.origin.begin(), read.extents.begin());
+        }
+    }
+
+    void emit(void* context) const override {
+        lowering& call = *static_cast<lowering*>(context);
+        const std::size_t number = call.steps->size() + last_.number - first_;
+        whole_.emit(context);
+        call.result = &(*call.steps)[number];
+    }
+
+private:
+    const pipeline& steps_;
+    const step& last_;
+    const node& whole_;
+    step* const* operands_;
+    std::size_t first_;
+    region* parts_;
+};
+
 /// The steps of one stage.
 class lowered_stage {
 public:
@@ -29,10 +65,31 @@ public:
         for (const lowered_node* known = lowered_[n.index]; known != nullptr; known = known->next) {
             if (++copies == most_copies || is_near(known->shift, shift)) return known->made;
         }
-        lowered_node*& latest = lowered_[n.index];
-        step& made = n.is_made ? add_memory(n) : add_kernels(n, shift);
-        latest = &steps.memory.make<lowered_node>(lowered_node{latest, made, shift});
+        const std::span<step*> operands = steps.memory.array<step*>(reads_of(n).size());
+        dims further = shift;
+        for (std::size_t axis = 0; axis < n.rank && n.facts.shift != nullptr; ++axis)
+            further[axis] += n.facts.shift[axis];
+        for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = &lower(n.inputs[i].source(), further);
+        const std::size_t first = steps.size();
+        lowering call{&steps, operands.data()};
+        if (!n.is_made) n.emit(&call);
+        step& made = n.is_made ? add_memory(n) : *call.result;
+        lowered_[n.index] = new (steps.memory.list<lowered_node>(1))
+            lowered_node{lowered_[n.index], operands.data(), first, made, shift};
         return made;
+    }
+
+    /// A box of a stored step, for the scheduler to write to `target`.
+    POOLX_DETAIL_BOOKKEEPING node& as_output(node_list nodes, const step& s, const region& part,
+                                             const cells& target) const {
+        std::size_t owner = 0;
+        const lowered_node* own = lowered_[owner];
+        while (s.number < own->first || s.number > own->made.number)
+            own = own->next != nullptr ? own->next : lowered_[++owner];
+        node& output = steps.memory.make<step_node>(steps, s, *nodes[owner], own->operands, own->first);
+        output.need(part.origin.begin(), part.extents.begin());
+        output.place(target.first, target.strides.begin());
+        return output;
     }
 
     /// Marks the nodes that the tiles of a step would make too often. False if there is none.
@@ -67,6 +124,9 @@ public:
 private:
     struct lowered_node {
         lowered_node* next;
+        step* const* operands;
+        /// The number of its first step.
+        std::size_t first;
         step& made;
         dims shift;
     };
@@ -90,30 +150,23 @@ private:
         return s;
     }
 
-    step& add_kernels(const node& n, dims shift) {
-        for (std::size_t axis = 0; axis < n.rank && n.facts.shift != nullptr; ++axis)
-            shift[axis] += n.facts.shift[axis];
-        const std::span<step*> operands = steps.memory.array<step*>(n.inputs.size());
-        for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = &lower(n.inputs[i].source(), shift);
-        lowering call{&steps, operands.data()};
-        n.emit(&call);
-        return *call.result;
-    }
-
     std::span<lowered_node*> lowered_;
 };
 
 class cpu_runner : public stage_runner {
 public:
     explicit cpu_runner(const cpu& executor) : executor_(executor) {
-        constexpr std::size_t plenty = std::size_t{1} << 62;
         shares_work = true;
         most_rank = most_axes;
-        room = static_cast<index_t>(executor.workspace_bytes < plenty ? executor.workspace_bytes : plenty);
         cached = index_t{8} << 20;
     }
 
-    [[gnu::noinline]] bool run(node_list stage, node* values, bool may_decline) override {
+    index_t workspace_bytes() const {
+        constexpr std::size_t plenty = std::size_t{1} << 62;
+        return static_cast<index_t>(executor_.workspace_bytes < plenty ? executor_.workspace_bytes : plenty);
+    }
+
+    [[gnu::noinline]] bool run(node_list stage, node* values, index_t room, bool may_decline) override {
         node& last = *stage.back();
         if (is_too_wide(last)) return run_by_elements(last, values), true;
         lowered_stage lowered(stage);
@@ -126,8 +179,13 @@ public:
             region* parts = lowered.steps.new_parts();
             const tiling plan = tiler(lowered.steps, s, part, parts).choose();
             const bool repeats = plan.work > most_repeated * plan.least_work || lowered.steps.has_far_taps;
-            if (may_decline && repeats && lowered.store_repeated(stage, s, part, plan)) return false;
-            make(lowered.steps, s, part, target, plan, parts);
+            if (!may_decline || !repeats || !lowered.store_repeated(stage, s, part, plan)) {
+                make(lowered.steps, s, part, target, plan, parts);
+                return true;
+            }
+            if (&s == &root || s.second_result.first != nullptr) return false;
+            arena& home = lowered.steps.memory;
+            scheduler(home, *this).run(in_order(home, lowered.as_output(stage, s, part, target)), nullptr, room);
             return true;
         };
         return run_pipeline(lowered.steps, root, needed_of(last),
