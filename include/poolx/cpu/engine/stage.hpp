@@ -39,9 +39,9 @@ public:
 
     void emit(void* context) const override {
         lowering& call = *static_cast<lowering*>(context);
-        const std::size_t number = call.steps->size() + last_.number - first_;
+        const std::size_t place = call.steps->size() + last_.number - first_;
         whole_.emit(context);
-        call.result = &(*call.steps)[number];
+        call.result = &(*call.steps)[place];
     }
 
 private:
