@@ -21,7 +21,7 @@ struct strips {
     traffic shared;
 
     strips() {
-        for (auto* bytes : {&source, &target, &other}) std::memset(bytes->data(), 0, bytes->size());
+        for (auto* bytes : {&source, &target, &other}) std::memset(bytes->data(), 0, 128 * 1024);
     }
 };
 
@@ -123,7 +123,7 @@ void follow(benchmark::State& state, follow_kernel* kernel) {
     repeat(state, [&] { kernel(call, memory.shared); });
 }
 
-BENCHMARK_CAPTURE(follow, scatter_f32, (scatter<route_op<float, px::plain<1>, false>, std::uint8_t>));
+BENCHMARK_CAPTURE(follow, scatter_f32, (scatter<scatter_op<float, px::plain<1>, false>, std::uint8_t>));
 BENCHMARK_CAPTURE(follow, pick_f32, (pick<float, std::uint8_t>));
 BENCHMARK_CAPTURE(follow, locate_taps, (locate_taps<std::uint8_t>));
 BENCHMARK_CAPTURE(follow, number_positions, (number_positions<index_t>));

@@ -17,7 +17,7 @@ struct back_end<host_space> {
     using tensor = poolx::tensor<T, L>;
 
     template <class E, class X>
-    static constexpr bool fuses = host::are_links<E, X>;
+    static constexpr bool fuses = (host::are_links<E, X>); // nvcc misreads it without the parentheses
     static constexpr bool shares_work = true;
     /// Beyond this, the operands' addresses would not stay in registers.
     static constexpr int most_leaves = 6;

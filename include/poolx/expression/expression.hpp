@@ -118,6 +118,7 @@ struct [[nodiscard]] expression {
     Op op;
     [[no_unique_address]] pack<X...> operands;
 
+    POOLX_DETAIL_ANY_SPACE
     POOLX_HOST_DEVICE shape_type shape() const { return op.shape(); }
     POOLX_HOST_DEVICE index_t size() const { return detail::volume(shape()); }
 

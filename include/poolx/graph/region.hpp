@@ -57,7 +57,7 @@ private:
         constexpr int wanted[]{leaves_if_joined<X>()..., 0};
         choice c{};
         int room = back_end<space_of<whole>>::most_leaves - static_cast<int>(sizeof...(X));
-        for (std::size_t i = 0; i < sizeof...(X); ++i) {
+        for (std::size_t i = 0; i != sizeof...(X); ++i) {
             c.joins[i] = wanted[i] >= 0 && wanted[i] - 1 <= room;
             room -= c.joins[i] ? wanted[i] - 1 : 0;
             c.first_leaf[i + 1] = c.first_leaf[i] + (c.joins[i] ? wanted[i] : 1);

@@ -126,8 +126,8 @@ step& add_each_element(pipeline& steps, const char* why, const Op& op, typed<Ope
     static_assert(sizeof...(x) <= most_callback_operands);
     using runner = each_element<Op, Operand...>;
     return host::add_callback(steps,
-                              {op.facts().name, why, host::element_of<value_of<Op>>(), rank_of<Op>,
-                               host::to_dims(op.shape(), 1), 256, &op, runner::reads, runner::fill},
+                              callback{op.facts().name, why, host::element_of<value_of<Op>>(), rank_of<Op>,
+                                       host::to_dims(op.shape(), 1), 256, &op, runner::reads, runner::fill},
                               {&x.s...});
 }
 
@@ -142,8 +142,8 @@ step& lower_op(pipeline& steps, const Op& op, typed<Operand>... x) {
                                                  host::from_dims<rank_of<Op>>(target.strides));
         };
         return host::add_callback(steps,
-                                  {op.facts().name, nullptr, host::element_of<value_of<Op>>(), rank_of<Op>,
-                                   host::to_dims(op.shape(), 1), 32, &op, nullptr, fill},
+                                  callback{op.facts().name, nullptr, host::element_of<value_of<Op>>(), rank_of<Op>,
+                                           host::to_dims(op.shape(), 1), 32, &op, nullptr, fill},
                                   {});
     } else {
         return host::add_each_element(steps, "it has no kernel", op, x...);

@@ -20,8 +20,8 @@ step& lower_op(pipeline& steps, const extend_op<T, L>& op, typed<T> x) {
 template <reindexing How, class T, class L, class From>
 step& lower_op(pipeline& steps, const reindex_op<How, T, L, From>& op, typed<T> x) {
     return host::add_reindex(steps,
-                             {op.facts().name, L::rank, host::to_dims(op.extents, 1),
-                              host::to_dims(op.follows, no_axis), host::to_dims(op.shift, 0)},
+                             reindex_call{op.facts().name, L::rank, host::to_dims(op.extents, 1),
+                                          host::to_dims(op.follows, no_axis), host::to_dims(op.shift, 0)},
                              x.s);
 }
 

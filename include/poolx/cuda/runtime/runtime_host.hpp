@@ -55,7 +55,8 @@ inline bool (*launch_observer)(const observed_launch&) = nullptr;
 
 template <class Body>
 void launch(const Body& body, int threads, stream_t /*stream*/) {
-    if (launch_observer == nullptr || launch_observer({Body::name})) gpu::for_each_index(threads, std::cref(body));
+    if (launch_observer == nullptr || launch_observer(observed_launch{Body::name}))
+        gpu::for_each_index(threads, std::cref(body));
 }
 
 } // namespace poolx::detail::gpu
