@@ -6,7 +6,7 @@ namespace host = poolx::detail::host;
 
 // As when one plugin is unloaded, and the next is loaded in its place.
 TEST_CASE("a kept plan does not serve other kernels at the same address") {
-    host::element_type state{4, 4, nullptr, nullptr, nullptr, nullptr, nullptr};
+    host::element_type state{{4, 4}, nullptr, nullptr, nullptr};
     host::reducer_kernels kernels{{}, &state, nullptr, nullptr, 1};
     kernels.traits.lanes = kernels.traits.state_parts = 1;
     kernels.traits.state_bytes = 4;

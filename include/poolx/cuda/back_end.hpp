@@ -58,9 +58,10 @@ struct back_end<device_space> {
     template <class T, class L>
     using tensor = poolx::cuda::tensor<T, L>;
 
+    /// A long double gets a node, and so its error.
     template <class E, class X, class Op = typename X::op_type>
-    static constexpr bool fuses =
-        gpu::reads_sources<typename E::op_type> && (gpu::is_source<Op> || reindexes<reindexing::slice, Op>);
+    static constexpr bool fuses = !std::same_as<value_of<X>, long double> && gpu::reads_sources<typename E::op_type> &&
+                                  (gpu::is_source<Op> || reindexes<reindexing::slice, Op>);
     static constexpr bool shares_work = false;
     static constexpr int most_leaves = 16;
 
