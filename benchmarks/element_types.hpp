@@ -2,7 +2,7 @@
 
 #include "row.hpp"
 
-#include <poolx/tensor/half.hpp>
+#include <poolx/poolx.hpp>
 
 #include <stdexcept>
 
