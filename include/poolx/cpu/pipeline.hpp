@@ -35,6 +35,9 @@ struct lowering {
 };
 
 POOLX_DETAIL_ENTRY void run(arena& home, node_list order, node* values, const cpu& executor);
+/// Writes a box of the step that `lower` adds, with no graph.
+POOLX_DETAIL_ENTRY void run_alone(step& lower(pipeline&, const void* e), const void* e, const region& part,
+                                  const cells& target, const cpu& executor);
 POOLX_DETAIL_ENTRY void explain(arena& home, node_list order, const cpu& executor, std::string& text);
 
 #ifdef POOLX_COMPILED

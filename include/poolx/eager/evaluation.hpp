@@ -1,6 +1,7 @@
 // What all eager calls do: record a graph, give its outputs their destinations, check those, and run it.
 #pragma once
 
+#include <poolx/cpu/lone_op.hpp>
 #include <poolx/graph/checks.hpp>
 #include <poolx/graph/record.hpp>
 #include <poolx/graph/write_watch.hpp>
@@ -129,6 +130,9 @@ private:
 template <class T, class L, class Space, class E>
 void evaluate_box(const char* op, const tensor_view<T, L, Space>& destination, const E& e, const shape<L::rank>& origin,
                   const executor_for<E>& executor) {
+    if constexpr (host::is_lone_op<E>) {
+        if (host::try_lone_op(destination, e, origin, executor, std::make_index_sequence<E::arity>{})) return;
+    }
     evaluation<Space> call(op);
     node& root = call.write(call.record(e), destination, origin);
     const node_list order = detail::in_order(call.nodes.memory, root);

@@ -15,12 +15,18 @@ namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 POOLX_DETAIL_ENTRY void run(arena& home, node_list order, node* values, const cpu& executor) {
     cpu_runner runner(executor);
-    scheduler(home, runner).run(order, values, runner.workspace_bytes());
+    scheduler(home, runner).run(order, values, workspace_of(executor));
+}
+
+POOLX_DETAIL_ENTRY void run_alone(step& lower(pipeline&, const void* e), const void* e, const region& part,
+                                  const cells& target, const cpu& executor) {
+    pipeline steps;
+    run_whole(steps, lower(steps, e), part, target, executor);
 }
 
 POOLX_DETAIL_ENTRY void explain(arena& home, node_list order, const cpu& executor, std::string& text) {
     describer runner(text, executor);
-    scheduler(home, runner).run(order, nullptr, runner.workspace_bytes());
+    scheduler(home, runner).run(order, nullptr, workspace_of(executor));
 }
 
 POOLX_DETAIL_ENTRY void* take_bytes(pipeline& steps, index_t bytes, index_t alignment) {

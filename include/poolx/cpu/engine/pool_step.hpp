@@ -30,7 +30,7 @@ public:
     }
 
     region holds(std::size_t operand, const region& part) const override {
-        return reads(operand, {part.origin, piece_of(part)});
+        return operands[0]->in_memory() ? reads(operand, part) : reads(operand, {part.origin, piece_of(part)});
     }
 
     index_t grain(std::size_t axis) const override {

@@ -121,9 +121,14 @@ POOLX_DETAIL_BOOKKEEPING bool run_pipeline(const pipeline& steps, const step& ro
     return run_step(root, all, target);
 }
 
+inline index_t workspace_of(const cpu& executor) {
+    constexpr std::size_t plenty = std::size_t{1} << 62;
+    return static_cast<index_t>(executor.workspace_bytes < plenty ? executor.workspace_bytes : plenty);
+}
+
 inline void run_whole(const pipeline& steps, const step& root, const region& all, const cells& target,
                       const cpu& executor) {
-    run_pipeline(steps, root, all, target, std::numeric_limits<index_t>::max(),
+    run_pipeline(steps, root, all, target, workspace_of(executor),
                  [&](const step& s, const region& part, const cells& place) {
                      region* parts = steps.new_parts();
                      run_tiles(steps, s, part, place, tiler(steps, s, part, parts).choose(), parts, executor);

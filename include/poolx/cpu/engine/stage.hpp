@@ -161,11 +161,6 @@ public:
         cached = index_t{8} << 20;
     }
 
-    index_t workspace_bytes() const {
-        constexpr std::size_t plenty = std::size_t{1} << 62;
-        return static_cast<index_t>(executor_.workspace_bytes < plenty ? executor_.workspace_bytes : plenty);
-    }
-
     [[gnu::noinline]] bool run(node_list stage, node* values, index_t room, bool may_decline) override {
         node& last = *stage.back();
         if (is_too_wide(last)) return run_by_elements(last, values), true;
