@@ -7,8 +7,11 @@ namespace {
 
 using namespace bench;
 
+constexpr auto relu_first = [](const auto& x, const px::window<3>& w) { return px::max_pool(px::relu(x), w); };
+constexpr auto pool_first = [](const auto& x, const px::window<3>& w) { return px::relu(px::max_pool(x, w)); };
+
 template <class L>
-void stem(const contest& rows, const std::string& label) {
+void stem(const contest& rows, const std::string& label, const auto& relu_and_pool) {
     if (!rows.wants(label)) return;
     const auto x =
         noise<float, L>(std::same_as<L, px::ndhwc> ? px::shape<5>{2, 32, 64, 64, 32} : px::shape<5>{2, 32, 32, 64, 64});
@@ -16,7 +19,7 @@ void stem(const contest& rows, const std::string& label) {
     const px::window<3> w{.size = 3, .stride = 2, .padding = px::same};
     const auto vx = px::variable<0>(x);
     const auto vb = px::variable<1>(b);
-    const auto e = px::max_pool(px::relu(px::bias_add(vx, vb)), w);
+    const auto e = relu_and_pool(px::bias_add(vx, vb), w);
     const auto dy = noise<float, L>(e.shape());
     auto y = dy;
     auto passed = dy;
@@ -157,8 +160,10 @@ void skeleton(const contest& rows, int rounds) {
 int main(int argc, char** argv) try {
     const contest rows(argc > 1 ? argv[1] : "");
     std::puts("row\tpoolx\tcompared\tfloor");
-    stem<px::ndhwc>(rows, "stem/last");
-    stem<px::ncdhw>(rows, "stem/first");
+    stem<px::ndhwc>(rows, "stem/last", relu_first);
+    stem<px::ncdhw>(rows, "stem/first", relu_first);
+    stem<px::ndhwc>(rows, "stem_swapped/last", pool_first);
+    stem<px::ncdhw>(rows, "stem_swapped/first", pool_first);
     instance_norm<px::ndhwc>(rows, "norm/last");
     instance_norm<px::ncdhw>(rows, "norm/first");
     for (const int rounds : {10, 25, 50, 100}) skeleton(rows, rounds);
