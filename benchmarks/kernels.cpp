@@ -123,7 +123,7 @@ void follow(benchmark::State& state, follow_kernel* kernel) {
     repeat(state, [&] { kernel(call, memory.shared); });
 }
 
-BENCHMARK_CAPTURE(follow, scatter_f32, (scatter<scatter_op<float, px::plain<1>, false>, std::uint8_t>));
+BENCHMARK_CAPTURE(follow, scatter_f32, (scatter<float, std::uint8_t, false>));
 BENCHMARK_CAPTURE(follow, pick_f32, (pick<float, std::uint8_t>));
 BENCHMARK_CAPTURE(follow, locate_taps, (locate_taps<std::uint8_t>));
 BENCHMARK_CAPTURE(follow, number_positions, (number_positions<index_t>));

@@ -174,8 +174,8 @@ struct gradient_rule<detail::silu_fn> : detail::slope_rule<detail::silu_slope<1>
 
 template <class Slope, std::size_t Factors>
 struct gradient_rule<detail::derivative_fn<Slope, Factors>> {
-    template <std::size_t I, class... X>
-    static auto backward(const detail::derivative_fn<Slope, Factors>& f, const auto& dy, const X&... x) {
+    template <std::size_t I, class Dy, class... X>
+    static auto backward(const detail::derivative_fn<Slope, Factors>& f, const Dy& dy, const X&... x) {
         if constexpr (I == Factors) {
             return detail::sloped(f.slope.next(), dy, x...);
         } else {

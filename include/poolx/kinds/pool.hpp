@@ -152,8 +152,8 @@ auto make_spread(const geometry<rank_of<Dy>>& windows, Dy&& dy, bool mean = fals
 /// Winners take one byte each where that holds them.
 template <class T, class Ranking>
 struct reducer_rule<extreme_reducer<T, Ranking>> {
-    template <class Op>
-    static auto backward(const Op& op, const auto& dy, const auto& y, const auto& x) {
+    template <class Op, class Dy, class Y, class X>
+    static auto backward(const Op& op, const Dy& dy, const Y& y, const X& x) {
         const auto through = [&]<class Tap>(Tap /*width*/) {
             const winner_op<Ranking, Tap, layout_of<Op>> winners{{{}, op.windows}, y.op.target};
             return detail::make_scatter(op.windows, detail::make_expression(winners, x), dy);

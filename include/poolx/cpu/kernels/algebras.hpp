@@ -209,7 +209,6 @@ struct integer_sum_algebra : lane_algebra<lane_t<Stored>, sized_integer<StateByt
     using vector = raw<state>;
     using bits = raw<sized_integer<StateBytes, false>>;
     using real = std::conditional_t<StateBytes == 8, double, float>;
-    using reals = raw<real, lanes_of<state>>;
     /// A 64-bit sum may wrap.
     static constexpr index_t capacity =
         StateBytes == 8 && !Mean ? unlimited : index_t{1} << (8 * (StateBytes - sizeof(Stored)) - 1);
