@@ -60,7 +60,9 @@ def agrees(result: torch.Tensor, expected: torch.Tensor) -> bool:
     if result.dtype == torch.uint8:
         return bool(torch.equal(result.float(), expected.round()))
     tolerance = 1e-4 if result.dtype == torch.float32 else 1e-2
-    return result.shape == expected.shape and bool(torch.allclose(result.float(), expected, tolerance, tolerance))
+    # A long sum's error follows the size of the sums, not that of one which happens to cancel.
+    floor = tolerance * max(1.0, float(expected.abs().mean()))
+    return result.shape == expected.shape and bool(torch.allclose(result.float(), expected, tolerance, floor))
 
 
 def peer_time(label: str, make: Callable[[], Run], expected: torch.Tensor, timer: Callable[[Run], float]) -> float:
@@ -87,7 +89,7 @@ def problem_for(row: dict[str, str], device: str, batch_one: bool) -> Problem:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", type=Path, help="rows.cpp, built as a shared library")
+    parser.add_argument("libraries", type=Path, help="the folder of rows.cpp's shared libraries")
     parser.add_argument(
         "--on-host", action="store_true", help="rehearse on small tensors with a library built for the host"
     )
@@ -106,13 +108,13 @@ def main() -> int:
         if arguments.on_host
         else f"# {torch.cuda.get_device_name()}"
     )
-    print("row\tbatch\tcopy_ms\tpoolx_ms\tcudnn_ms\ttorch_ms\tof_copy_bandwidth\tlead", flush=True)
+    print("row\tbatch\tcopy_ms\tpoolx_ms\twaited_ms\tcudnn_ms\ttorch_ms\tof_copy_bandwidth\tlead", flush=True)
     leads, wrong = [], 0
     for row in rows:
         label = label_of(row)
         p = problem_for(row, device, arguments.batch_one)
         expected = pytorch(p, exact=True)()
-        ours = poolx(p, arguments.library.resolve())
+        ours = poolx(p, arguments.libraries.resolve() / f"librows_{len(p.size)}d.so")
         if not agrees(ours(), expected):
             print(f"{label}\tWRONG RESULT", flush=True)
             wrong += 1
@@ -125,7 +127,8 @@ def main() -> int:
         peers = [peer_time(f"{label}, {peer.__name__}", partial(peer, p), expected, timer) for peer in (cudnn, pytorch)]
         lead = min(peers) / own
         leads += [lead] if math.isfinite(lead) else []
-        figures = [f"{value:.4g}" if math.isfinite(value) else "-" for value in (copy, own, *peers, copy / own, lead)]
+        times = (copy, own, call_milliseconds(ours, device), *peers)
+        figures = [f"{value:.4g}" if math.isfinite(value) else "-" for value in (*times, copy / own, lead)]
         print(label, p.shape[0], *figures, sep="\t", flush=True)
 
     mean = statistics.geometric_mean(leads) if leads else math.nan

@@ -31,8 +31,7 @@ class Problem(Geometry):
         return tensor.movedim(-1, 1) if self.last else tensor
 
     def random(self, shape: list[int]) -> torch.Tensor:
-        """Whole numbers, so that the order of a sum does not matter."""
-        return self.empty(shape).random_(0, 256) if self.dtype == "u8" else self.empty(shape).random_(-100, 100)
+        return self.empty(shape).random_(0, 256) if self.dtype == "u8" else self.empty(shape).normal_()
 
 
 def poolx(p: Problem, library: Path) -> Run:

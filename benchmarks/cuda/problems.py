@@ -75,9 +75,6 @@ class Geometry:
         return special.get(self.op, large + math.prod(self.result_shape())) * ELEMENT_BYTES[self.dtype]
 
     def call(self, addresses: Iterable[int]) -> Call:
-        def in_3d(values: list[int], missing: int) -> tuple[int, ...]:
-            return (missing,) * (3 - len(values)) + tuple(values)
-
-        shape = (*self.shape[:2], *in_3d(self.shape[2:], 1))
-        window = in_3d(self.size, 1), in_3d(self.stride, 1), in_3d(self.before, 0), in_3d(self.after, 0)
+        shape = (self.shape[0], *self.shape[2:], self.shape[1]) if self.last else tuple(self.shape)
+        window = (tuple(values) for values in (self.size, self.stride, self.before, self.after))
         return Call(self.op.encode(), self.dtype.encode(), self.last, shape, *window, *addresses)

@@ -1,4 +1,4 @@
-// poolx's side of the GPU benchmark, as a C function for compare.py. Every row is run as a volume.
+// poolx's side of the GPU benchmark, as a C function for compare.py. It is built once for each spatial rank.
 #include <poolx/cuda/cuda.hpp>
 
 #include <string>
@@ -6,12 +6,16 @@
 
 namespace px = poolx;
 
+#ifndef RANK
+#define RANK 3
+#endif
+
 /// Mirrored by `Call` in problems.py.
 struct call {
     const char* op;
     const char* dtype;
     std::int64_t channels_last;
-    /// N, C, D, H, W
+    /// In the layout's order. The lists end early for a lower rank.
     std::int64_t shape[5];
     std::int64_t size[3];
     std::int64_t stride[3];
@@ -28,12 +32,19 @@ struct call {
 
 namespace {
 
+template <std::size_t N>
+std::array<std::int64_t, N> first(const std::int64_t* list) {
+    std::array<std::int64_t, N> found{};
+    std::copy_n(list, N, found.begin());
+    return found;
+}
+
 template <class L>
 class row {
 public:
     explicit row(const call& c)
-        : c_(c), op_(c.op), shape_(px::detail::reorder<L, px::ncdhw>(std::to_array(c.shape))),
-          w_{.size = std::to_array(c.size), .stride = std::to_array(c.stride), .padding = px::pad(c.before, c.after)} {}
+        : c_(c), op_(c.op), shape_(first<L::rank>(c.shape)),
+          w_{.size = first<RANK>(c.size), .stride = first<RANK>(c.stride), .padding = px::pad(first<RANK>(c.before), first<RANK>(c.after))} {}
 
     bool run() const {
         const std::string_view dtype = c_.dtype;
@@ -47,7 +58,7 @@ public:
 
 private:
     template <class T>
-    static auto view(void* data, const px::shape<5>& shape) {
+    static auto view(void* data, const px::shape<L::rank>& shape) {
         return px::cuda::view<L>(static_cast<T*>(data), shape);
     }
     template <class T>
@@ -66,7 +77,7 @@ private:
         const auto x = input<float>();
         const auto pooled = px::max_pool(x, w_).shape();
         const auto biased = [&] {
-            return px::bias_add(x, px::cuda::view<px::plain<1>>(static_cast<float*>(c_.second), {c_.shape[1]}));
+            return px::bias_add(x, px::cuda::view<px::plain<1>>(static_cast<float*>(c_.second), {shape_[L::channel_axis]}));
         };
         if (op_ == "max") return write(px::max_pool(x, w_));
         if (op_ == "avg") return write(px::avg_pool(x, w_));
@@ -89,8 +100,8 @@ private:
 
     const call& c_;
     std::string_view op_;
-    px::shape<5> shape_;
-    px::window<3> w_;
+    px::shape<L::rank> shape_;
+    px::window<RANK> w_;
 };
 
 } // namespace
@@ -99,7 +110,7 @@ private:
 extern "C" const char* poolx_run(const call* c) {
     static std::string problem;
     try {
-        const bool known = c->channels_last != 0 ? row<px::ndhwc>(*c).run() : row<px::ncdhw>(*c).run();
+        const bool known = c->channels_last != 0 ? row<px::channels_last<RANK>>(*c).run() : row<px::channels_first<RANK>>(*c).run();
         return known ? nullptr : "this op and type are not built into the benchmark";
     } catch (const std::exception& failure) {
         problem = failure.what();

@@ -101,6 +101,50 @@ TEST_CASE("element-wise ops, alone and under a window") {
     });
 }
 
+TEST_CASE("each channel has its own bias where a plane has one position") {
+    on_device<float, px::nchw>("bias on points", [](trial& t) {
+        t.kind = content::small;
+        const auto x = make<float, px::nchw>(t, {t.shape[0], t.shape[1], 1, 1});
+        const auto b = make<float, px::plain<1>>(t, {1, 1, t.shape[1]});
+        expect(t, px::relu(px::bias_add(x.view, b.view)), reference::relu(reference::bias_add(x.values, b.values)));
+    });
+}
+
+TEST_CASE("a chain after a window op runs in its kernel") {
+    const auto check = []<class Layout>(Layout /*layout*/, const std::string& packets) {
+        const auto body = [](trial& t) {
+            t.kind = content::small;
+            const auto x = make<float, Layout>(t, t.shape);
+            const auto other = make<float, Layout>(t, t.window.pooled(t.shape));
+            const auto b = make<float, px::plain<1>>(t, {1, 1, t.shape[1]});
+            const auto difference = reference::map(std::minus<>{}, reference::max_pool(x.values, t.window.plan), other.values);
+            const auto e = px::bias_add(px::max_pool(x.view, t.window) - other.view, b.view);
+            expect(t, e, reference::bias_add(difference, b.values));
+            CHECK(std::ranges::count(launches_in(px::explain(e)), "map") == 0);
+        };
+        on_device<float, Layout>("chain after", body, {packets, "blocks", "reduce"});
+    };
+    check(px::nhwc{}, "tiles of channel packets");
+    check(px::ncdhw{}, "tiles of row packets");
+}
+
+TEST_CASE("each node of a chain of 16-bit floats rounds once") {
+    const auto check = []<class T>(T /*type*/) {
+        on_device<T, L>("pairs", [](trial& t) {
+            const auto a = make<T, L>(t, t.shape);
+            const auto b = make<T, L>(t, t.shape);
+            const auto formula = [](double p, double q) {
+                const auto node = [](double value) { return static_cast<double>(static_cast<T>(value)); };
+                const double sum = node(node(node(p * q) + q) - p);
+                return sum < 0 ? 0 : sum > 6 ? 6 : sum;
+            };
+            expect(t, px::minimum(px::relu(a.view * b.view + b.view - a.view), 6), reference::map(formula, a.values, b.values));
+        });
+    };
+    check(px::bfloat16{});
+    check(px::half{});
+}
+
 TEST_CASE("remaps") {
     check_remaps<float, px::nhwc, px::nchw>();
     check_remaps<std::uint8_t, px::ncdhw, px::ndhwc>();
@@ -148,7 +192,6 @@ TEST_CASE("the wider family") {
         expect(t, px::nan_avg_pool(x.view, t.window), reference::nan_avg_pool(x.values, plan), 8);
         expect(t, px::lp_pool(x.view, t.window, 1.5), reference::lp_pool(x.values, plan, 1.5),
                8 * static_cast<double>(t.window.taps()));
-        if (t.window.taps() <= 64) expect(t, px::mode_pool(x.view, t.window), reference::mode_pool(x.values, plan));
     });
 }
 

@@ -14,23 +14,33 @@ WIDE_STORE = rf"st\.global\.{WIDE}"
 # ptxas may spill a register or two to fit another block on a multiprocessor.
 MOST_SPILLED_BYTES = 8
 
+# More would leave a multiprocessor too few threads to keep the memory busy.
+MOST_REGISTERS = 168
+
+# A tile's numbers are its size, stride, channels, row packet and padding.
+CHANNEL_TILES = r"tile_kernel<tile_shape<.*>, \d, \d, 4, 1, 0>"
+ROW_TILES = r"tile_kernel<tile_shape<.*>, \d, \d, [13], (4|8|16), \d>"
+FORWARD = r"(?!.*(spread|scatter)_fold)"
+
 # The kernels, by name, and what their code must hold.
 REQUIRED = [
-    (r"walk_kernel<.*, 4, [23], [123]>$", WIDE_LOAD),
-    (r"walk_kernel<.*, 4, [23], [123]>$", WIDE_STORE),
-    (r"line_kernel<.*, (4|8|16), 1, true>$", WIDE_LOAD),
-    (r"sweep_kernel<.*, (4|8|16), true>", WIDE_LOAD),
-    (r"gather_kernel<.*reader_axis", WIDE_STORE),
-    (r"gather_kernel<.*reader_axis.*, false, [13]>$", WIDE_LOAD),
-    (r"elementwise_kernel<.*packed_source", WIDE_LOAD),
-    (r"elementwise_kernel<.*packed_source", WIDE_STORE),
+    (CHANNEL_TILES, WIDE_LOAD),
+    (FORWARD + ROW_TILES, WIDE_LOAD),
+    (r"(?!.*winner_fold)" + CHANNEL_TILES, WIDE_STORE),
+    (ROW_TILES + r", (spread|scatter)_fold", WIDE_STORE),
+    (r"tile_kernel<.*extreme_fold<float16<bfloat16_format>, true>, \d, \d, 8, 1, 0>", r"max\.NaN\.bf16x2"),
+    (r"reduce_kernel<4,", WIDE_LOAD),
+    (r"reduce_kernel<1, (extreme|reducer)_fold", WIDE_LOAD),
+    (r"direct_kernel<4,", WIDE_STORE),
+    (r"map_kernel<map_source<plus_fn", WIDE_LOAD),
+    (r"map_kernel<map_source<plus_fn", WIDE_STORE),
     (r"copy_kernel<raw_element<4ul, 4ul>, 4>", WIDE_LOAD),
     (r"copy_kernel<raw_element<4ul, 4ul>, 4>", WIDE_STORE),
 ]
 FORBIDDEN = [
-    (r"", r"\b(atom|red)\."),
-    (r"(walk|line|follow|sweep|gather|elementwise|copy)_kernel<", r"\.local\b"),
-    (r"(walk|line|follow|sweep|gather|elementwise|copy)_kernel<", r"\b(div|rem)\.[su]64"),
+    (r".", r"\s(atom|red)\."),
+    (r"(tile|map|copy)_kernel<", r"\.local\b"),
+    (r"(tile|map|copy)_kernel<", r"\b(div|rem)\.[su]64"),
 ]
 
 
@@ -45,17 +55,18 @@ def kernels_in(path: Path) -> dict[str, str]:
 
 def main() -> int:
     kernels = kernels_in(Path(sys.argv[1]))
-    frames = re.findall(r"properties for (\S+)\s+(\d+) bytes stack frame", Path(sys.argv[2]).read_text())
+    report = r"properties for (\S+)\s+(\d+) bytes stack frame.*\s.*Used (\d+) registers"
+    frames = re.findall(report, Path(sys.argv[2]).read_text())
     problems = [
-        f"{symbol} has {size} bytes of local memory"
-        for symbol, size in frames
-        if int(size) > MOST_SPILLED_BYTES and "general_kernel" not in symbol
+        f"{symbol} has {size} bytes of local memory and {registers} registers"
+        for symbol, size, registers in frames
+        if (int(size) > MOST_SPILLED_BYTES or int(registers) > MOST_REGISTERS) and "general_kernel" not in symbol
     ]
     if len(frames) < len(kernels):
         problems.append("ptxas did not report on every kernel")
     for rules, wanted in ((REQUIRED, True), (FORBIDDEN, False)):
         for kernel, code in rules:
-            names = [name for name in kernels if re.search(kernel, name)]
+            names = [name for name in kernels if re.match(kernel, name.removeprefix("void ").split("<", 1)[1])]
             if not names:
                 problems.append(f"no kernel matches {kernel}")
             verb = "lacks" if wanted else "has"

@@ -6,6 +6,8 @@
 
 #include <poolx/cuda/cuda.hpp>
 
+#include <set>
+
 namespace test {
 
 inline void require_device() {
@@ -61,6 +63,13 @@ device_input<T, L> make(trial& t, const Contents& contents) {
 /// Often with a workspace so small that the work is cut into many pieces.
 px::cuda::executor random_executor(trial& t);
 
+/// The names of the kernels in an explanation.
+std::vector<std::string> launches_in(const std::string& explanation);
+
+using kernel_names = std::set<std::string>;
+/// Those of the trials that are running.
+inline kernel_names reached;
+
 /// As trial::expect. Larger cases run several times, and must give the same bits.
 template <class E, class Wide>
 void expect(trial& t, const E& e, const reference::array<Wide>& expected, double magnitude = 0) {
@@ -74,12 +83,27 @@ void expect(trial& t, const E& e, const reference::array<Wide>& expected, double
         target.copy_back();
     });
     t.compare(result, expected, magnitude);
+    for (const std::string& name : launches_in(px::explain(e, executor))) reached.insert(name);
 }
 
+/// Gives the trial a window and a shape such as models have, in packed memory, which chance seldom does. False after the
+/// last of them.
+bool take_common_case(trial& t, int number, bool has_channels);
+
+/// Random cases and common ones. The kernels that they reach must include these.
 template <class T, class L>
-void on_device(const std::string& op, const std::function<void(trial&)>& body) {
+void on_device(const std::string& op, const std::function<void(trial&)>& body, const kernel_names& wanted = {}) {
     require_device();
+    reached.clear();
     for_trials<T, L>(op, sizes::modest, body);
+    int number = 0;
+    for_trials<T, L>(op + ", common", sizes::modest, [&](trial& t) {
+        if (take_common_case(t, number++, L::rank > L::spatial_rank)) body(t);
+    });
+    for (const std::string& name : wanted) {
+        INFO(op << " never reached the kernel " << name);
+        CHECK(reached.contains(name));
+    }
 }
 
 } // namespace test

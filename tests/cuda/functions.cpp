@@ -2,7 +2,6 @@
 #include "device_trial.hpp"
 
 #include <cmath>
-#include <set>
 
 using namespace test;
 
@@ -36,7 +35,7 @@ auto block(const X& x, const Scale& scale) {
 
 template <class X>
 auto all_functions(const X& x) {
-    const auto smooth = px::log(px::exp(x) + 1) + px::tanh(x) + px::pow(px::sqrt(px::abs(x)), 2.7);
+    const auto smooth = px::log(px::exp(x) + 1) + px::tanh(x) + px::pow(px::sqrt(px::abs(x)), 2.7) + px::pow(x, 7) / 999;
     return px::channel_max_pool(
         px::where(px::less(x, 1), px::clamp(smooth, 0, 2), px::where(px::equal(px::round(x), 2), 7, x)), 2);
 }
@@ -90,47 +89,67 @@ TEST_CASE("window statistics and their gradients on the device") {
     check_close(px::mode_pool(x, w, options), px::mode_pool(on_device, w, options));
 }
 
-TEST_CASE("means of huge values come out on the device") {
+TEST_CASE("means and variances of huge values come out of every kernel") {
     require_device();
-    px::tensor<float, px::nchw> x({1, 1, 2, 300});
-    for (float& value : x) value = std::numeric_limits<float>::lowest();
+    px::tensor<float, px::nchw> x({1, 1, 12, 300});
+    std::ranges::fill(x, std::numeric_limits<float>::lowest());
     const auto on_device = px::cuda::to_device(x);
-    for (const int width : {2, 8, 256})
-        check_close(px::max_pool(x, {.size = {2, width}}), px::avg_pool(on_device, {.size = {2, width}}));
+    for (const px::window<2>& w : {px::window<2>{.size = 2}, {.size = 3, .stride = 1, .padding = px::same}, {.size = {2, 3}},
+                                   {.size = 9, .stride = 1, .padding = px::same}, {.size = {2, 256}}})
+        check_close(px::max_pool(x, w), px::avg_pool(on_device, w));
+    const auto large = px::eval(varied<px::nchw>(x.shape()) * 4e18F);
+    const px::window<2> w{.size = 9, .stride = 1};
+    check_close(px::var_pool(large, w), px::var_pool(px::cuda::to_device(large), w));
+}
+
+TEST_CASE("windows that take several launches") {
+    require_device();
+    const auto x = varied<px::ncdhw>({1, 1, 20, 40, 44});
+    const auto on_device = px::cuda::to_device(x);
+    const px::window<3> w{.size = {17, 33, 35}, .stride = 1, .padding = px::same};
+    CHECK(launches_in(px::explain(px::max_pool(on_device, w))) == std::vector<std::string>{"blocks", "blocks"});
+    check_close(px::avg_pool(x, w), px::avg_pool(on_device, w));
+    check_close(px::avg_pool_grad(x.shape(), x, w), px::avg_pool_grad(x.shape(), on_device, w));
+    check_close(px::cast<float>(px::argmax_pool(x, w)), px::cast<float>(px::argmax_pool(on_device, w)));
+    CHECK(launches_in(px::explain(px::global_avg_pool(on_device))) == std::vector<std::string>{"reduce"});
+
+    const auto rows = varied<px::nhwc>({1, 300, 300, 3});
+    const auto rows_on_device = px::cuda::to_device(rows);
+    CHECK(launches_in(px::explain(px::global_avg_pool(rows_on_device))) == std::vector<std::string>{"reduce", "merge totals"});
+    check_close(px::global_avg_pool(rows), px::global_avg_pool(rows_on_device));
+    const px::window<2> whole{.size = 300};
+    check_close(px::cast<float>(px::argmax_pool(rows, whole)), px::cast<float>(px::argmax_pool(rows_on_device, whole)));
 }
 
 // Few launches, for compute-sanitizer.
 TEST_CASE("a short list reaches each kernel", "[short]") {
     require_device();
-#ifdef POOLX_DETAIL_KERNELS_ON_HOST
-    static std::set<std::string> reached;
-    px::detail::gpu::launch_observer = [](const px::detail::gpu::observed_launch& launch) {
-        return reached.insert(launch.name), true;
+    kernel_names seen;
+    const auto check = [&](const auto& on_host, const auto& on_device) {
+        check_close(on_host, on_device);
+        for (const std::string& name : launches_in(px::explain(on_device))) seen.insert(name);
     };
-#endif
     for (const index_t channels : {3, 8}) {
-        const auto x = varied<px::nhwc>({2, 19, 70, channels});
+        const auto x = varied<px::nhwc>({2, 19, 72, channels});
         const auto on_device = px::cuda::to_device(x);
-        const auto check = [&](const auto& op) { check_close(op(x), op(on_device)); };
+        const auto check_op = [&](const auto& op) { check(op(x), op(on_device)); };
         for (const px::window<2>& w : {px::window<2>{.size = 2},
-                                       {.size = 3, .stride = 2, .padding = px::same},
+                                       {.size = 3, .stride = 1, .padding = px::same},
                                        {.size = 9, .stride = 1},
                                        {.size = 2, .dilation = 3},
-                                       {.size = {19, 70}}}) {
-            check([&](const auto& input) { return px::avg_pool(input, w); });
+                                       {.size = {19, 72}}}) {
+            check_op([&](const auto& input) { return px::avg_pool(input, w); });
+            check_op([&](const auto& input) { return px::median_pool(input, w); });
+            check_op([&](const auto& input) { return px::max_pool_grad_grad(input, input, w); });
             const auto dy = px::eval(px::max_pool(x, w));
-            const auto device_dy = px::cuda::to_device(dy);
-            check_close(px::max_pool_grad(x, dy, w), px::max_pool_grad(on_device, device_dy, w));
-            check([&](const auto& input) { return px::max_pool_grad_grad(input, input, w); });
+            check(px::max_pool_grad(x, dy, w), px::max_pool_grad(on_device, px::cuda::to_device(dy), w));
         }
-        check([](const auto& input) { return px::to_layout<px::nchw>(px::relu(input)); });
-        check([](const auto& input) { return px::slice(input, {{0, 0, 0, 0}, {1, 3, 3, 1}}); });
-        check([](const auto& input) { return px::extend(input, px::pad(1), px::border::edge); });
+        check_op([](const auto& input) { return px::to_layout<px::nchw>(px::relu(input)); });
+        check_op([](const auto& input) { return px::slice(input, {{0, 0, 0, 0}, {1, 3, 3, 1}}); });
     }
-#ifdef POOLX_DETAIL_KERNELS_ON_HOST
-    px::detail::gpu::launch_observer = nullptr;
-    CHECK(reached == std::set<std::string>{"copy", "copy packets", "elementwise", "finish", "follow", "gather channels",
-                                           "gather rows", "gather unevenly", "general", "lines", "sliding lines",
-                                           "sweep", "sweep packets", "sweep totals", "walk", "walk packets"});
-#endif
+    const auto large = varied<px::nhwc>({1, 300, 300, 3});
+    check(px::global_avg_pool(large), px::global_avg_pool(px::cuda::to_device(large)));
+    CHECK(seen == kernel_names{"blocks", "copy", "copy packets", "direct", "direct packets", "map", "median tiles",
+                               "merge totals", "reduce", "reduce packets", "scan", "select", "tiles",
+                               "tiles of channel packets", "tiles of row packets"});
 }

@@ -57,7 +57,37 @@ TEST_CASE("explain counts launches and buffers without a device") {
 
     px::cuda::lazy<float, px::nchw> image = x;
     for (int round = 0; round < 100; ++round) image = px::max_pool(image, w) * image;
-    CHECK(plan_of(image).launches == 200);
+    CHECK(plan_of(image).launches == 100);
+}
+
+TEST_CASE("what models write takes one launch and no workspace") {
+    const auto check = []<class L>(L /*layout*/, const px::shape<4>& shape, const std::string& packets) {
+        alignas(16) static float never_read[4];
+        const auto x = px::cuda::view<L>(never_read, shape);
+        const auto bias = px::cuda::view<px::plain<1>>(never_read, {shape[L::channel_axis]});
+        const px::window<2> halving{.size = 3, .stride = 2, .padding = px::pad(1)};
+        const px::window<2> same{.size = 3, .stride = 1, .padding = px::same};
+        const auto kernel_of = [](const auto& e) {
+            const std::vector<std::string> names = launches_in(px::explain(e));
+            return names.size() == 1 && plan_of(e).largest_buffer == 0 ? names[0] : px::explain(e);
+        };
+        CHECK(kernel_of(px::max_pool(px::relu(px::bias_add(x, bias)), halving)) == packets);
+        CHECK(kernel_of(px::max_pool(px::channels(x, 16, 32), {.size = 5, .stride = 1, .padding = px::same})) == packets);
+        CHECK(kernel_of(px::avg_pool_grad(shape, x, same)) == packets);
+        CHECK(kernel_of(px::max_pool(x, {.size = 13, .stride = 1, .padding = px::same})) == "blocks");
+        CHECK(kernel_of(px::global_avg_pool(px::slice(x, {{}, {64, 16, 16, 16}}))).starts_with("reduce"));
+        CHECK(kernel_of(px::channel_max_pool(x)).starts_with("reduce"));
+        CHECK(kernel_of(px::weighted_avg_pool(x, halving, std::array{1, 2, 1})).starts_with("tiles"));
+        CHECK(kernel_of(px::weighted_avg_pool(x, {.size = 11, .stride = 1}, std::vector<int>(11, 1))) == "blocks");
+        if constexpr (std::same_as<L, px::nhwc>) {
+            CHECK(kernel_of(px::max_pool(x, same) - x) == packets);
+            CHECK(kernel_of(px::max_pool(px::extend(x, px::pad(1), px::border::reflect), {.size = 3, .stride = 2})) == packets);
+            CHECK(kernel_of(px::median_pool(x, same)) == "median tiles");
+            CHECK(kernel_of(px::var_pool(x, {.size = 7, .stride = 1})) == "blocks");
+        }
+    };
+    check(px::nhwc{}, {64, 56, 56, 64}, "tiles of channel packets");
+    check(px::nchw{}, {64, 64, 56, 56}, "tiles of row packets");
 }
 
 TEST_CASE("the device's gradients hold at zeros and infinities") {

@@ -234,26 +234,4 @@ TEST_CASE("a tensor's copy waits for a non-blocking stream that writes it") {
     CHECK(cudaStreamDestroy(stream) == cudaSuccess);
 }
 
-#else
-
-TEST_CASE("each kind of window gets the kernel that suits it") {
-    static std::string launched;
-    const auto kernels = [](const px::shape<3>& shape, const px::window<1>& w) {
-        const px::cuda::tensor<float, px::nwc> x(shape);
-        launched.clear();
-        px::detail::gpu::launch_observer = [](const px::detail::gpu::observed_launch& launch) {
-            launched.append(launch.name).append(";");
-            return true;
-        };
-        (void)px::eval(px::max_pool(x, w));
-        px::detail::gpu::launch_observer = nullptr;
-        return launched;
-    };
-    CHECK(kernels({2, 64, 32}, {.size = 3, .stride = 2}) == "walk packets;");
-    CHECK(kernels({2, 64, 33}, {.size = 2}) == "walk;");
-    CHECK(kernels({2, 64, 3}, {.size = 2}) == "lines;");
-    CHECK(kernels({2, 64, 8}, {.size = 9, .stride = 1}) == "sliding lines;");
-    CHECK(kernels({2, 1024, 3}, {.size = 1024}) == "sweep packets;sweep totals;sweep totals;finish;");
-}
-
 #endif

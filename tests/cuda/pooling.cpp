@@ -5,15 +5,15 @@ using namespace test;
 namespace {
 
 template <class T, class L>
-void check_max() {
+void check_max(const kernel_names& wanted = {}) {
     on_device<T, L>("max_pool", [](trial& t) {
         const auto x = make<T, L>(t, t.shape);
         expect(t, px::max_pool(x.view, t.window), reference::max_pool(x.values, t.window.plan));
-    });
+    }, wanted);
 }
 
 template <class T, class L>
-void check_mean() {
+void check_mean(const kernel_names& wanted = {}) {
     on_device<T, L>("avg_pool", [](trial& t) {
         const auto x = make<T, L>(t, t.shape);
         const bool count_padding = t.one_in(2);
@@ -21,7 +21,7 @@ void check_mean() {
         expect(t, px::avg_pool(x.view, t.window, {count_padding, static_cast<px::rounding>(rounding)}),
                reference::avg_pool(x.values, t.window.plan, count_padding, static_cast<reference::rounding>(rounding)),
                8);
-    });
+    }, wanted);
 }
 
 template <class L>
@@ -56,10 +56,10 @@ void check_channel_sum() {
 } // namespace
 
 TEST_CASE("max and min pooling") {
-    check_max<float, px::nhwc>();
-    check_max<float, px::ncdhw>();
+    check_max<float, px::nhwc>({"tiles", "tiles of channel packets", "tiles of row packets", "blocks", "direct", "reduce", "reduce packets"});
+    check_max<float, px::ncdhw>({"tiles", "tiles of row packets", "blocks", "direct", "reduce"});
     check_max<float, px::plain<4>>();
-    check_max<px::bfloat16, px::nhwc>();
+    check_max<px::bfloat16, px::nwc>({"tiles of channel packets"});
     on_device<double, px::ncw>("min_pool", [](trial& t) {
         const auto x = make<double, px::ncw>(t, t.shape);
         expect(t, px::min_pool(x.view, t.window), reference::min_pool(x.values, t.window.plan));
@@ -67,11 +67,12 @@ TEST_CASE("max and min pooling") {
 }
 
 TEST_CASE("means and sums") {
-    check_mean<float, px::nhwc>();
+    check_mean<float, px::nhwc>({"tiles", "tiles of channel packets", "tiles of row packets", "blocks"});
     check_mean<float, px::ncdhw>();
-    check_mean<px::half, px::ndhwc>();
-    check_mean<std::uint8_t, px::plain<3>>();
+    check_mean<px::half, px::ndhwc>({"tiles of channel packets"});
+    check_mean<std::uint8_t, px::plain<3>>({"tiles of row packets"});
     check_mean<std::int64_t, px::nwc>();
+    check_mean<std::int16_t, px::ncw>({"tiles of row packets"});
 }
 
 TEST_CASE("global and adaptive pooling") {

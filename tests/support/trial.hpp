@@ -51,6 +51,8 @@ public:
     /// Fits `shape`.
     sliding window;
     content kind = content::small;
+    /// Every buffer is dense and starts on a page.
+    bool is_packed = false;
 
     index_t between(index_t low, index_t high);
     bool one_in(index_t n) { return between(1, n) == 1; }

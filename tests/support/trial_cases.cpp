@@ -213,7 +213,7 @@ buffer trial::allocate(const element_type& type, layout arrangement, const exten
     extents axes(size.size());
     std::iota(axes.begin(), axes.end(), 0);
     axes = arrangement.arrange(axes);
-    const index_t oddness = one_in(3) ? between(1, 3) : 0;
+    const index_t oddness = !is_packed && one_in(3) ? between(1, 3) : 0;
     if (oddness == 3) {
         for (std::size_t i = 1; i < axes.size(); ++i) {
             std::swap(axes[i], axes[static_cast<std::size_t>(between(0, static_cast<index_t>(i)))]);
@@ -227,7 +227,7 @@ buffer trial::allocate(const element_type& type, layout arrangement, const exten
         if (oddness >= 2 && role == "input" && one_in(12)) strides[axis] = 0;
         stride = stride * std::max<index_t>(size[axis], 1) + (oddness >= 1 && one_in(2) ? between(1, 3) : 0);
     }
-    const bool guard_the_end = !one_in(3);
+    const bool guard_the_end = !is_packed && !one_in(3);
     note(role + " " + type.name + " " + text(arrangement.arrange(size)) +
              (guard_the_end ? ", guard after" : ", guard before") + (oddness == 0 ? ", dense" : ", strides"),
          arrangement.arrange(strides));

@@ -35,18 +35,6 @@ private:
     context limits_;
 };
 
-/// Whether an op's kernels read their operands as sources.
-template <class Op>
-inline constexpr bool reads_sources = is_map<Op> || reindexes<reindexing::slice, Op> || finds_winners<Op>;
-template <class Reducer, class L>
-inline constexpr bool reads_sources<pool_op<Reducer, L>> = true;
-template <class T, class L>
-inline constexpr bool reads_sources<spread_op<T, L>> = true;
-template <class T, class L>
-inline constexpr bool reads_sources<gather_op<T, L>> = true;
-template <class T, class L, bool Overwrite>
-inline constexpr bool reads_sources<scatter_op<T, L, Overwrite>> = true;
-
 template <class T>
 inline constexpr element_storage storage_of{sizeof(T), alignof(T)};
 
@@ -59,9 +47,10 @@ struct back_end<device_space> {
     using tensor = poolx::cuda::tensor<T, L>;
 
     /// A long double gets a node, and so its error.
-    template <class E, class X, class Op = typename X::op_type>
-    static constexpr bool fuses = !std::same_as<value_of<X>, long double> && gpu::reads_sources<typename E::op_type> &&
-                                  (gpu::is_source<Op> || reindexes<reindexing::slice, Op>);
+    template <class E, class X>
+    static constexpr bool fuses = !std::same_as<value_of<X>, long double> && (gpu::reads_in_place<typename E::op_type, typename X::op_type>);
+    template <class E, class X>
+    static constexpr bool follows = is_map<typename E::op_type> && gpu::runs_a_chain<typename X::op_type>;
     static constexpr bool shares_work = false;
     static constexpr int most_leaves = 16;
 

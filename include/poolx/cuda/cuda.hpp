@@ -4,6 +4,7 @@
 #include <poolx/cuda/error.hpp>
 #include <poolx/cuda/executor.hpp>
 #include <poolx/cuda/lazy.hpp>
+#include <poolx/cuda/ranges.hpp>
 #include <poolx/cuda/tensor.hpp>
 #include <poolx/cuda/transfer.hpp>
 #include <poolx/cuda/view.hpp>

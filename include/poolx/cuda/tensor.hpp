@@ -1,7 +1,6 @@
 #pragma once
 
-#include <poolx/cuda/kernels/elementwise_kernel.hpp>
-#include <poolx/cuda/kernels/sources.hpp>
+#include <poolx/cuda/kernels/map_kernel.hpp>
 #include <poolx/cuda/view.hpp>
 
 namespace poolx {
@@ -25,7 +24,7 @@ public:
     /// Filled with `T{}`.
     explicit tensor(const shape_type& extents) : tensor(detail::uninitialized{}, extents) {
         for (index_t done = 0; done < size(); done += detail::gpu::index_limit) {
-            detail::gpu::write_out(detail::gpu::zero_source<T>{},
+            detail::gpu::write_out(detail::gpu::constant_source<T>{},
                                    detail::lesser(size() - done, detail::gpu::index_limit), data() + done,
                                    detail::gpu::context{});
         }

@@ -66,9 +66,26 @@ struct silu_fn : real_fn<silu_fn> {
 struct pow_fn : real_fn<pow_fn> {
     double exponent = 1;
 
+    /// The exponent if it is a whole number so small that products are accurate enough, and else 0.
+    POOLX_HOST_DEVICE int factors() const {
+        constexpr double most = 8;
+        return exponent >= 1 && exponent <= most && exponent == static_cast<int>(exponent) ? static_cast<int>(exponent) : 0;
+    }
+
+    /// Each partial product lies between x and the result, and so is in range where those are.
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE static V by_products(const V& x, int factors) {
+        const V square = x * x;
+        const V fourth = square * square;
+        const V even = factors < 4 ? square : factors < 6 ? fourth : fourth * (factors < 8 ? square : fourth);
+        return factors == 1 ? x : factors % 2 == 0 ? even : even * x;
+    }
+
     template <class T>
     POOLX_HOST_DEVICE T of(const T& x) const {
         using wide = decltype(x * exponent);
+        if (factors() > 0) return by_products(x, factors());
         return static_cast<T>(std::pow(static_cast<wide>(x), static_cast<wide>(exponent)));
     }
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <poolx/graph/region.hpp>
+#include <poolx/kinds/choice.hpp>
 #include <poolx/kinds/map.hpp>
 
 namespace poolx::detail::inline POOLX_DETAIL_BUILD {
@@ -166,14 +167,18 @@ private:
     auto cut(const E& e, std::index_sequence<I...> /*operands*/) const {
         // Braces fix the order in which the operands are recorded.
         return expression<typename E::op_type,
-                          decltype(cut<region_of<Wanted, E>::template joins<I>>(detail::get<I>(e.operands)))...>{
-            e.op, {{cut<region_of<Wanted, E>::template joins<I>>(detail::get<I>(e.operands))}...}};
+                          decltype(cut_operand<E, I>(detail::get<I>(e.operands)))...>{
+            e.op, {{cut_operand<E, I>(detail::get<I>(e.operands))}...}};
     }
 
-    template <bool Joins, class X>
-    auto cut(const X& x) const {
-        if constexpr (Joins) {
+    template <class E, std::size_t I, class X>
+    auto cut_operand(const X& x) const {
+        using likely = typename likeliest<X>::type;
+        if constexpr (region_of<Wanted, E>::template joins<I>) {
             return cut(x, std::make_index_sequence<X::arity>{});
+        } else if constexpr (back_end<space_of<E>>::template follows<E, likely>) {
+            using region = decltype(cut(std::declval<likely>(), std::make_index_sequence<likely::arity>{}));
+            return detail::refer<X, region>(record(x));
         } else {
             return detail::refer<X>(record(x));
         }

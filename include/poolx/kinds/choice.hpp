@@ -22,6 +22,14 @@ struct choice_op : shaped_op<T, L> {
     }
 };
 
+/// The first is taken to be the likelier.
+template <class E>
+struct likeliest {
+    using type = E;
+};
+template <class T, class L, class A, class B>
+struct likeliest<expression<choice_op<T, L>, A, B>> : likeliest<A> {};
+
 template <class A, class B>
 auto choose_between(bool takes_first, A&& a, B&& b) {
     const choice_op<value_of<A>, layout_of<A>> op{{{}, takes_first ? a.shape() : b.shape()}, takes_first};

@@ -1,6 +1,8 @@
 // Reading the tap that each window names, and its transpose: writing there.
 #pragma once
 
+#include <poolx/kinds/constant.hpp>
+#include <poolx/kinds/map.hpp>
 #include <poolx/kinds/window_op.hpp>
 #include <poolx/reducers/reducers.hpp>
 
@@ -38,35 +40,6 @@ auto make_gather(const geometry<rank_of<V>>& windows, Taps&& taps, V&& v) {
                                    std::forward<V>(v));
 }
 
-/// Keeps a window's tap number unless a later window names the same cell.
-template <class L>
-struct surviving_tap_op : window_op<std::uint64_t, L> {
-    op_facts facts() const { return {.name = "surviving taps", .role = node_role::window}; }
-    bool operator==(const surviving_tap_op& other) const { return this->windows == other.windows; }
-
-    template <std::size_t>
-    box<L::rank> region(const box<L::rank>& part) const {
-        return this->windows.output_region(this->windows.input_region(part));
-    }
-
-    POOLX_DETAIL_ANY_SPACE
-    template <class Taps>
-    POOLX_HOST_DEVICE std::uint64_t at(const shape<L::rank>& o, const Taps& taps) const {
-        shape<L::rank> cell;
-        if (!this->windows.locate(o, taps[o], cell)) return taps[o];
-        const lattice<L::rank> readers = this->windows.covers(cell);
-        for (shape<L::rank> later = o; readers.next(later);) {
-            if (static_cast<index_t>(taps[later]) == this->windows.tap_number(later, cell)) return ~std::uint64_t{0};
-        }
-        return taps[o];
-    }
-
-    template <std::size_t>
-    no_gradient gradient(const auto&... /*arguments*/) const {
-        return {};
-    }
-};
-
 /// Gives each window's value to one of its taps. Where windows meet, values add up, or with `Overwrite` the last stays.
 template <class T, class L, bool Overwrite>
 struct scatter_op : transposed_op<T, L> {
@@ -99,8 +72,9 @@ struct scatter_op : transposed_op<T, L> {
         if constexpr (I == 0) {
             return no_gradient{};
         } else if constexpr (Overwrite) {
-            const surviving_tap_op<L> surviving{{{}, this->windows}};
-            return detail::make_gather(this->windows, detail::make_expression(surviving, taps), dy);
+            // No two windows have one number for a cell, so a value has stayed where its window's number has.
+            const auto stayed = detail::make_gather(this->windows, taps, detail::make_expression(scatter_op<value_of<decltype(taps)>, L, true>{{{}, this->windows}}, taps, taps));
+            return detail::mapped(where_fn{}, detail::mapped(equal_fn{}, stayed, taps), detail::make_gather(this->windows, taps, dy), detail::zeros_like(dy));
         } else {
             return detail::make_gather(this->windows, taps, dy);
         }

@@ -80,9 +80,11 @@ auto stand_in(const X& x) {
     return detail::hold(x);
 }
 
-/// A node of the graph that is being recorded: a leaf of a region, or an operand of a gradient rule.
-template <class T, class L, class Space>
+/// A node of the graph that is being recorded: a leaf of a region, or an operand of a gradient rule. Unless `Likely` is
+/// void, the node is likely to hold a region of that type.
+template <class T, class L, class Space, class Likely = void>
 struct reference_op : op_base<T, L> {
+    using likely_region = Likely;
     using memory_space = Space;
     static constexpr bool has_elements = false;
     static constexpr bool records_itself = true;
@@ -93,15 +95,15 @@ struct reference_op : op_base<T, L> {
     node& record(const auto& /*recorder*/) const { return *target; }
 };
 
-template <class X>
-using reference_to = expression<reference_op<value_of<X>, layout_of<X>, space_of<X>>>;
+template <class X, class Likely = void>
+using reference_to = expression<reference_op<value_of<X>, layout_of<X>, space_of<X>, Likely>>;
 
-template <class X>
-reference_to<X> refer(node& target) {
+template <class X, class Likely = void>
+reference_to<X, Likely> refer(node& target) {
     return {{{}, &target}, {}};
 }
 
 template <class E>
-concept is_reference = std::same_as<E, reference_to<E>>;
+concept is_reference = requires { typename E::op_type::likely_region; };
 
 } // namespace poolx::detail

@@ -1,4 +1,4 @@
-// The windows of an expression as a range. For reading and prototyping; the ops do not use it.
+// The windows of an expression as a range, for loops and for Thrust's algorithms. The ops do not use it.
 #pragma once
 
 #include <poolx/eager/evaluate.hpp>
@@ -9,52 +9,72 @@
 namespace poolx {
 namespace detail {
 
-/// Shared by a range, its windows and their iterators, so that any of them may outlive the others.
+/// Whether a kernel of the user's can read its elements.
+template <class E>
+inline constexpr bool is_readable_on_device = false;
+template <class Op, class... X>
+inline constexpr bool is_readable_on_device<expression<Op, X...>> =
+    Op::has_elements && !requires { &Op::list; } && (is_readable_on_device<X> && ...);
+
+/// What a range keeps of an operand: its expression or, where the GPU cannot read that, its elements.
+template <class X, class Build = this_build>
+auto hold_for_reading(X&& x) {
+    if constexpr (std::same_as<space_of<X>, host_space> || is_readable_on_device<held_t<X>>) {
+        return detail::hold(std::forward<X>(x));
+    } else {
+        return detail::hold(poolx::eval(x));
+    }
+}
+
 template <class X>
 struct windowed {
     X x;
     geometry<rank_of<X>> windows;
+
+    POOLX_HOST_DEVICE const windowed* operator->() const { return this; }
 };
 
+/// A range, its windows and their iterators may each outlive the others. On the host they share their operand, and on
+/// the GPU each has a copy.
 template <class X>
-class window_elements {
-public:
-    window_elements() = default;
-    window_elements(std::shared_ptr<const windowed<X>> source, const shape_of<X>& position)
-        : source_(std::move(source)), position_(position), taps_(source_->windows.taps(position)) {}
+using windowed_handle =
+    std::conditional_t<std::same_as<space_of<X>, host_space>, std::shared_ptr<const windowed<X>>, windowed<X>>;
+
+template <class X>
+struct window_elements {
+    using memory_space = space_of<X>;
+
+    windowed_handle<X> source;
+    shape_of<X> place;
+    lattice<rank_of<X>> taps;
 
     /// Where the window's result goes in the pooled tensor.
-    shape_of<X> position() const { return position_; }
+    POOLX_HOST_DEVICE shape_of<X> position() const { return place; }
 
-    index_t size() const { return taps_.size(); }
+    POOLX_HOST_DEVICE index_t size() const { return taps.size(); }
 
-    value_of<X> operator[](index_t number) const {
-        shape_of<X> cell = detail::unflatten(number, taps_.count);
-        for (std::size_t axis = 0; axis < rank_of<X>; ++axis)
-            cell[axis] = taps_.first[axis] + cell[axis] * taps_.step[axis];
-        return source_->x[cell];
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE value_of<X> operator[](index_t number) const {
+        shape_of<X> cell = detail::unflatten(number, taps.count);
+        for (std::size_t axis = 0; axis < rank_of<X>; ++axis) cell[axis] = taps.first[axis] + cell[axis] * taps.step[axis];
+        return source->x[cell];
     }
-
-private:
-    std::shared_ptr<const windowed<X>> source_;
-    shape_of<X> position_;
-    lattice<rank_of<X>> taps_;
 };
 
 template <class X>
-class window_list {
-public:
-    window_list() = default;
-    explicit window_list(windowed<X> source) : source_(std::make_shared<const windowed<X>>(std::move(source))) {}
+struct window_list {
+    using memory_space = space_of<X>;
 
-    index_t size() const { return source_ ? detail::volume(source_->windows.output()) : 0; }
+    windowed_handle<X> source;
+    shape_of<X> extents;
 
-    indexed_range<window_elements<X>> operator[](index_t number) const {
-        return {{source_, detail::unflatten(number, source_->windows.output())}};
+    POOLX_HOST_DEVICE index_t size() const { return detail::volume(extents); }
+
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE indexed_range<window_elements<X>> operator[](index_t number) const {
+        const shape_of<X> place = detail::unflatten(number, extents);
+        return {{source, place, source->windows.taps(place)}};
     }
-
-private:
-    std::shared_ptr<const windowed<X>> source_;
 };
 
 } // namespace detail
@@ -63,10 +83,15 @@ private:
 /// `position()` there, and is a range of the values of its elements inside the input.
 template <detail::operand X>
 auto windows(X&& x, const detail::window_for<X>& w) {
-    using held = decltype(detail::hold(std::forward<X>(x)));
+    using held = decltype(detail::hold_for_reading(std::forward<X>(x)));
+    using range = detail::indexed_range<detail::window_list<held>>;
     const auto geometry = detail::geometry_for("windows", x, w);
-    return detail::indexed_range<detail::window_list<held>>{
-        detail::window_list<held>({detail::hold(std::forward<X>(x)), geometry})};
+    detail::windowed<held> source{detail::hold_for_reading(std::forward<X>(x)), geometry};
+    if constexpr (std::same_as<detail::space_of<X>, detail::host_space>) {
+        return range{{std::make_shared<const detail::windowed<held>>(std::move(source)), geometry.output()}};
+    } else {
+        return range{{std::move(source), geometry.output()}};
+    }
 }
 
 } // namespace poolx

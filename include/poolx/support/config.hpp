@@ -43,7 +43,7 @@
 
 // For code that only prepares work. At -O3 GCC would unroll it over every axis, which triples the time to compile.
 // Little is inlined into such a function or its lambdas, so no loop over elements belongs there.
-#if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
+#if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDA_ARCH__)
 #define POOLX_DETAIL_BOOKKEEPING [[gnu::noinline, gnu::optimize("O1")]]
 #else
 #define POOLX_DETAIL_BOOKKEEPING

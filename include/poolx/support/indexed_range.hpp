@@ -3,7 +3,6 @@
 
 #include <poolx/tensor/shape.hpp>
 
-#include <compare>
 #include <iterator>
 #include <span> // declares enable_view and enable_borrowed_range at a fraction of the cost of <ranges>
 
@@ -14,32 +13,45 @@ class indexed_iterator {
 public:
     using value_type = decltype(std::declval<const Source&>()[0]);
     using reference = value_type;
+    using pointer = void;
     using difference_type = index_t;
     using iterator_concept = std::random_access_iterator_tag;
-    using iterator_category = std::input_iterator_tag;
+    /// Thrust needs this one, and does not mind that elements are given by value.
+    using iterator_category = std::random_access_iterator_tag;
 
     indexed_iterator() = default;
-    indexed_iterator(Source source, index_t index) : source_(std::move(source)), index_(index) {}
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE indexed_iterator(const Source& source, index_t index) : source_(source), index_(index) {}
 
-    value_type operator*() const { return source_[index_]; }
-    value_type operator[](index_t offset) const { return source_[index_ + offset]; }
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE value_type operator[](index_t offset) const { return source_[index_ + offset]; }
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE value_type operator*() const { return source_[index_]; }
 
-    indexed_iterator& operator+=(index_t offset) {
+    POOLX_HOST_DEVICE indexed_iterator& operator+=(index_t offset) {
         index_ += offset;
         return *this;
     }
-    indexed_iterator& operator-=(index_t offset) { return *this += -offset; }
-    indexed_iterator& operator++() { return *this += 1; }
-    indexed_iterator& operator--() { return *this -= 1; }
-    indexed_iterator operator++(int) { return {source_, index_++}; }
-    indexed_iterator operator--(int) { return {source_, index_--}; }
+    POOLX_HOST_DEVICE indexed_iterator& operator-=(index_t offset) { return *this += -offset; }
+    POOLX_HOST_DEVICE indexed_iterator& operator++() { return *this += 1; }
+    POOLX_HOST_DEVICE indexed_iterator& operator--() { return *this -= 1; }
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE indexed_iterator operator++(int) { return {source_, index_++}; }
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE indexed_iterator operator--(int) { return {source_, index_--}; }
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE indexed_iterator operator+(index_t offset) const { return {source_, index_ + offset}; }
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE indexed_iterator operator-(index_t offset) const { return {source_, index_ - offset}; }
+    friend indexed_iterator operator+(index_t offset, const indexed_iterator& i) { return i + offset; }
 
-    friend indexed_iterator operator+(indexed_iterator i, index_t offset) { return i += offset; }
-    friend indexed_iterator operator+(index_t offset, indexed_iterator i) { return i += offset; }
-    friend indexed_iterator operator-(indexed_iterator i, index_t offset) { return i -= offset; }
-    friend index_t operator-(const indexed_iterator& a, const indexed_iterator& b) { return a.index_ - b.index_; }
-    friend bool operator==(const indexed_iterator& a, const indexed_iterator& b) { return a.index_ == b.index_; }
-    friend auto operator<=>(const indexed_iterator& a, const indexed_iterator& b) { return a.index_ <=> b.index_; }
+    // Spelled out, as the GPU cannot use the result of <=>.
+    POOLX_HOST_DEVICE index_t operator-(const indexed_iterator& other) const { return index_ - other.index_; }
+    POOLX_HOST_DEVICE bool operator==(const indexed_iterator& other) const { return index_ == other.index_; }
+    POOLX_HOST_DEVICE bool operator<(const indexed_iterator& other) const { return index_ < other.index_; }
+    POOLX_HOST_DEVICE bool operator>(const indexed_iterator& other) const { return index_ > other.index_; }
+    POOLX_HOST_DEVICE bool operator<=(const indexed_iterator& other) const { return index_ <= other.index_; }
+    POOLX_HOST_DEVICE bool operator>=(const indexed_iterator& other) const { return index_ >= other.index_; }
 
 private:
     Source source_;
@@ -48,9 +60,12 @@ private:
 
 template <class Source>
 struct indexed_range : Source {
-    indexed_iterator<Source> begin() const { return {*this, 0}; }
-    indexed_iterator<Source> end() const { return {*this, this->size()}; }
-    bool empty() const { return this->size() == 0; }
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE indexed_iterator<Source> begin() const { return {*this, 0}; }
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE indexed_iterator<Source> end() const { return {*this, this->size()}; }
+    POOLX_DETAIL_ANY_SPACE
+    POOLX_HOST_DEVICE bool empty() const { return this->size() == 0; }
 };
 
 } // namespace poolx::detail

@@ -96,9 +96,16 @@ struct bfloat16_format {
     static constexpr int fraction_bits = 7;
 
     POOLX_HOST_DEVICE static std::uint16_t encode(float value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+        // Converting two is quicker than converting one.
+        std::uint32_t both;
+        asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(both) : "f"(value));
+        return static_cast<std::uint16_t>(both);
+#else
         const auto bits = bit_copy<std::uint32_t>(value);
         const bool nan = (bits & 0x7fffffffU) > 0x7f800000U;
         return static_cast<std::uint16_t>((nan ? bits | 0x400000U : bits + 0x7fffU + ((bits >> 16) & 1U)) >> 16);
+#endif
     }
 
     POOLX_HOST_DEVICE static float decode(std::uint16_t bits) {

@@ -1,98 +1,86 @@
-// Turns a region into launches. Each kind of op has a
+// Turns a region into launches. Each kind of op has one of
 //
-//     try_launch(e, box, limits, target)
+//     try_launch(e, box, sink, limits)
+//     try_box(e, box, limits, memory)      if it cannot run a chain after itself
 //
-// that writes a box to packed memory, or returns false if the box is too large for the indices or
-// the workspace. `evaluate` then halves it. A box of one element is never refused.
+// that writes a box, or gives false if that is too large for the indices or the workspace. `evaluate` then halves it. A
+// box of one element is never refused.
 #pragma once
 
-#include <poolx/cuda/kernels/elementwise_kernel.hpp>
-#include <poolx/cuda/kernels/follow_kernel.hpp>
-#include <poolx/cuda/lower/reduce.hpp>
+#include <poolx/cuda/lower/gradients.hpp>
+#include <poolx/cuda/lower/pools.hpp>
 #include <poolx/cuda/lower/remap.hpp>
-#include <poolx/cuda/lower/transposed.hpp>
-#include <poolx/kinds/weighted.hpp>
+#include <poolx/cuda/lower/statistics.hpp>
+#include <poolx/cuda/lower/taps.hpp>
+#include <poolx/graph/region.hpp>
 
 namespace poolx::detail::gpu {
 
-template <class E, std::size_t R, class T>
-bool try_launch(const E& e, const box<R>& part, const context& limits, T* target) {
+/// Whether an op's kernels can run the maps that follow it.
+template <class Op>
+inline constexpr bool runs_a_chain = requires(const Op& op) { op.windows; } && !finds_winners<Op>;
+
+template <class Op>
+inline constexpr bool is_list = false;
+template <class T, class Space>
+inline constexpr bool is_list<list_op<T, Space>> = true;
+
+/// Whether an op's kernels compute such an operand as they read it.
+template <class Op, class Operand>
+inline constexpr bool reads_in_place =
+    (runs_a_chain<Op> || finds_winners<Op> || is_map<Op> || is_extension<Op> || reindexes<reindexing::slice, Op>) &&
+    (is_source<Operand> || reindexes<reindexing::slice, Operand> || is_list<Operand>);
+
+/// The leaves of a chain that may be the results of a window op.
+template <class E>
+inline constexpr int window_leaves = is_made_here<E, true> ? 1 : 0;
+template <class F, class T, class L, class... X>
+inline constexpr int window_leaves<expression<map_op<F, T, L>, X...>> = (0 + ... + window_leaves<X>);
+
+template <std::size_t I = 0, class E>
+const auto& window_leaf(const E& e) {
+    if constexpr (is_reference<E>) {
+        return e;
+    } else if constexpr (window_leaves<operand_of<I, E>> > 0) {
+        return gpu::window_leaf(detail::get<I>(e.operands));
+    } else {
+        return gpu::window_leaf<I + 1>(e);
+    }
+}
+
+template <class E, std::size_t R, class Sink>
+bool try_launch(const E& e, const box<R>& part, const with_access<Sink, R>& to, const context& limits) {
     if constexpr (is_source<typename E::op_type>) {
+        // With several, most would be stored anyway, and each would cost nvcc a set of kernels.
+        if constexpr (window_leaves<E> == 1) {
+            const auto& leaf = gpu::window_leaf(e);
+            using region = typename std::remove_cvref_t<decltype(leaf.op)>::likely_region;
+            if (const node& n = leaf.op.target->source(); !n.is_made && n.signature == &type_tag<region>) {
+                if (!gpu::can_read<true>(e, part, limits)) return false;
+                workspace scratch(limits);
+                access<R> memory = to.memory;
+                const auto chain = source_builder<R>(scratch, memory).template of<true>(e, part);
+                using sink = chain_sink<std::remove_const_t<decltype(chain)>, Sink>;
+                return gpu::try_launch(static_cast<const region_node<region>&>(n).region, part,
+                                       with_access<sink, R>{{chain, to.operand}, memory}, limits);
+            }
+        }
         if (!gpu::can_read(e, part, limits)) return false;
         workspace scratch(limits);
-        gpu::write_out(gpu::source_of(e, part, scratch), detail::volume(part.extents), target, limits);
+        gpu::launch_map(gpu::source_of(e, part, scratch), to, part.extents, limits);
         return true;
     } else {
-        return gpu::try_general(e, part, limits, target);
+        return gpu::try_general(e, part, to, limits);
     }
 }
 
-template <class Reducer, class L, class X>
-bool try_launch(const expression<pool_op<Reducer, L>, X>& e, const box<L::rank>& part, const context& limits,
-                typename Reducer::result* target) {
-    using fold = reducer_fold<decltype(gpu::tuned(e.op.reducer))>;
-    return reduction<fold, X>({gpu::tuned(e.op.reducer), target}, e.op.windows, e.op.count_padding,
-                              detail::get<0>(e.operands), limits)
-        .try_any_kernel(part);
-}
-
-template <class Ranking, class Tap, class L, class X>
-bool try_launch(const expression<winner_op<Ranking, Tap, L>, X>& e, const box<L::rank>& part, const context& limits,
-                Tap* taps, value_of<X>* maxima = nullptr) {
-    using fold = winner_fold<value_of<X>, Ranking, Tap>;
-    return reduction<fold, X>({taps, maxima}, e.op.windows, false, detail::get<0>(e.operands), limits)
-        .try_any_kernel(part);
-}
-
-/// The values travel as kernel arguments, so nothing waits for a copy, and a captured graph holds them.
-template <class T>
-bool try_launch(const expression<list_op<T, device_space>>& e, const box<1>& part, const context& limits, T* target) {
-    constexpr index_t most_values = 64;
-    for (index_t done = 0; done < part.extents[0]; done += most_values) {
-        list_source<T, most_values> source{};
-        const index_t count = lesser(part.extents[0] - done, most_values);
-        std::copy_n(e.op.list->begin() + part.origin[0] + done, count, source.values);
-        gpu::write_out(source, count, target + done, limits);
-    }
-    return true;
-}
-
-/// Packed memory to compute a box in: the target's own, or else scratch that is copied there.
-template <class T, std::size_t R>
-class landing {
-public:
-    landing(const strided<T, R>& target, const shape<R>& extents, workspace& scratch)
-        : target_(target), data_(target.is_packed(extents) ? target.data : scratch.take<T>(detail::volume(extents))) {}
-
-    T* data() const { return data_; }
-
-    void deliver(const shape<R>& extents, const context& limits) const {
-        if (data_ != target_.data) gpu::copy(extents, gpu::dense(data_, extents), target_, limits);
-    }
-
-private:
-    strided<T, R> target_;
-    T* data_;
-};
-
-template <class E, std::size_t R, class... Landing>
-bool try_landing(const E& e, const box<R>& part, const context& limits, const Landing&... landings) {
-    if (!gpu::try_launch(e, part, limits, landings.data()...)) return false;
-    (landings.deliver(part.extents, limits), ...);
-    return true;
-}
-
-template <class E, std::size_t R, class... T>
-bool try_box(const E& e, const box<R>& part, const context& limits, const strided<T, R>&... target) {
-    const index_t count = detail::volume(part.extents);
-    if (!limits.can_index(count)) return false;
+template <class E, std::size_t R, class T>
+bool try_box(const E& e, const box<R>& part, const context& limits, const strided<T, R>& target) {
     if constexpr (is_reference<E>) {
-        gpu::copy(part.extents, *gpu::find_in_memory(e, part.origin), target..., limits);
+        gpu::copy(part.extents, *gpu::find_in_memory(e, part.origin), target, limits);
         return true;
     } else {
-        if (!((target.is_packed(part.extents) || limits.can_stage<T>(count)) && ...)) return false;
-        workspace scratch(limits);
-        return gpu::try_landing(e, part, limits, landing<T, R>(target, part.extents, scratch)...);
+        return target.can_index(part.extents) && gpu::try_launch(e, part, gpu::sink_of(part.extents, target), limits);
     }
 }
 
@@ -107,8 +95,9 @@ struct launching {
 };
 
 template <class E, std::size_t R, class... T>
-void evaluate(const E& e, const box<R>& part, const context& limits, const strided<T, R>&... target) {
-    if (detail::volume(part.extents) == 0) return;
+POOLX_DETAIL_BOOKKEEPING void evaluate(const E& e, const box<R>& part, const context& limits, const strided<T, R>&... target) {
+    const index_t count = detail::volume(part.extents);
+    if (count == 0) return;
     if constexpr (only_shifts<typename E::op_type>) {
         gpu::evaluate(detail::get<0>(e.operands), detail::operand_region<0>(e, part), limits, target...);
     } else {
@@ -119,7 +108,7 @@ void evaluate(const E& e, const box<R>& part, const context& limits, const strid
                 return n.emit(&call);
             }
         }
-        if (gpu::try_box(e, part, limits, target...)) return;
+        if (limits.can_index(count) && gpu::try_box(e, part, limits, target...)) return;
         for (const box<R>& half : gpu::halve(part, gpu::outermost_axis(part.extents)))
             gpu::evaluate(e, half, limits, target.from(detail::minus(half.origin, part.origin))...);
     }

@@ -1,47 +1,50 @@
 // Ops that only move elements, as strided copies.
 #pragma once
 
-#include <poolx/cuda/kernels/copy.hpp>
-#include <poolx/cuda/kernels/general_kernel.hpp>
+#include <poolx/cuda/kernels/copy_kernel.hpp>
+#include <poolx/cuda/lower/general.hpp>
 #include <poolx/kinds/blocks.hpp>
 
 namespace poolx::detail::gpu {
 
-template <class X>
-auto strided_region(const X& x, const box_of<X>& region, workspace& scratch) {
-    const auto view = gpu::region_of(x, region, scratch);
-    return strided<const value_of<X>, rank_of<X>>{view.data, view.strides};
+/// Whether each axis is faster than the one before, so that a kernel's accesses coalesce.
+template <std::size_t R>
+bool keeps_order(const shape<R>& strides, const shape<R>& extents) {
+    index_t before = std::numeric_limits<index_t>::max();
+    for (std::size_t a = 0; a < R; ++a) {
+        if (extents[a] > 1 && std::exchange(before, std::abs(strides[a])) < std::abs(strides[a])) return false;
+    }
+    return true;
 }
 
 template <class T, class To, class From, class X>
-bool try_launch(const expression<reindex_op<reindexing::permutation, T, To, From>, X>& e, const box<To::rank>& part,
-                const context& limits, T* target) {
+bool try_box(const expression<reindex_op<reindexing::permutation, T, To, From>, X>& e, const box<To::rank>& part,
+             const context& limits, const strided<T, To::rank>& target) {
     const X& x = detail::get<0>(e.operands);
     const box<From::rank> region = detail::operand_region<0>(e, part);
-    const strided<T, From::rank> in_place{target, e.op.followed(detail::dense_strides(part.extents), 0)};
-    if (in_place.is_packed(region.extents)) return gpu::evaluate(x, region, limits, in_place), true;
+    const strided<T, From::rank> in_place{target.data, e.op.followed(target.strides, 0)};
+    if (gpu::keeps_order(in_place.strides, region.extents)) return gpu::evaluate(x, region, limits, in_place), true;
     if (!gpu::can_reach_operands(e, part, limits)) return false;
     workspace scratch(limits);
-    const auto from = gpu::strided_region(x, region, scratch);
-    gpu::copy(part.extents, strided<const T, To::rank>{from.data, e.op.strides_over(from.strides)},
-              gpu::dense(target, part.extents), limits);
+    const auto from = gpu::in_memory(x, region, scratch);
+    gpu::copy(part.extents, strided<const T, To::rank>{from.data, e.op.strides_over(from.strides)}, target, limits);
     return true;
 }
 
 /// Each axis of the space tensor is two axes of the copy: the blocks, and the cells of a block.
 template <class T, class L, bool ToDepth, class X>
-bool try_launch(const expression<block_op<T, L, ToDepth>, X>& e, const box<L::rank>& part, const context& limits,
-                T* target) {
+bool try_box(const expression<block_op<T, L, ToDepth>, X>& e, const box<L::rank>& part, const context& limits,
+             const strided<T, L::rank>& target) {
     const block_map<L>& blocks = e.op.blocks;
     const box<L::rank> region = detail::operand_region<0>(e, part);
     const bool whole_blocks = detail::volume(region.extents) == detail::volume(part.extents) &&
                               (ToDepth ? region : part).extents[L::channel_axis] == blocks.space[L::channel_axis];
-    if (!whole_blocks) return gpu::try_general(e, part, limits, target);
+    if (!whole_blocks) return target.can_index(part.extents) && gpu::try_general(e, part, gpu::sink_of(part.extents, target), limits);
     if (!gpu::can_reach_operands(e, part, limits)) return false;
 
     workspace scratch(limits);
-    const auto from = gpu::strided_region(detail::get<0>(e.operands), region, scratch);
-    const shape<L::rank> to = detail::dense_strides(part.extents);
+    const auto from = gpu::in_memory(detail::get<0>(e.operands), region, scratch);
+    const shape<L::rank>& to = target.strides;
     const shape<L::rank>& space = ToDepth ? from.strides : to;
     const shape<L::rank>& depth = ToDepth ? to : from.strides;
     const shape<L::rank> cells = detail::dense_strides(blocks.block);
@@ -55,7 +58,7 @@ bool try_launch(const expression<block_op<T, L, ToDepth>, X>& e, const box<L::ra
     if constexpr (!ToDepth) {
         for (copy_axis& axis : axes) std::swap(axis.from, axis.to);
     }
-    gpu::copy(axes, from.data, target, limits);
+    gpu::copy(axes, from.data, target.data, limits);
     return true;
 }
 

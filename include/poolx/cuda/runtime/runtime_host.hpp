@@ -45,18 +45,50 @@ inline void for_each_index(int count, const std::function<void(int)>& f) {
     thrust::for_each_n(thrust::device, thrust::counting_iterator<int>(0), count, [&f](int i) { f(i); });
 }
 
-/// A launch, for a test that asks which kernels it reaches.
-struct observed_launch {
-    const char* name;
-};
-
-/// The kernel runs only if this gives true.
-inline bool (*launch_observer)(const observed_launch&) = nullptr;
-
 template <class Body>
 void launch(const Body& body, int threads, stream_t /*stream*/) {
-    if (launch_observer == nullptr || launch_observer(observed_launch{Body::name}))
-        gpu::for_each_index(threads, std::cref(body));
+    gpu::for_each_index(threads, std::cref(body));
+}
+
+class thread_block {
+public:
+    thread_block(int index, const block_launch& size)
+        : index_(index), threads_(size.threads), memory_(gpu::allocate(static_cast<std::size_t>(size.shared_bytes))) {
+        if (size.threads > most_block_threads || size.shared_bytes > most_shared_bytes)
+            detail::fail("launch", "no GPU has such a block");
+    }
+    thread_block(const thread_block&) = delete;
+    thread_block& operator=(const thread_block&) = delete;
+    ~thread_block() { gpu::release(memory_); }
+
+    int index() const { return index_; }
+
+    template <class T>
+    T* shared() const {
+        return static_cast<T*>(memory_);
+    }
+
+    /// Every other block runs backwards, so that a thread which relies on another's turn goes wrong.
+    template <class F>
+    void each(const F& f) const {
+        for (int turn = 0; turn < threads_; ++turn) f(index_ % 2 == 0 ? threads_ - 1 - turn : turn);
+    }
+    template <class F>
+    bool any(const F& f) const {
+        bool found = false;
+        each([&](int thread) { found = f(thread) || found; });
+        return found;
+    }
+
+private:
+    int index_;
+    int threads_;
+    void* memory_;
+};
+
+template <class Body>
+void launch_blocks(const Body& body, const block_launch& size, stream_t /*stream*/) {
+    gpu::for_each_index(size.blocks, [&](int index) { body(thread_block(index, size)); });
 }
 
 } // namespace poolx::detail::gpu

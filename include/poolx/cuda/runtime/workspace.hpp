@@ -1,10 +1,11 @@
 // The limits on one launch, and the scratch memory that it may use.
 #pragma once
 
-#include <poolx/cuda/kernels/packet.hpp>
+#include <poolx/cuda/operands/packet.hpp>
 #include <poolx/graph/explanation.hpp>
 
 #include <array>
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
@@ -30,6 +31,13 @@ template <class Body>
 void launch(const Body& body, int threads, const context& limits) {
     if (limits.explanation == nullptr) return gpu::launch(body, threads, limits.stream);
     detail::say(*limits.explanation, "launch: ", Body::name, ", threads: ", threads, "\n");
+}
+
+template <class Body>
+void launch_blocks(const Body& body, const block_launch& size, const context& limits) {
+    if (limits.explanation == nullptr) return gpu::launch_blocks(body, size, limits.stream);
+    detail::say(*limits.explanation, "launch: ", Body::name, ", blocks: ", size.blocks, " of ", size.threads,
+                " threads and ", size.shared_bytes, " bytes\n");
 }
 
 /// Scratch buffers that go back to the pool, in stream order, after the launches made in their scope.
@@ -71,13 +79,11 @@ struct strided {
 
     strided from(const shape<R>& origin) const { return {data + detail::dot(origin, strides), strides}; }
 
-    /// Dense and aligned, as the kernels need.
-    bool is_packed(const shape<R>& extents) const {
-        const shape<R> dense = detail::dense_strides(extents);
-        for (std::size_t axis = 0; axis < R; ++axis) {
-            if (extents[axis] > 1 && strides[axis] != dense[axis]) return false;
-        }
-        return reinterpret_cast<std::uintptr_t>(data) % packet_bytes == 0;
+    /// Whether every offset within such a box fits a kernel's indices.
+    bool can_index(const shape<R>& extents) const {
+        index_t reach = 0;
+        for (std::size_t axis = 0; axis < R; ++axis) reach += (extents[axis] - 1) * std::abs(strides[axis]);
+        return reach <= index_limit;
     }
 };
 

@@ -1,7 +1,7 @@
 // Groups of adjacent elements that move in one wide access.
 #pragma once
 
-#include <poolx/cuda/kernels/indexing.hpp>
+#include <poolx/cuda/operands/indexing.hpp>
 
 #include <cstring>
 
@@ -63,6 +63,50 @@ POOLX_DETAIL_DEVICE void store(T* to, const packet<T, N>& values) {
     } else {
         POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < N; ++l) to[l] = values.lane[l];
+    }
+}
+
+/// N of the lanes, from `first` on.
+template <int N, class T, int All>
+POOLX_DETAIL_DEVICE packet<T, N> lanes_from(const packet<T, All>& all, int first) {
+    packet<T, N> part;
+    POOLX_DETAIL_DEVICE_UNROLL()
+    for (int l = 0; l < N; ++l) part.lane[l] = all.lane[first + l];
+    return part;
+}
+
+template <class T, int All, int N>
+POOLX_DETAIL_DEVICE void set_lanes(packet<T, All>& all, int first, const packet<T, N>& part) {
+    POOLX_DETAIL_DEVICE_UNROLL()
+    for (int l = 0; l < N; ++l) all.lane[first + l] = part.lane[l];
+}
+
+template <int N, class T>
+POOLX_DETAIL_DEVICE packet<T, N> repeated(const T& value) {
+    packet<T, N> same;
+    POOLX_DETAIL_DEVICE_UNROLL()
+    for (int l = 0; l < N; ++l) same.lane[l] = value;
+    return same;
+}
+
+/// As `lane[index]`, for an index known only at run time, which would move the packet out of registers.
+template <class T, int N>
+POOLX_DETAIL_DEVICE T pick(const packet<T, N>& values, int index) {
+    T found = values.lane[0];
+    POOLX_DETAIL_DEVICE_UNROLL()
+    for (int l = 1; l < N; ++l) found = l == index ? values.lane[l] : found;
+    return found;
+}
+
+/// Replaces each lane by f(its number, its value), in a loop: for an f that is long or seldom run.
+template <class T, int N, class F>
+POOLX_DETAIL_DEVICE void replace_in_turn(packet<T, N>& values, const F& f) {
+    POOLX_DETAIL_DEVICE_UNROLL(1)
+    for (int lane = 0; lane < N; ++lane) {
+        const T found = f(lane, values.lane[0]);
+        POOLX_DETAIL_DEVICE_UNROLL()
+        for (int l = 1; l < N; ++l) values.lane[l - 1] = values.lane[l];
+        values.lane[N - 1] = found;
     }
 }
 

@@ -4,7 +4,6 @@
 #include <poolx/cuda/runtime/workspace.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace poolx::detail::gpu {
 
@@ -14,12 +13,15 @@ struct copy_axis {
     index_t to = 0;
 };
 
-/// Each thread moves the elements along `lanes`. The other axes are listed fastest first.
+/// Each thread moves the elements along `lanes`, at a few places along `batch`. The other axes are listed fastest first.
 struct copy_plan {
     // Every listed axis has an extent of 2 or more, and a launch has under 2^30 elements.
     static constexpr int capacity = 30;
 
+    static constexpr int most_batched = 4;
+
     copy_axis lanes{};
+    copy_axis batch{};
     int rank = 0;
     int threads = 1;
     divisor extents[capacity];
@@ -52,13 +54,28 @@ struct copy_kernel {
             to += position * plan.to[a];
             thread = rest;
         }
-        packet<T, N> values;
-        if (is_packet(from, plan.lanes.from)) {
-            values = gpu::load<N>(from);
-        } else {
-            POOLX_DETAIL_DEVICE_UNROLL()
-            for (int l = 0; l < N; ++l) values.lane[l] = from[l * plan.lanes.from];
+        const int first = thread * copy_plan::most_batched;
+        const int count = static_cast<int>(plan.batch.extent) - first;
+        packet<T, N> values[copy_plan::most_batched];
+        POOLX_DETAIL_DEVICE_UNROLL()
+        for (int b = 0; b < copy_plan::most_batched; ++b) {
+            if (b < count) values[b] = read(from + (first + b) * plan.batch.from);
         }
+        POOLX_DETAIL_DEVICE_UNROLL()
+        for (int b = 0; b < copy_plan::most_batched; ++b) {
+            if (b < count) write(to + (first + b) * plan.batch.to, values[b]);
+        }
+    }
+
+    POOLX_DETAIL_DEVICE packet<T, N> read(const T* from) const {
+        if (is_packet(from, plan.lanes.from)) return gpu::load<N>(from);
+        packet<T, N> values;
+        POOLX_DETAIL_DEVICE_UNROLL()
+        for (int l = 0; l < N; ++l) values.lane[l] = from[l * plan.lanes.from];
+        return values;
+    }
+
+    POOLX_DETAIL_DEVICE void write(T* to, const packet<T, N>& values) const {
         if (is_packet(to, plan.lanes.to)) return gpu::store(to, values);
         POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < N; ++l) to[l * plan.lanes.to] = values.lane[l];
@@ -102,6 +119,13 @@ inline copy_plan plan_copy(const std::vector<copy_axis>& given, int widest) {
         if (lanes > widest || packed->extent % lanes != 0) continue;
         plan.lanes = {lanes, packed->from, packed->to};
         *packed = {packed->extent / lanes, packed->from * lanes, packed->to * lanes};
+        break;
+    }
+    // The slowest axis that is long enough, unless neighbouring threads would then lie apart.
+    for (std::size_t a = axes.size(); a-- > 1;) {
+        if (axes[a].extent < copy_plan::most_batched || (a == 1 && axes[0].extent < 32)) continue;
+        plan.batch = std::exchange(axes[a], {});
+        plan.threads = groups_of(copy_plan::most_batched, narrow(plan.batch.extent));
         break;
     }
     for (const copy_axis& axis : axes) {
