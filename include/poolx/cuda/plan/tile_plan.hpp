@@ -9,6 +9,7 @@ namespace poolx::detail::gpu {
 /// position. If it `IsWhole`, it never reaches past the last target.
 template <int Size, int Stride, int Targets, bool Transposed, int Padding = 0, bool IsWhole = false>
 struct tile_pattern {
+    static_assert(!Transposed || Targets % Stride == 0, "each tile must see the windows alike");
     static constexpr int targets = Targets;
     /// From one tile's sources to the next's.
     static constexpr int advance = Transposed ? Targets / Stride : Targets * Stride;
@@ -57,7 +58,7 @@ struct tile_shape {
 private:
     // The sizes that were fastest on an H200, as far as the states leave registers for the loads.
     static constexpr int unit = transposed ? Stride : 1;
-    static constexpr int columns = groups_of(Stride, (RowPacket > 1 ? RowPacket : Lanes > 1 ? 2 : 4) * unit);
+    static constexpr int columns = groups_of(Stride, RowPacket > 1 ? RowPacket : Lanes > 1 ? 2 : 4) * unit;
     static constexpr int state_bytes = has_depth && kept_planes > 1 ? 64 : 128;
     static constexpr int cell_bytes = short_float<typename Fold::cell> ? 2 : most(static_cast<int>(Fold::weighs ? 2 * sizeof(typename Fold::cell) : sizeof(typename Fold::state)), 4);
     static constexpr int fitting_rows = state_bytes / (columns * Lanes * cell_bytes);
