@@ -214,10 +214,11 @@ buffer trial::allocate(const element_type& type, layout arrangement, const exten
     std::iota(axes.begin(), axes.end(), 0);
     axes = arrangement.arrange(axes);
     const index_t oddness = !is_packed && one_in(3) ? between(1, 3) : 0;
-    if (oddness == 3) {
-        for (std::size_t i = 1; i < axes.size(); ++i) {
-            std::swap(axes[i], axes[static_cast<std::size_t>(between(0, static_cast<index_t>(i)))]);
-        }
+    // In some trials all buffers have their axes in one other order, as a framework's tensors do.
+    const bool shares_order = !is_packed && number_ % 5 == 4;
+    for (std::size_t i = 1; i < axes.size() && (oddness == 3 || shares_order); ++i) {
+        const index_t other = oddness == 3 ? between(0, static_cast<index_t>(i)) : (number_ / 5 * 7 + number_ / 10) % static_cast<index_t>(i + 1);
+        std::swap(axes[i], axes[static_cast<std::size_t>(other)]);
     }
     extents strides(size.size());
     index_t stride = oddness >= 2 && one_in(3) ? between(2, 3) : 1;
@@ -229,7 +230,7 @@ buffer trial::allocate(const element_type& type, layout arrangement, const exten
     }
     const bool guard_the_end = !is_packed && !one_in(3);
     note(role + " " + type.name + " " + text(arrangement.arrange(size)) +
-             (guard_the_end ? ", guard after" : ", guard before") + (oddness == 0 ? ", dense" : ", strides"),
+             (guard_the_end ? ", guard after" : ", guard before") + (oddness == 0 && !shares_order ? ", dense" : ", strides"),
          arrangement.arrange(strides));
     return {type, size, strides, guard_the_end};
 }

@@ -1,7 +1,9 @@
 // What the engine and the kernels say to each other: pointers, counts and tables of functions.
 #pragma once
 
+#include <poolx/cpu/machine.hpp>
 #include <poolx/support/arena.hpp>
+#include <poolx/window/geometry.hpp>
 
 #include <cstddef>
 #include <span>
@@ -119,6 +121,32 @@ struct sweep_memory {
 
 using sweep_kernel = void(const sweep&, const sweep_memory&, traffic&);
 
+/// Rows of windows along one axis, with vectors of elements behind it. A *column* is a window's taps at one position of
+/// that axis. Distances count elements.
+struct slide {
+    const index_t* column_taps;
+    index_t column_tap_count;
+    /// The windows, with positions counted from the source's first.
+    axis_geometry windows;
+    /// A mean counts the columns in this range, each as so many taps.
+    index_t counted_begin;
+    index_t counted_end;
+    index_t column_count;
+    /// From one position to the next, and from one window to the next.
+    offsets step;
+    /// The elements behind the axis, which fill a vector.
+    index_t length;
+    loop rows;
+    /// The reducer.
+    const void* op;
+    // For a kernel that maps each element as it loads it: the function, and its further operands, one for each element
+    // behind the axis.
+    const void* function;
+    const void* const* parameters;
+};
+
+using slide_kernel = void(const slide&, const void* source, void* target, traffic&);
+
 /// Moves elements in two nested loops, whose steps count bytes.
 using move_kernel = void(const std::byte* from, std::byte* to, const loop& inner, const loop& outer, traffic&);
 
@@ -208,6 +236,8 @@ struct reducer_kernels {
     void (*make_identity)(const void* op, void* state_parts);
     /// The most taps that one state can take.
     index_t capacity;
+    /// Null unless it is commutative, and its state is one vector.
+    slide_kernel* slides = nullptr;
 };
 
 struct reduction_kernels {
@@ -242,7 +272,7 @@ inline constexpr index_t repeated_length = 64;
 
 struct map_source {
     const void* first;
-    /// All ones, or 0 if it repeats one value.
+    /// All ones, or one less than the power of two after which it repeats.
     index_t mask;
 };
 
@@ -251,6 +281,13 @@ using map_kernel = void(const void* function, const map_source* sources, void* t
 struct map_kernels {
     map_kernel* run;
     bool has_lanes;
+};
+
+/// A sliding kernel that computes its operand too, if a map with this kernel is that.
+struct loading_kernel {
+    map_kernel* map;
+    bool (*accepts)(const void* function);
+    slide_kernel* slides;
 };
 
 /// Windows that each name one of their taps. `source` moves through the input's cells, `target` through the windows'

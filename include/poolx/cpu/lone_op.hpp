@@ -22,18 +22,22 @@ typed<std::remove_const_t<T>> lower_tensor(pipeline& steps, const tensor_view<T,
                              x.data(), host::to_dims(x.strides(), 0))};
 }
 
-/// False, with nothing written, if the graph has something to check.
+/// False, with nothing written, if the graph has something to check or to choose.
 template <class E, std::size_t... I>
 bool try_lone_op(const tensor_view<value_of<E>, layout_of<E>>& target, const E& e, const shape_of<E>& origin,
                  const cpu& executor, std::index_sequence<I...> /*operands*/) {
     const shape_of<E> extents = target.shape();
     const shape_of<E> strides = target.strides();
     const footprint written(target.data(), sizeof(value_of<E>), rank_of<E>, extents.begin(), strides.begin());
-    const auto is_written = [&](const auto& x) {
-        return written.meets({x.data(), sizeof(*x.data()), x.shape().size(), x.shape().begin(), x.strides().begin()});
+    const auto is_unsorted = [](const auto& x) {
+        return axis_order(x.shape().size(), x.shape().begin(), x.strides().begin()).moves_axes();
+    };
+    const auto needs_graph = [&](const auto& x) {
+        return is_unsorted(x) ||
+               written.meets({x.data(), sizeof(*x.data()), x.shape().size(), x.shape().begin(), x.strides().begin()});
     };
     if (written.is_empty || e.op.facts().is_placed || executor.threads < 0 || written.meets_itself() ||
-        (is_written(detail::get<I>(e.operands).op.view) || ...))
+        is_unsorted(target) || (needs_graph(detail::get<I>(e.operands).op.view) || ...))
         return false;
     write_watch::note_write(written);
     const auto lower = [](pipeline& steps, const void* erased) -> step& {

@@ -2,6 +2,7 @@
 // here, so the compiled target can hold all that is behind it.
 #pragma once
 
+#include <poolx/cpu/axis_order.hpp>
 #include <poolx/cpu/calls.hpp>
 #include <poolx/eager/executor.hpp>
 #include <poolx/graph/node.hpp>
@@ -109,6 +110,9 @@ struct pool_call {
     direction way = direction::pooled;
     /// For `explain`, if the kernel has no lanes.
     const char* why_one_at_a_time = nullptr;
+    const loading_kernel* loading = nullptr;
+    /// Even though its kernels are commutative.
+    bool takes_taps_in_order = false;
 };
 
 POOLX_DETAIL_ENTRY step& add_reduction(pipeline&, const pool_call&, const reduction_kernels&, step& x);
@@ -125,7 +129,7 @@ struct follow_terms {
 };
 
 /// Whether a gradient's positions should ask their windows, rather than each window write to its position.
-POOLX_DETAIL_ENTRY bool gathering_pays(std::size_t rank, const axis_geometry* windows, index_t lanes);
+POOLX_DETAIL_ENTRY bool gathering_pays(pipeline&, std::size_t rank, const axis_geometry* windows, index_t lanes);
 POOLX_DETAIL_ENTRY step& add_scatter(pipeline&, const follow_terms&, std::byte* zero, step& taps, step& values);
 POOLX_DETAIL_ENTRY step& add_pick(pipeline&, const follow_terms&, std::byte* zero, step& taps, step& values);
 /// `strides` are those that number the positions.

@@ -13,6 +13,9 @@ public:
     /// `may_decline`, it may instead mark nodes that had better be stored, and give false.
     virtual bool run(node_list stage, node* values, index_t room_left, bool may_decline) = 0;
 
+    /// Lays a node's needed box out densely.
+    virtual void place(node& n, std::byte* buffer) const { n.place(buffer); }
+
     /// For the buffers of so many slabs. Null if there are none.
     virtual std::byte* take_memory(const buffer_plan& plan, index_t slabs) = 0;
     virtual void give_back(std::byte* memory) noexcept = 0;
@@ -148,7 +151,7 @@ private:
         node* made[]{stage.made[0], stage.made[1]};
         for (const int i : {0, 1}) {
             if (made[i] != nullptr && !made[i]->is_needed) made[i] = nullptr;
-            if (made[i] != nullptr && stage.buffers[i] != nullptr) made[i]->place(stage.buffers[i]->first);
+            if (made[i] != nullptr && stage.buffers[i] != nullptr) runner_.place(*made[i], stage.buffers[i]->first);
         }
         const bool is_joint = made[0] != nullptr && made[1] != nullptr && have_one_box(*made[0], *made[1]);
         for (const int i : {0, 1}) {

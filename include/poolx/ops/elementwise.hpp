@@ -51,7 +51,7 @@ with_scalar<F, T, Side> fix_scalar(const Scalar& given) {
     if constexpr (std::same_as<wide, usual> || !(builtin<Scalar> || std::same_as<Scalar, wide>)) {
         const usual value =
             detail::scalar_as<std::conditional_t<std::is_constructible_v<usual, Scalar>, usual, T>>(given);
-        return {{}, value, value, true};
+        return {{}, value, value, std::same_as<wide, usual> || !detail::is_nan(value)};
     } else if constexpr (integer<T>) {
         // A sum or a product wraps to the same value either way.
         constexpr bool wraps = std::same_as<F, plus_fn> || std::same_as<F, minus_fn> || std::same_as<F, times_fn>;
@@ -61,8 +61,8 @@ with_scalar<F, T, Side> fix_scalar(const Scalar& given) {
         using bits = float_bits<float>;
         const auto value = static_cast<double>(given);
         const float narrow = detail::as_computed(static_cast<float>(given));
-        const bool fits = (bits::magnitude_of(narrow) >= bits::unit && detail::is_finite(narrow)) ||
-                          !detail::is_finite(value) || narrow == value;
+        const bool fits = !detail::is_nan(value) &&
+                          ((bits::magnitude_of(narrow) >= bits::unit && detail::is_finite(narrow)) || narrow == value);
         return {{}, fits ? narrow : value, narrow, fits};
     }
 }

@@ -85,10 +85,13 @@ struct extended_axis {
         return {first, greater(input - reach(after, before) - first, 0), 1};
     }
 
-private:
+    constexpr bool is_periodic() const { return !is_constant && border != poolx::border::edge && input > 1; }
+
     POOLX_HOST_DEVICE constexpr index_t period() const {
         return border == poolx::border::wrap ? input : 2 * input - (border == poolx::border::reflect ? 2 : 0);
     }
+
+private:
     POOLX_HOST_DEVICE constexpr index_t mirrored(index_t i) const {
         return period() - i - (border == poolx::border::symmetric ? 1 : 0);
     }

@@ -9,12 +9,14 @@ namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 /// there.
 class block_step final : public step {
 public:
-    block_step(const block_move& how, const element_type& element, std::size_t axes)
-        : step(how.to_depth ? "space to depth" : "depth to space", element, axes, how.extents), how_(how) {}
-
-    region reads(std::size_t /*operand*/, const region& part) const override {
-        return how_.across(how_.blocks, part, how_.to_depth);
+    block_step(const block_move& how, const axis_order& order, const element_type& element, std::size_t axes)
+        : step(how.to_depth ? "space to depth" : "depth to space", element, axes, order.sorted(axes, how.extents)),
+          how_(how), order_(order), cell_numbers_(order.sorted(axes, row_major_strides(axes, how.block))) {
+        how_.block = order.sorted(axes, how.block);
+        how_.channel = order.place_of(axes, how.channel);
     }
+
+    region reads(std::size_t /*operand*/, const region& part) const override { return across(part, how_.to_depth); }
 
     index_t grain(std::size_t axis) const override {
         if (!how_.to_depth) return how_.block[axis];
@@ -24,7 +26,7 @@ public:
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
         tools& mine = worker.memo<tools>(*this);
         const region read = reads(0, part);
-        region rounded = how_.across(how_.blocks, read, !how_.to_depth);
+        region rounded = across(read, !how_.to_depth);
         if (!how_.to_depth) {
             rounded.origin[how_.channel] = part.origin[how_.channel];
             rounded.extents[how_.channel] = part.extents[how_.channel];
@@ -48,18 +50,21 @@ private:
         staging cropped;
     };
 
+    region across(const region& part, bool to_space) const {
+        return order_.sorted(rank, how_.across(how_.blocks, order_.named(rank, part), to_space));
+    }
+
     POOLX_DETAIL_BOOKKEEPING const copier& prepare(frame& worker, const dims& space_extents, const cells& source,
                                                    const cells& target, copier*& copies) const {
         const dims& space = how_.to_depth ? source.strides : target.strides;
         const dims& depth = how_.to_depth ? target.strides : source.strides;
-        const dims cell_numbers = row_major_strides(rank, how_.block);
         loop_nest nest;
         const auto add = [&](index_t count, index_t space_step, index_t depth_step) {
             nest.add(count, how_.to_depth ? offsets{space_step, depth_step, 0} : offsets{depth_step, space_step, 0});
         };
         for (std::size_t axis = rank; axis-- > 0;) {
             const index_t size = how_.block[axis];
-            add(size, space[axis], cell_numbers[axis] * how_.cell_step * depth[how_.channel]);
+            add(size, space[axis], cell_numbers_[axis] * how_.cell_step * depth[how_.channel]);
             add(space_extents[axis] / size, space[axis] * size,
                 depth[axis] * (axis == how_.channel ? how_.channel_step : 1));
         }
@@ -67,6 +72,8 @@ private:
     }
 
     block_move how_;
+    axis_order order_;
+    dims cell_numbers_;
 };
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

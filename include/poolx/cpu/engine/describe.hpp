@@ -32,13 +32,16 @@ inline void describe(std::string& text, const step& s, const region& part, bool 
     if (s.absorbed && !is_root) say(text, ", piece by piece with the step that reads it");
     if (s.uses > 1 && !is_root) say(text, ", made once for ", s.uses, " uses");
     say(text, "\n");
+    if (s.manner != nullptr) say(text, "     ", s.manner, "\n");
     if (s.passes != nullptr) describe(text, *s.passes, part);
     if (s.why_one_at_a_time != nullptr) say(text, "     one element at a time: ", s.why_one_at_a_time, "\n");
 }
 
 class describer final : public explaining<cpu_runner> {
 public:
-    describer(std::string& out, const cpu& executor) : explaining(out, executor) { runs_one_slab = true; }
+    describer(std::string& out, const cpu& executor, node_list nodes) : explaining(out, executor, nodes) {
+        runs_one_slab = true;
+    }
 
 private:
     void make(const pipeline& steps, const step& root, const region& /*part*/, const cells& /*target*/,
@@ -46,6 +49,9 @@ private:
         const region tile = plan.tiles.typical();
         say(text, "Stage: ", plan.tiles.size(), " x tile ", listed_numbers{root.rank, tile.extents.begin()},
             ", threads: ", workers_for(executor_, plan.tiles.size(), plan.work), "\n");
+        if (steps.order.moves(root.rank))
+            say(text, "  with the axes in the order of their strides: ",
+                listed_numbers{root.rank, steps.order.sorted(root.rank, {0, 1, 2, 3, 4, 5, 6, 7}).begin()}, "\n");
         find_parts(steps.all(), root, tile, parts, &step::reads);
         for (std::size_t number = 0; number <= root.number; ++number) {
             if (is_needed(parts[number])) describe(text, steps[number], parts[number], number == root.number);

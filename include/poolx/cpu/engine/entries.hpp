@@ -9,12 +9,46 @@
 #include <poolx/cpu/engine/map_step.hpp>
 #include <poolx/cpu/engine/packed_step.hpp>
 #include <poolx/cpu/engine/rescuer.hpp>
+#include <poolx/cpu/engine/slide_step.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): see above
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
+/// For steps whose results depend on the order of a window's taps.
+inline void require_tap_order(pipeline& steps, std::size_t rank, const axis_geometry* windows) {
+    steps.needs_named_order = steps.needs_named_order || !steps.order.keeps_taps(rank, windows);
+}
+
+inline pool_call sorted(pipeline& steps, std::size_t rank, pool_call call, const reducer_traits& traits) {
+    if (!steps.order.moves(rank)) return call;
+    if (call.takes_taps_in_order || !traits.commutative || (traits.numbered && !traits.weighted))
+        require_tap_order(steps, rank, call.windows);
+    if (traits.weighted) {
+        weighting& terms = steps.memory.make<weighting>(*static_cast<const weighting*>(call.op));
+        index_t firsts[most_axes + 1]{};
+        for (std::size_t name = 0; name < rank; ++name)
+            firsts[name + 1] = weight_places(call.windows[name], firsts[name]).end();
+        double* const table = steps.memory.list<double>(firsts[rank]);
+        double* next = table;
+        for (std::size_t axis = 0; axis < rank; ++axis) {
+            const std::size_t name = steps.order.name_of(rank, axis);
+            for (index_t i = firsts[name]; i < firsts[name + 1]; ++i)
+                *next++ = terms.table[static_cast<std::size_t>(i)];
+        }
+        terms.table = {table, next};
+        call.op = &terms;
+    }
+    call.windows = steps.order.sorted(rank, call.windows, steps.memory);
+    return call;
+}
+
+inline follow_terms sorted(pipeline& steps, std::size_t rank, const follow_terms& terms) {
+    require_tap_order(steps, rank, terms.windows);
+    return {terms.result, steps.order.sorted(rank, terms.windows, steps.memory), terms.kernel};
+}
+
 POOLX_DETAIL_ENTRY void run(arena& home, node_list order, node* values, const cpu& executor) {
-    cpu_runner runner(executor);
+    cpu_runner runner(executor, order);
     scheduler(home, runner).run(order, values, workspace_of(executor));
 }
 
@@ -25,7 +59,7 @@ POOLX_DETAIL_ENTRY void run_alone(step& lower(pipeline&, const void* e), const v
 }
 
 POOLX_DETAIL_ENTRY void explain(arena& home, node_list order, const cpu& executor, std::string& text) {
-    describer runner(text, executor);
+    describer runner(text, executor, order);
     scheduler(home, runner).run(order, nullptr, workspace_of(executor));
 }
 
@@ -39,29 +73,40 @@ POOLX_DETAIL_ENTRY std::byte* take_elements(pipeline& steps, const element_type&
 
 POOLX_DETAIL_ENTRY step& add_tensor(pipeline& steps, const element_type& type, std::size_t rank, const dims& extents,
                                     const void* first, const dims& strides) {
-    return steps.add<tensor_step>({}, type, rank, extents, first, strides);
+    return steps.add<tensor_step>({}, type, rank, steps.order.sorted(rank, extents), first,
+                                  steps.order.sorted(rank, strides));
 }
 
 POOLX_DETAIL_ENTRY const void* first_of_tensor(const step& s) { return s.memory.first; }
 
 POOLX_DETAIL_ENTRY step& add_reindex(pipeline& steps, const reindex_call& how, step& x) {
-    return steps.add<reindex_step>({&x}, how, x.type);
+    const axis_order& order = steps.order;
+    dims follows = order.sorted(x.rank, how.follows);
+    for (std::size_t axis = 0; axis < x.rank && order.moves(how.rank); ++axis) {
+        if (follows[axis] != no_axis)
+            follows[axis] = static_cast<index_t>(order.place_of(how.rank, static_cast<std::size_t>(follows[axis])));
+    }
+    return steps.add<reindex_step>(
+        {&x},
+        reindex_call{how.name, how.rank, order.sorted(how.rank, how.extents), follows, order.sorted(x.rank, how.shift)},
+        x.type);
 }
 
 POOLX_DETAIL_ENTRY step& add_extension(pipeline& steps, const extended_axis* axes, std::byte* filling, step& x) {
-    return steps.add<extension_step>({&x}, x.type, x.rank, axes, filling);
+    return steps.add<extension_step>({&x}, x.type, x.rank, steps.order.sorted(x.rank, axes, steps.memory), filling);
 }
 
 POOLX_DETAIL_ENTRY step& add_blocks(pipeline& steps, const block_move& how, step& x) {
-    return steps.add<block_step>({&x}, how, x.type, x.rank);
+    return steps.add<block_step>({&x}, how, steps.order, x.type, x.rank);
 }
 
 POOLX_DETAIL_ENTRY step& add_map(pipeline& steps, const map_call& call, step* const* operands, std::size_t count) {
     return steps.link(steps.memory.make<map_step>(call, *operands[0]), operands, count);
 }
 
-POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& call, const reduction_kernels& kernels,
+POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& named, const reduction_kernels& kernels,
                                        step& x) {
+    const pool_call call = sorted(steps, x.rank, named, kernels.widest.traits);
     const auto again = [&kernels](pipeline& others, const pool_call& packed, step* const* operands) -> step& {
         return add_reduction(others, packed, kernels, *operands[0]);
     };
@@ -69,9 +114,12 @@ POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& call, c
     index_t counted = 1;
     for (const axis_geometry* g = call.windows; g != call.windows + x.rank; ++g)
         counted *= call.count_padding ? g->size : lesser(g->size, g->input);
+    if (counted <= kernels.fastest.capacity) {
+        if (step* sliding = slide_step::try_adding(steps, call, kernels.fastest, kernels.result, x)) return *sliding;
+    }
     const chunking chunks = choose_chunks(x.rank, call.windows, 8, counted > kernels.widest.capacity);
     if (chunks.count == 0)
-        return add_passes(steps, call, counted <= kernels.fastest.capacity ? kernels.fastest : kernels.widest,
+        return add_passes(steps, named, counted <= kernels.fastest.capacity ? kernels.fastest : kernels.widest,
                           kernels.result, {&x});
     step& states = steps.add<pool_step>({&x}, call, kernels.widest, kernels.chunk, x.rank, steps.plans.store, chunks);
     states.stored = true;
@@ -79,7 +127,8 @@ POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& call, c
 }
 
 /// Long windows are cut into chunks as those of a pool are. Each chunk's value goes into an array of its own.
-POOLX_DETAIL_ENTRY step& add_winners(pipeline& steps, const pool_call& call, const winner_kernels& kernels, step& x) {
+POOLX_DETAIL_ENTRY step& add_winners(pipeline& steps, const pool_call& named, const winner_kernels& kernels, step& x) {
+    const pool_call call = sorted(steps, x.rank, named, kernels.widest.traits);
     const auto again = [&kernels](pipeline& others, const pool_call& packed, step* const* operands) -> step& {
         return add_winners(others, packed, kernels, *operands[0]);
     };
@@ -113,11 +162,14 @@ POOLX_DETAIL_ENTRY step& add_passes(pipeline& steps, const pool_call& call, cons
         return to.link(to.memory.make<pool_step>(how, kernels, result, x[0]->rank, to.plans.store, chunking{}), x,
                        count);
     };
-    return add_maybe_packed(steps, {call, result, kernels.traits.weighted}, operands, add);
+    return add_maybe_packed(
+        steps, {sorted(steps, operands.begin()[0]->rank, call, kernels.traits), result, kernels.traits.weighted},
+        operands, add);
 }
 
 /// Gathering costs a vector for each window that covers a position; scattering, an element for each window.
-POOLX_DETAIL_ENTRY bool gathering_pays(std::size_t rank, const axis_geometry* windows, index_t lanes) {
+POOLX_DETAIL_ENTRY bool gathering_pays(pipeline& steps, std::size_t rank, const axis_geometry* named, index_t lanes) {
+    const axis_geometry* windows = steps.order.sorted(rank, named, steps.memory);
     index_t inner = 1;
     index_t taps = 1;
     for (std::size_t axis = rank; axis-- > 0 && !windows[axis].pools();) inner *= windows[axis].input;
@@ -135,8 +187,9 @@ POOLX_DETAIL_ENTRY step& add_scatter(pipeline& steps, const follow_terms& terms,
         return to.add<scatter_step>({x[0], x[1]}, follow_terms{terms.result, how.windows, terms.kernel}, x[0]->rank,
                                     zero);
     };
-    return add_maybe_packed(steps, {{"scatter", terms.windows, nullptr, false, direction::spread}, terms.result},
-                            {&taps, &values}, add);
+    return add_maybe_packed(
+        steps, {{"scatter", sorted(steps, taps.rank, terms).windows, nullptr, false, direction::spread}, terms.result},
+        {&taps, &values}, add);
 }
 
 POOLX_DETAIL_ENTRY step& add_pick(pipeline& steps, const follow_terms& terms, std::byte* zero, step& taps,
@@ -144,21 +197,25 @@ POOLX_DETAIL_ENTRY step& add_pick(pipeline& steps, const follow_terms& terms, st
     const auto add = [terms, zero](pipeline& to, const pool_call& how, step* const* x) -> step& {
         return to.add<pick_step>({x[0], x[1]}, follow_terms{terms.result, how.windows, terms.kernel}, x[0]->rank, zero);
     };
-    return add_maybe_packed(steps, {{"pick", terms.windows, nullptr, false, direction::pooled}, terms.result, false, 0},
-                            {&taps, &values}, add);
+    return add_maybe_packed(
+        steps,
+        {{"pick", sorted(steps, taps.rank, terms).windows, nullptr, false, direction::pooled}, terms.result, false, 0},
+        {&taps, &values}, add);
 }
 
 POOLX_DETAIL_ENTRY step& add_positions(pipeline& steps, const follow_terms& terms, const dims& strides, step& taps) {
-    return steps.add<position_step>({&taps}, terms, taps.rank, strides);
+    return steps.add<position_step>({&taps}, sorted(steps, taps.rank, terms), taps.rank,
+                                    steps.order.sorted(taps.rank, strides));
 }
 
 POOLX_DETAIL_ENTRY step& add_tap_numbers(pipeline& steps, const follow_terms& terms, const dims& strides,
                                          step& positions) {
-    return steps.add<number_step>({&positions}, terms, positions.rank, strides);
+    return steps.add<number_step>({&positions}, sorted(steps, positions.rank, terms), positions.rank,
+                                  steps.order.sorted(positions.rank, strides));
 }
 
 POOLX_DETAIL_ENTRY step& add_callback(pipeline& steps, const callback& how, std::initializer_list<step*> operands) {
-    return steps.add<callback_step>(operands, how);
+    return steps.add<callback_step>(operands, how, steps.order);
 }
 
 POOLX_DETAIL_ENTRY step& with_rescue(pipeline& steps, step& fast, const rescue& how,

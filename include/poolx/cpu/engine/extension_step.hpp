@@ -40,8 +40,36 @@ public:
         return held;
     }
 
+    /// Of a border that repeats a short input many times, one period is made, and then doubled.
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
-        const region held = holds(0, part);
+        region made = part;
+        for (std::size_t axis = 0; axis < rank; ++axis) {
+            const extended_axis& along = axes_[axis];
+            if (along.is_periodic() && part.extents[axis] > 4 * along.period()) made.extents[axis] = along.period();
+        }
+        fill_by_runs(worker, holds(0, part), made, target);
+        for (std::size_t axis = rank; axis-- > 0;) {
+            for (index_t& done = made.extents[axis]; done < part.extents[axis];) {
+                region next = made;
+                next.origin[axis] += done;
+                next.extents[axis] = lesser(done, part.extents[axis] - done);
+                worker.copy(*this, next, {target.first, target.strides}, from(target, part.origin, next.origin),
+                            worker.memo<staging>(*this).copies);
+                done += next.extents[axis];
+            }
+        }
+    }
+
+    POOLX_DETAIL_BOOKKEEPING cells view(frame& worker, const region& part) const override {
+        if (detail::contains(inner_, part)) return worker.read(*operands[0], reads(0, part));
+        const cells made = worker.dense(*this, part, worker.memo<staging>(*this).space);
+        fill(worker, part, made);
+        return made;
+    }
+
+private:
+    POOLX_DETAIL_BOOKKEEPING void fill_by_runs(frame& worker, const region& held, const region& part,
+                                               const cells& target) const {
         const cells source = worker.read(*operands[0], held);
         copier*& copies = worker.memo<staging>(*this).copies;
         progression runs[most_axes];
@@ -70,14 +98,6 @@ public:
         });
     }
 
-    POOLX_DETAIL_BOOKKEEPING cells view(frame& worker, const region& part) const override {
-        if (detail::contains(inner_, part)) return worker.read(*operands[0], reads(0, part));
-        const cells made = worker.dense(*this, part, worker.memo<staging>(*this).space);
-        fill(worker, part, made);
-        return made;
-    }
-
-private:
     extended_axis axes_[most_axes];
     region inner_;
     std::byte* filling_;

@@ -3,6 +3,8 @@
 
 #include <poolx/cpu/engine/frame.hpp>
 
+#include <bit>
+
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class map_step final : public step {
@@ -15,6 +17,9 @@ public:
         if (!call.kernels.has_lanes)
             why_one_at_a_time = "its function takes no vectors of these types, though the compiler may vectorise it";
     }
+
+    map_kernel* kernel() const { return kernel_; }
+    const void* function() const { return function_; }
 
     void fill(frame& worker, const region& part, const cells& target) const override {
         chain& c = worker.memo<chain>(*this);
@@ -189,12 +194,16 @@ private:
 
     static map_source stage(frame& worker, stream& s, std::byte* first, const walk& w, const strip& now) {
         const bool repeats = s.stride == 0 && (w.strip_rows == 1 || s.row_stride == 0);
-        const index_t count = repeats ? repeated_length : now.rows * now.length;
+        // Rows that are all the same, such as one value for each channel, need not fill the cache.
+        const index_t period = greater(now.length, repeated_length);
+        const bool cycles =
+            !repeats && s.row_stride == 0 && std::has_single_bit(static_cast<std::uint64_t>(now.length));
+        const index_t count = repeats ? repeated_length : cycles ? 2 * period : now.rows * now.length;
         std::byte* staged = s.staged.space.reserve(worker.memory, s.source->type, count);
         if (first != s.held || count > s.held_count) {
             const element_type& element = s.source->type;
             const loop row{repeats ? count : now.length, {s.stride, 1, 0}};
-            const loop rows{repeats ? 1 : now.rows, {s.row_stride, now.length, 0}};
+            const loop rows{repeats ? 1 : count / now.length, {s.row_stride, now.length, 0}};
             if (s.stride == 0 && element.repeat != nullptr && row.count * element.size >= granule_bytes) {
                 element.repeat(first, staged, row, {rows.count, stepped({}, element.size, rows.step)}, worker.shared);
             } else {
@@ -206,7 +215,7 @@ private:
             s.held = first;
             s.held_count = count;
         }
-        return {staged, repeats ? 0 : -1};
+        return {staged, repeats ? 0 : cycles ? period - 1 : -1};
     }
 
     map_kernel* kernel_;

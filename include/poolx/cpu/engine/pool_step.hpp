@@ -44,7 +44,7 @@ public:
         const region piece{part.origin, piece_of(part)};
         const index_t more = size_of(part) / size_of(piece) - 1;
         const index_t unheld = more == 0 ? 0 : size_of(reads(0, piece)) + least_gap;
-        return bytes_per_price * cost_of(*passes, part) +
+        return price::in_bytes * cost_of(*passes, part) +
                static_cast<double>(more) * static_cast<double>(unheld * operands[0]->type.size);
     }
 
@@ -147,9 +147,6 @@ private:
             run(worker, strip->code->body, p);
         }
     }
-
-    /// What a unit of the cost model is worth in traffic.
-    static constexpr double bytes_per_price = 8;
 
     struct tools {
         /// In this worker's store.

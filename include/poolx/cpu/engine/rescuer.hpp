@@ -6,6 +6,8 @@
 
 #include <cstring>
 
+#include <vector>
+
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// A step of another pipeline.
@@ -34,27 +36,64 @@ public:
     }
 
     void check(const step& s, const region& part, const cells& made, bool may_have_overflowed) const override {
-        if (may_have_overflowed || !how_.only_after_overflow) mend(s, part, made);
+        if (how_.only_after_overflow && !may_have_overflowed) return;
+        std::vector<dims> spoilt;
+        if (find_spoilt(s, part.extents, made, spoilt)) return mend_around(s, part, made, spoilt);
+        mend(s, part, made, {{}, part.extents});
     }
 
 private:
-    /// The box of the elements that are not finite, in positions from the start of `made`.
-    POOLX_DETAIL_BOOKKEEPING region find_spoilt(const step& s, const dims& extents, const cells& made) const {
+    /// Making so many sound elements again takes about as long as starting on another box.
+    static constexpr index_t least_density = 32;
+
+    /// The positions of the elements that are not finite, from the start of `made`. False if they are too many to list.
+    POOLX_DETAIL_BOOKKEEPING bool find_spoilt(const step& s, const dims& extents, const cells& made,
+                                              std::vector<dims>& spoilt) const {
+        constexpr index_t block = 64;
         const index_t length = contiguous_length(s.rank, extents, made.strides);
-        region row{{}, filled<most_axes>(1)};
+        const index_t most = lesser(product(extents, 0, s.rank) / least_density, 4096);
+        dims row = filled<most_axes>(1);
         std::size_t outer_axes = s.rank;
-        for (; product(row.extents, 0, s.rank) < length; row.extents[outer_axes] = extents[outer_axes]) --outer_axes;
-        region spoilt;
+        for (; product(row, 0, s.rank) < length; row[outer_axes] = extents[outer_axes]) --outer_axes;
+        dims start;
         do {
-            if (!how_.all_finite(s.from(made, {}, row.origin).first, length)) spoilt = detail::hull(spoilt, row);
-        } while (detail::advance(row.origin, extents, outer_axes));
-        return spoilt;
+            const auto all_finite = [&, first = s.from(made, {}, start).first](index_t j, index_t count) {
+                return how_.all_finite(first + j * s.type.size, lesser(count, length - j));
+            };
+            if (all_finite(0, length)) continue;
+            for (index_t j = 0; j < length; ++j) {
+                while (j < length && j % block == 0 && all_finite(j, block)) j += block;
+                if (j >= length || all_finite(j, 1)) continue;
+                if (std::ssize(spoilt) == most) return false;
+                spoilt.push_back(detail::plus(start, detail::unflatten(j, row)));
+            }
+        } while (detail::advance(start, extents, outer_axes));
+        return true;
     }
 
-    POOLX_DETAIL_BOOKKEEPING void mend(const step& s, const region& part, const cells& made) const {
-        const region spoilt = find_spoilt(s, part.extents, made);
-        if (!is_needed(spoilt)) return;
+    /// Halves the box of some positions until it holds little else.
+    POOLX_DETAIL_BOOKKEEPING void mend_around(const step& s, const region& part, const cells& made,
+                                              std::span<dims> positions) const {
+        if (positions.empty()) return;
+        region all{positions[0], filled<most_axes>(1)};
+        for (const dims& position : positions) all = detail::hull(all, {position, filled<most_axes>(1)});
+        if (s.size_of(all) <= least_density * (std::ssize(positions) + 2)) return mend(s, part, made, all);
+        std::size_t longest = 0;
+        for (std::size_t axis = 1; axis < s.rank; ++axis)
+            longest = all.extents[axis] > all.extents[longest] ? axis : longest;
+        std::size_t lower = 0;
+        for (dims& position : positions) {
+            if (position[longest] < all.origin[longest] + all.extents[longest] / 2)
+                std::swap(position, positions[lower++]);
+        }
+        mend_around(s, part, made, positions.first(lower));
+        mend_around(s, part, made, positions.subspan(lower));
+    }
+
+    POOLX_DETAIL_BOOKKEEPING void mend(const step& s, const region& part, const cells& made,
+                                       const region& spoilt) const {
         pipeline careful;
+        careful.order = steps_.order;
         step* operands[most_callback_operands];
         for (std::size_t i = 0; i < count_; ++i)
             operands[i] = &careful.add<borrowed_step>({}, steps_.all(), *operands_[i]);

@@ -2,20 +2,10 @@
 #pragma once
 
 #include <poolx/cpu/engine/frame.hpp>
-#include <poolx/cpu/engine/prefetch_trial.hpp>
 #include <poolx/cpu/engine/tasks.hpp>
 #include <poolx/cpu/engine/tiling.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
-
-/// Work that moves fewer bytes is likely to find them in the cache, where prefetching only costs.
-inline constexpr double cached_bytes = 24 * 1024 * kibibyte;
-
-/// Whether a result would have left the cache by the time that it is next read.
-inline bool outgrows_cache(index_t result_bytes, double all_bytes) {
-    const auto result = static_cast<double>(result_bytes);
-    return result >= cached_bytes / 3 && result + all_bytes >= 4 * cached_bytes / 3;
-}
 
 POOLX_DETAIL_BOOKKEEPING inline void prefetch_box(traffic& shared, const step& s, const region& part,
                                                   const cells& first) {
@@ -52,12 +42,10 @@ struct tiled_box {
         region* parts = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
         region* next = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
         worker.shared.beyond_cache = from_memory;
-        prefetch_trial trial;
         for (bool has_parts = false; tasks.has_next(); std::swap(parts, next)) {
             const index_t task = tasks.take();
             if (!has_parts) find_parts(steps, root, tiles[task], parts);
-            has_parts = worker.shared.start_queue() && from_memory && tasks.has_next() &&
-                        trial.prefetches(root.size_of(parts[root.number]));
+            has_parts = worker.shared.start_queue() && from_memory && tasks.has_next();
             if (has_parts) {
                 find_parts(steps, root, tiles[tasks.next()], next);
                 prefetch(worker.shared, next);
@@ -88,11 +76,11 @@ struct tiled_box {
     const grid& tiles = plan.tiles;
     const index_t size = root.size_of(all);
     const double bytes = plan.held * static_cast<double>(tiles.size());
-    const tiled_box& made =
-        steps.memory.make<tiled_box>(tiled_box{steps.all(), root, all, target, tiles, bytes > cached_bytes,
-                                               chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&
-                                                   outgrows_cache(size * root.type.size, bytes) &&
-                                                   contiguous_length(root.rank, all.extents, target.strides) == size});
+    const tiled_box& made = steps.memory.make<tiled_box>(
+        tiled_box{steps.all(), root, all, target, tiles, bytes > this_machine().cached(),
+                  chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&
+                      this_machine().evicts(static_cast<double>(size * root.type.size), bytes) &&
+                      contiguous_length(root.rank, all.extents, target.strides) == size});
     const auto work = [](const void* context, task_cursor tasks) {
         static_cast<const tiled_box*>(context)->work(tasks);
     };

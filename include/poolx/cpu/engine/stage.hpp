@@ -24,16 +24,19 @@ public:
     /// `operands` are the steps of the whole node's inputs, and its own steps start at `first`.
     POOLX_DETAIL_BOOKKEEPING step_node(const pipeline& steps, const step& last, const node& whole,
                                        step* const* operands, std::size_t first)
-        : node(steps.memory, whole.facts, last.type, last.rank, last.extents.begin(), whole.inputs.size()),
+        : node(steps.memory, whole.facts, last.type, last.rank, steps.order.named(last.rank, last.extents).begin(),
+               whole.inputs.size()),
           steps_(steps), last_(last), whole_(whole), operands_(operands), first_(first), parts_(steps.new_parts()) {
         for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = whole.inputs[i];
     }
 
     POOLX_DETAIL_BOOKKEEPING void request_inputs() override {
-        find_parts(steps_.all(), last_, needed_of(*this), parts_, &step::reads);
+        find_parts(steps_.all(), last_, steps_.order.sorted(rank, needed_of(*this)), parts_, &step::reads);
         for (std::size_t i = 0; i < inputs.size(); ++i) {
-            const region& read = parts_[operands_[i]->number];
-            if (host::is_needed(read)) inputs[i].request(read.origin.begin(), read.extents.begin());
+            const region& part = parts_[operands_[i]->number];
+            if (!host::is_needed(part)) continue;
+            const region read = steps_.order.named(operands_[i]->rank, part);
+            inputs[i].request(read.origin.begin(), read.extents.begin());
         }
     }
 
@@ -56,7 +59,10 @@ private:
 /// The steps of one stage.
 class lowered_stage {
 public:
-    explicit lowered_stage(node_list nodes) : lowered_(steps.memory.array<lowered_node*>(nodes.size())) {}
+    lowered_stage(node_list nodes, const axis_order& order)
+        : lowered_(steps.memory.array<lowered_node*>(nodes.size())) {
+        steps.order = order;
+    }
 
     /// A node's steps are shared by the readers that need it at about the same place. `shift` adds up the slices on the
     /// way to it.
@@ -87,8 +93,9 @@ public:
         while (s.number < own->first || s.number > own->made.number)
             own = own->next != nullptr ? own->next : lowered_[++owner];
         node& output = steps.memory.make<step_node>(steps, s, *nodes[owner], own->operands, own->first);
-        output.need(part.origin.begin(), part.extents.begin());
-        output.place(target.first, target.strides.begin());
+        const region named = steps.order.named(s.rank, part);
+        output.need(named.origin.begin(), named.extents.begin());
+        output.place(target.first, steps.order.named(s.rank, target.strides).begin());
         return output;
     }
 
@@ -141,9 +148,9 @@ private:
     }
 
     step& add_memory(const node& n) {
-        step& s = steps.add<tensor_step>({}, static_cast<const element_type&>(n.element), n.rank,
-                                         dims_at(n.rank, n.extents, 1), n.memory, dims_at(n.rank, n.strides, 0));
-        s.memory_origin = dims_at(n.rank, n.memory_origin, 0);
+        step& s = add_tensor(steps, static_cast<const element_type&>(n.element), n.rank, dims_at(n.rank, n.extents, 1),
+                             n.memory, dims_at(n.rank, n.strides, 0));
+        s.memory_origin = steps.order.sorted(n.rank, dims_at(n.rank, n.memory_origin, 0));
         // Only a buffer holds less than all.
         s.memory.solid = s.memory.solid || !n.holds_all;
         if (n.facts.role != node_role::input) s.name = "stored node";
@@ -153,21 +160,42 @@ private:
     std::span<lowered_node*> lowered_;
 };
 
+/// That of the largest array among the nodes, unless some change its layout.
+POOLX_DETAIL_BOOKKEEPING inline axis_order choose_order(node_list nodes) {
+    const node* largest = nullptr;
+    index_t most_bytes = 0;
+    for (const node* n : nodes) {
+        if (!n->is_placed_in_memory || n->rank > most_axes) continue;
+        index_t bytes = n->element.size;
+        for (std::size_t axis = 0; axis < n->rank; ++axis) bytes *= n->strides[axis] == 0 ? 1 : n->extents[axis];
+        if (bytes > most_bytes) largest = n, most_bytes = bytes;
+    }
+    if (largest == nullptr) return {};
+    for (const node* n : nodes) {
+        if (n->rank == largest->rank && n->layout != largest->layout) return {};
+    }
+    return {largest->rank, largest->extents, largest->strides};
+}
+
 class cpu_runner : public stage_runner {
 public:
-    explicit cpu_runner(const cpu& executor) : executor_(executor) {
+    cpu_runner(const cpu& executor, node_list nodes) : executor_(executor), order_(choose_order(nodes)) {
         shares_work = true;
         most_rank = most_axes;
-        cached = index_t{8} << 20;
+        cached = static_cast<index_t>(this_machine().buffers());
     }
 
     [[gnu::noinline]] bool run(node_list stage, node* values, index_t room, bool may_decline) override {
         node& last = *stage.back();
         if (is_too_wide(last)) return run_by_elements(last, values), true;
-        lowered_stage lowered(stage);
+        lowered_stage lowered(stage, order_);
         step& root = lowered.lower(last);
+        if (lowered.steps.needs_named_order) {
+            order_ = {};
+            return run(stage, values, room, may_decline);
+        }
         if (values != nullptr) {
-            root.second_result = {values->address(dims{}.begin()), dims_at(last.rank, values->strides, 0)};
+            root.second_result = {values->address(dims{}.begin()), strides_of(*values)};
             root.second_size = values->element.size;
         }
         const auto run_step = [&](const step& s, const region& part, const cells& target) {
@@ -183,8 +211,14 @@ public:
             scheduler(home, *this).run(in_order(home, lowered.as_output(stage, s, part, target)), nullptr, room);
             return true;
         };
-        return run_pipeline(lowered.steps, root, needed_of(last),
-                            {last.address(last.needed_origin), dims_at(last.rank, last.strides, 0)}, room, run_step);
+        return run_pipeline(lowered.steps, root, order_.sorted(last.rank, needed_of(last)),
+                            {last.address(last.needed_origin), strides_of(last)}, room, run_step);
+    }
+
+    void place(node& n, std::byte* buffer) const override {
+        if (!order_.moves(n.rank)) return n.place(buffer);
+        n.place(buffer,
+                order_.named(n.rank, row_major_strides(n.rank, order_.sorted(n.rank, needed_of(n).extents))).begin());
     }
 
     std::byte* take_memory(const buffer_plan& plan, index_t /*slabs*/) override {
@@ -212,6 +246,10 @@ protected:
 private:
     /// Up to so many times the least work, tiles are better than a trip through memory.
     static constexpr double most_repeated = 1.3;
+
+    dims strides_of(const node& n) const { return order_.sorted(n.rank, dims_at(n.rank, n.strides, 0)); }
+
+    axis_order order_;
 };
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

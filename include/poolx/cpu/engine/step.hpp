@@ -34,6 +34,9 @@ public:
     /// Steps that only give their operand's elements other positions have these without being filled.
     virtual cells view(frame& /*worker*/, const region& /*part*/) const { return {}; }
 
+    /// Whether its elements are the same all along an axis.
+    virtual bool repeats_along(std::size_t /*axis*/) const { return false; }
+
     /// Tiles' extents along an axis should be multiples of this.
     virtual index_t grain(std::size_t /*axis*/) const { return 1; }
 
@@ -83,6 +86,7 @@ public:
 
     /// For `explain`.
     const char* why_one_at_a_time = nullptr;
+    const char* manner = nullptr;
     const pool_plan* passes = nullptr;
 
     /// Set for tensors, and for stored steps once they are made.
@@ -131,6 +135,10 @@ public:
     /// Room for a box of every step.
     region* new_parts() const { return memory.list<region>(static_cast<index_t>(count_)); }
 
+    /// The entries sort the axes of all that they are given.
+    axis_order order;
+    /// Some step has found that this would change its result.
+    bool needs_named_order = false;
     bool has_far_taps = false;
     plan_store::lease plans;
     /// Workers only read the steps, but the caller's thread may take more memory.

@@ -3,6 +3,7 @@
 
 #include <poolx/cpu/calls.hpp>
 #include <poolx/cpu/engine/float_mode.hpp>
+#include <poolx/cpu/machine.hpp>
 #include <poolx/eager/executor.hpp>
 
 #include <atomic>
@@ -27,16 +28,13 @@ inline int thread_limit(const cpu& executor) {
 #endif
 }
 
-/// Work that is like moving fewer bytes stays on the caller's thread.
-inline constexpr double least_shared = 224 * 1024;
-
 /// How many workers are worth waking for work that is like moving so many bytes.
 inline int workers_for(const cpu& executor, index_t tasks, double bytes) {
-    if (tasks < 2 || bytes < least_shared) return 1;
-    double least_share = 64 * 1024;
+    if (tasks < 2 || bytes < machine::least_shared) return 1;
+    double least_share = machine::least_share;
 #ifdef _OPENMP
     // Its workers are started for each job.
-    if (!executor.parallel_for && has_lost_team()) least_share = 8192 * 1024;
+    if (!executor.parallel_for && has_lost_team()) least_share = machine::least_share_of_new_thread;
 #endif
     const double useful =
         bytes / least_share < static_cast<double>(tasks) ? bytes / least_share : static_cast<double>(tasks);
@@ -135,9 +133,7 @@ void run_on_openmp(int workers, int threads, const Worker& worker) {
 [[gnu::noinline]] inline void run_workers(const cpu& executor, const job& what, double bytes) {
     const int workers = workers_for(executor, what.tasks, bytes);
     if (workers == 1) return what.work(what.context, {0, what.tasks});
-    // In a short job, fetching a task's data from another core's cache takes longer than waiting for that core.
-    constexpr double least_stolen_share = 2048 * 1024;
-    const bool steals = bytes > least_stolen_share * workers;
+    const bool steals = bytes > machine::least_stolen_share * workers;
     task_queue queue(what.tasks, steals ? workers : 0);
     const auto work = [what, workers, shared_queue = steals ? &queue : nullptr, mode = float_mode()](int number) {
         const borrowed_float_mode as_the_caller(mode);

@@ -6,8 +6,6 @@
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
-inline constexpr double kibibyte = 1024;
-
 /// Costs are in bytes.
 struct tiling {
     grid tiles;
@@ -32,23 +30,25 @@ public:
             bytes +=
                 lesser(product(steps_[number].extents, 0, steps_[number].rank) * steps_[number].type.size, 1 << 20);
         tiling current{grid(root_.rank, all_)};
-        if (bytes < 16 * 1024) return current;
+        if (static_cast<double>(bytes) < machine::least_tiled) return current;
 
         rate(current);
         current.least_work = current.work;
-        if (current.work < least_shared) return current;
+        if (current.work < machine::least_shared) return current;
         // Enough tasks for many cores, unless they would be too short to pay for themselves.
-        const double shortest = kibibyte * (current.work < 3.2 * current.held ? 80 : 256 * current.held / current.work);
-        const double share = current.held / 16 < shortest ? shortest : current.held / 16;
-        const double wanted = share > 320 * kibibyte ? 320 * kibibyte : share;
+        const machine& m = this_machine();
+        const double shortest =
+            std::fmin(machine::least_task_size, machine::least_task_work * current.held / current.work);
+        const double wanted = std::fmin(std::fmax(current.held / 16, shortest), m.tile());
+        // The worse a tile fits, the more repeated work a cut is worth.
         cut(current, wanted, 1.12);
         cut(current, 2 * wanted, 1.25);
         // A second thread makes up for more overlap than a better fit to the cache does.
-        if (current.tiles.size() == 1) cut(current, 256 * kibibyte, 1.8);
-        cut(current, 1024 * kibibyte, 1.6);
-        cut(current, 2048 * kibibyte, 4);
+        if (current.tiles.size() == 1) cut(current, machine::least_task_work, 1.8);
+        cut(current, 2 * m.second_level, 1.6);
+        cut(current, 4 * m.second_level, 4);
         // Where it costs next to nothing, leave room in the cache for the next tile.
-        if (current.held <= 512 * kibibyte) cut(current, 128 * kibibyte, 1.05);
+        if (current.held <= m.second_level) cut(current, m.second_level / 4, 1.05);
         return current;
     }
 
@@ -78,7 +78,7 @@ private:
         const double bytes = static_cast<double>(elements) * static_cast<double>(s.type.size);
         t.held += s.absorbed && !is_outside ? 0 : bytes;
         t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) +
-                  static_cast<double>(stretches) * (is_outside ? 768 : 32);
+                  static_cast<double>(stretches) * (is_outside ? machine::jump_in_memory : machine::jump_in_scratch);
     }
 
     /// Counts are powers of two, so that threads get equal shares.

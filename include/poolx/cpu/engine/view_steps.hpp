@@ -41,6 +41,13 @@ public:
         return read;
     }
 
+    bool repeats_along(std::size_t axis) const override {
+        bool is_followed = false;
+        for (std::size_t own = 0; own < operands[0]->rank; ++own)
+            is_followed = is_followed || follows_[own] == static_cast<index_t>(axis);
+        return !is_followed;
+    }
+
     POOLX_DETAIL_BOOKKEEPING cells view(frame& worker, const region& part) const override {
         const cells source = worker.read(*operands[0], reads(0, part));
         cells moved{source.first, {}, source.solid};

@@ -55,6 +55,7 @@ struct lane_algebra {
     using count = sized_integer<sizeof(State), true>;
     static constexpr index_t capacity = unlimited;
     static constexpr index_t lanes = lanes_of<State>;
+    static constexpr bool slides = true;
 
     template <class Count>
     POOLX_DETAIL_INLINE static vector lift(const Input* from, Count n) {

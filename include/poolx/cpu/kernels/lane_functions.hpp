@@ -9,6 +9,18 @@
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
+/// Whether no scalar in a functor needs the rare, wide formula.
+template <class F>
+POOLX_DETAIL_INLINE bool has_usual_scalars([[maybe_unused]] const F& function) {
+    if constexpr (requires { function.is_usual; }) {
+        return function.is_usual;
+    } else if constexpr (requires { function.has_usual_scalars(); }) {
+        return function.has_usual_scalars();
+    } else {
+        return true;
+    }
+}
+
 #ifdef POOLX_DETAIL_LANES
 
 template <class F, class... V>
@@ -97,7 +109,7 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const cast_fn<T>& /*function*/, c
     }
 }
 
-/// xsimd's exp is accurate up to this magnitude. Beyond it, it rounds to 0 and infinity too early.
+/// `tame_exp` is accurate up to this magnitude. Beyond it, it rounds to 0 and infinity too early.
 template <class Lane>
 inline constexpr Lane tame_exponent = sizeof(Lane) == 4 ? 80 : 700;
 
@@ -106,14 +118,18 @@ POOLX_DETAIL_INLINE auto has_tame_exp(const batch<Lane>& x) {
     return xsimd::abs(x) < batch<Lane>(tame_exponent<Lane>);
 }
 
+template <class F, class Lane, class Mask, class Tame>
+[[gnu::noinline, gnu::cold]] batch<Lane> partly_tame(F function, batch<Lane> x, Mask tame, Tame formula) {
+    return xsimd::select(tame, formula(xsimd::select(tame, x, batch<Lane>(1))), host::lane_by_lane(function, x));
+}
+
 /// Lanes that are not tame take the formula for single values. No lane depends on its neighbours.
 template <class F, class Lane, class Mask, class Tame>
 POOLX_DETAIL_INLINE batch<Lane> where_tame(const F& function, const batch<Lane>& x, const Mask& tame,
                                            const Tame& formula) {
-    const batch<Lane> result = formula(xsimd::select(tame, x, batch<Lane>(1)));
     if (xsimd::all(tame)) [[likely]]
-        return result;
-    return xsimd::select(tame, result, host::lane_by_lane(function, x));
+        return formula(x);
+    return host::partly_tame(function, x, tame, formula);
 }
 
 /// xsimd's is wrong for subnormal doubles.
@@ -124,15 +140,46 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const log_fn& function, const bat
                             [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return xsimd::log(x); });
 }
 
+/// exp(x) is `scale` times 1 + `excess`.
+struct exp_parts {
+    raw<float> scale;
+    raw<float> excess;
+};
+
+/// For tame lanes. The polynomial is the best of its degree, and within 2^-26 of exp(r) - 1 in relative terms.
+POOLX_DETAIL_INLINE exp_parts split_exp(const raw<float>& x) {
+    const auto fma = [](const raw<float>& a, float b, const raw<float>& c)
+                         POOLX_DETAIL_INLINED { return host::multiply_add(a, host::splat(b), c); };
+    // Adding this rounds to a whole number, which the lowest bits then hold with an exponent's bias.
+    constexpr float shifter = 0x1.8p23F + 127;
+    const raw<float> shifted = host::in_register(fma(x, 1.44269504F, host::splat(shifter)));
+    const raw<float> twos = host::in_register(shifted - shifter);
+    const raw<float> r = fma(twos, 2.12194440e-4F, host::in_register(fma(twos, -0.693359375F, x)));
+    raw<float> series = fma(r, 0.0013882518F, host::splat(0.008366538F));
+    for (const float coefficient : {0.0416672F, 0.16666543F, 0.49999997F})
+        series = host::multiply_add(series, r, host::splat(coefficient));
+    return {host::as<raw<float>>(host::as<raw<std::uint32_t>>(shifted) << 23), host::multiply_add(series, r * r, r)};
+}
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> tame_exp(const batch<Lane>& x) {
+    if constexpr (std::same_as<Lane, float>) {
+        const auto [scale, excess] = host::split_exp(host::to_raw(x));
+        return host::to_batch<float>(host::multiply_add(scale, excess, scale));
+    } else {
+        return xsimd::exp(x);
+    }
+}
+
 template <class Lane>
 POOLX_DETAIL_INLINE batch<Lane> over_one_plus_exp(const batch<Lane>& numerator, const batch<Lane>& x) {
-    return detail::divide(numerator, 1 + host::rounded_to<Lane>(xsimd::exp(x)));
+    return detail::divide(numerator, 1 + host::rounded_to<Lane>(host::tame_exp(x)));
 }
 
 template <class Lane>
 POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const exp_fn& function, const batch<Lane>& v) {
     return host::where_tame(function, v, host::has_tame_exp(v),
-                            [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return xsimd::exp(x); });
+                            [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return host::tame_exp(x); });
 }
 
 template <class Lane>
@@ -146,6 +193,15 @@ template <class Lane>
 POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const silu_fn& function, const batch<Lane>& v) {
     return host::where_tame(function, v, host::has_tame_exp(v),
                             [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return host::over_one_plus_exp(x, -x); });
+}
+
+/// (exp(2x) - 1) / (exp(2x) + 1) of the magnitude, which is 1 from 10 on.
+POOLX_DETAIL_INLINE batch<float> apply_to_lanes(const tanh_fn& /*function*/, const batch<float>& v) {
+    const raw<float> magnitude = host::extreme_or_first<false>(host::to_raw(xsimd::abs(v)), host::splat(10.0F));
+    const auto [scale, excess] = host::split_exp(magnitude + magnitude);
+    const batch<float> above =
+        host::rounded_to<float>(host::to_batch<float>(host::multiply_add(scale, excess, host::in_register(scale - 1))));
+    return xsimd::copysign(detail::divide(above, above + 2), v);
 }
 
 /// It is 1 in every precision from 20 on, and xsimd would cast a huge exponent to an integer.
@@ -191,9 +247,8 @@ template <class Lane>
 
 template <class Lane>
 POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const pow_fn& function, const batch<Lane>& v) {
-    if (function.exponent == 2) return v * v;
-    if (function.exponent == 3) return v * v * v;
-    return function.exponent == 1 ? v : host::raised(function, v);
+    const int factors = function.factors();
+    return factors > 0 ? pow_fn::by_products(v, factors) : host::raised(function, v);
 }
 
 /// A root undoes the error that a large exponent adds.
@@ -272,6 +327,11 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const with_scalar<F, T, Side>& fu
             return host::with_wide_scalar<F, T, Side>(function.scalar, v);
     }
     const batch<Lane> scalar(function.usual);
+    // A NaN is no usual scalar, and a comparison with any other passes a NaN on by itself.
+    if constexpr (std::same_as<Lane, float> &&
+                  (std::same_as<F, extreme_fn<true>> || std::same_as<F, extreme_fn<false>>))
+        return host::to_batch<Lane>(
+            host::extreme_or_first<std::same_as<F, extreme_fn<true>>>(host::to_raw(v), host::to_raw(scalar)));
     return Side == 0 ? host::apply_to_lanes(F{}, scalar, v) : host::apply_to_lanes(F{}, v, scalar);
 }
 

@@ -9,6 +9,7 @@
 #include <poolx/cpu/kernels/modes.hpp>
 #include <poolx/cpu/kernels/moves.hpp>
 #include <poolx/cpu/kernels/selections.hpp>
+#include <poolx/cpu/kernels/slide.hpp>
 #include <poolx/cpu/kernels/weighted_fold.hpp>
 #include <poolx/cpu/kernels/winners.hpp>
 
@@ -24,8 +25,19 @@ void make_identity([[maybe_unused]] const void* op, [[maybe_unused]] void* state
 }
 
 template <class Algebra>
-inline constexpr reducer_kernels kernels_of{Algebra::traits, &element_type_of<typename Algebra::state>,
-                                            pool_sweep<Algebra>, make_identity<Algebra>, Algebra::capacity};
+constexpr slide_kernel* slides_of() {
+    if constexpr (requires { requires Algebra::slides; }) {
+        return slide_rows<Algebra, plain_loader<Algebra>>;
+    } else {
+        return nullptr;
+    }
+}
+
+template <class Algebra, bool MaySlide = false>
+inline constexpr reducer_kernels kernels_of{
+    Algebra::traits,     &element_type_of<typename Algebra::state>,
+    pool_sweep<Algebra>, make_identity<Algebra>,
+    Algebra::capacity,   slides_of<std::conditional_t<MaySlide, Algebra, void>>()};
 
 template <class Reducer, class Algebra>
 void add_totals(const void* op, const void* states, index_t step, void* totals, index_t count, bool first) {
@@ -111,8 +123,9 @@ struct algebras_for<custom_reducer<T, User>> : algebra_choice<custom_algebra<T, 
 template <class Reducer>
 constexpr reduction_kernels make_table(key::reduction<Reducer> /*key*/) {
     using widest = typename algebras_for<Reducer>::widest;
-    return {kernels_of<typename algebras_for<Reducer>::fastest>,
-            kernels_of<widest>,
+    using fastest = typename algebras_for<Reducer>::fastest;
+    return {kernels_of<fastest, true>,
+            kernels_of<widest, std::same_as<widest, fastest>>,
             element_type_of<typename Reducer::result>,
             element_type_of<typename widest::chunk>,
             element_type_of<typename Reducer::total>,

@@ -1,7 +1,7 @@
 // Element-wise nodes that all work on the same lanes are composed into one function, and so into one loop.
 #pragma once
 
-#include <poolx/cpu/lower/lower_maps.hpp>
+#include <poolx/cpu/lower/lower_pools.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -67,6 +67,8 @@ struct chain_link {
         return host::rounded_to<T>(apply<First>(loaded, std::index_sequence_for<Link...>{}));
     }
 
+    POOLX_DETAIL_INLINE bool has_usual_scalars() const { return has_usual_scalars(std::index_sequence_for<Link...>{}); }
+
     /// The last result is rounded by being stored.
     template <class V, class... More>
     POOLX_DETAIL_INLINE V operator()(const V& first, const More&... more) const {
@@ -75,6 +77,11 @@ struct chain_link {
     }
 
 private:
+    template <std::size_t... I>
+    POOLX_DETAIL_INLINE bool has_usual_scalars(std::index_sequence<I...> /*links*/) const {
+        return (host::has_usual_scalars(function) && ... && host::has_usual_scalars(detail::get<I>(links)));
+    }
+
     static constexpr std::size_t inputs_before(std::size_t link) {
         constexpr std::size_t counts[]{Link::inputs::count...};
         std::size_t all = 0;
@@ -99,6 +106,36 @@ auto chain_of([[maybe_unused]] const E& e) {
             return link{e.op.function, {{host::chain_of(detail::get<I>(e.operands))}...}};
         }(std::make_index_sequence<E::arity>{});
     }
+}
+
+/// Whether a pool's sliding kernel can compute its operand X as it loads it. A dear map would not pay, as windows
+/// that overlap load an element again.
+template <class E, class X>
+inline constexpr bool can_load = false;
+template <class Reducer, std::size_t S, class Operand, class F, std::floating_point T, class... X>
+inline constexpr bool can_load<expression<pool_op<Reducer, channels_last<S>>, Operand>,
+                               expression<map_op<F, T, channels_last<S>>, X...>> =
+    composes_chains && S + 2 <= most_axes && is_cheap<F> && std::same_as<function_lanes<F, T, value_of<X>...>, T> &&
+    (std::same_as<Reducer, mean_reducer<T>> || std::same_as<Reducer, extreme_reducer<T, max_ranking>>);
+
+/// Null unless the region is cheap. Its function is the one that its own step has.
+template <class Reducer, class Op, class... X>
+const loading_kernel* loading_kernel_for(std::type_identity<expression<Op, X...>> /*region*/) {
+#ifdef POOLX_DETAIL_LANES
+    using chain = decltype(host::chain_of(std::declval<expression<Op, X...>>()));
+    if constexpr (chain::is_cheap) {
+        using F = std::conditional_t<(is_reference<X> && ...), decltype(Op::function), chain>;
+        using algebra = typename algebras_for<Reducer>::fastest;
+        return []<class... From>(sources<From...> /*types*/) {
+            static constexpr loading_kernel kernel{
+                map_strip<F, value_of<Op>, From...>,
+                [](const void* f) { return host::has_usual_scalars(*static_cast<const F*>(f)); },
+                slide_rows<algebra, mapping_loader<algebra, F, From...>>};
+            return &kernel;
+        }(typename chain::inputs{});
+    }
+#endif
+    return nullptr;
 }
 
 template <class Region>

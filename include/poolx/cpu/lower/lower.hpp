@@ -13,6 +13,11 @@ placed_view<value_of<X>, rank_of<X>> memory_of(const node& n) {
     return {n.memory, shape_at<rank_of<X>>(n.strides), shape_at<rank_of<X>>(n.memory_origin)};
 }
 
+template <class... X>
+inline constexpr bool loads_a_region = false;
+template <is_reference X>
+inline constexpr bool loads_a_region<X> = !std::is_void_v<typename X::op_type::likely_region>;
+
 template <class Op, class... X>
 void lower_region(const expression<Op, X...>& fused, lowering& call) {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
@@ -29,6 +34,10 @@ void lower_region(const expression<Op, X...>& fused, lowering& call) {
                     part, call.values->address(n.needed_origin), shape_at<R>(call.values->strides),
                     host::memory_of<Op>(n), host::memory_of<X>(n.inputs[I].source())...);
             }
+        } else if constexpr (loads_a_region<X...>) {
+            using loaded = std::type_identity<typename operand_of<0, expression<Op, X...>>::op_type::likely_region>;
+            call.result = &host::lower_op(*call.steps, fused.op, typed<value_of<X>>{*call.operands[I]}...,
+                                          host::loading_kernel_for<decltype(Op::reducer)>(loaded{}));
         } else if constexpr ((is_reference<X> && ...)) {
             call.result = &host::lower_op(*call.steps, fused.op, typed<value_of<X>>{*call.operands[I]}...);
         } else {

@@ -48,7 +48,7 @@ step& lower_op(pipeline& steps, const scatter_op<T, L, Overwrite>& op, typed<Tap
     using gather = key::gather<T, Tap>;
     if constexpr (!Overwrite && (is_compiled<gather> || (float_lanes<T> && sizeof(Tap) <= sizeof(sum)))) {
         const reducer_kernels& table = host::kernels<gather>();
-        if (host::gathering_pays(L::rank, op.windows.axes, table.traits.lanes))
+        if (host::gathering_pays(steps, L::rank, op.windows.axes, table.traits.lanes))
             return host::add_passes(steps, call_of("gather", op.windows.axes, nullptr, direction::spread), table,
                                     host::element_of<T>(), {&dy.s, &taps.s});
     }

@@ -60,9 +60,11 @@ step& add_pool(pipeline& steps, pool_call call, const Reducer& reducer, step& x)
 }
 
 template <class Reducer, class L, class T>
-step& lower_op(pipeline& steps, const pool_op<Reducer, L>& op, typed<T> x) {
+step& lower_op(pipeline& steps, const pool_op<Reducer, L>& op, typed<T> x, const loading_kernel* loading = nullptr) {
     const char* name = std::same_as<Reducer, wrapping_sum_reducer<T>> ? "broadcast or channel sum" : "pool";
-    return host::add_pool(steps, {name, op.windows.axes, nullptr, op.count_padding}, op.reducer, x.s);
+    return host::add_pool(steps,
+                          {name, op.windows.axes, nullptr, op.count_padding, direction::pooled, nullptr, loading},
+                          op.reducer, x.s);
 }
 
 /// A plain sum of powers, and the reducer itself wherever that leaves its range.
@@ -104,7 +106,9 @@ step& lower_op(pipeline& steps, const mode_op<T, L>& op, typed<T> x) {
     if constexpr (!std::same_as<shared, T>)
         rule = &host::keep(
             steps, mode_rule<shared>{static_cast<shared>(op.rule.ignored), op.rule.ignores, op.rule.first_wins});
-    return host::add_ranking(steps, call_of("mode", op.windows.axes, rule), host::kernels<key::modes<shared>>(), x.s);
+    pool_call call = call_of("mode", op.windows.axes, rule);
+    call.takes_taps_in_order = op.rule.first_wins;
+    return host::add_ranking(steps, call, host::kernels<key::modes<shared>>(), x.s);
 }
 
 template <class T, class L>

@@ -78,6 +78,8 @@ inline constexpr double store = 2.5;
 inline constexpr double shuffle = 3;
 inline constexpr double partial_vector = 3;
 inline constexpr double instruction = 200;
+/// The bytes that take as long to move as a unit does.
+inline constexpr double in_bytes = 8;
 } // namespace price
 
 /// The box of the source that a box of targets reads, in the plan's own lines.
@@ -118,9 +120,6 @@ inline double tiers_overlap(const line& l, index_t sources, index_t targets) {
     return cost;
 }
 
-/// What the passes of one strip leave for each other stays in the first-level cache.
-inline constexpr index_t strip_bytes = 24 * 1024;
-
 /// The extents of a tile's strips. An axis is cut no further than where its overlap would be merged too often.
 POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const region& tile) {
     dims extents = tile.extents;
@@ -139,7 +138,8 @@ POOLX_DETAIL_BOOKKEEPING inline dims strip_extents(const pool_plan& plan, const 
         held[axis] = is_free(axis) ? extents[axis] : greater(held[axis], extents[axis]);
     const pass& last = plan.passes[plan.pass_count - 1];
     const index_t arrays = last.way == method::folded ? 1 : lesser(static_cast<index_t>(plan.pass_count), 2);
-    const index_t room = strip_bytes / (plan.traits.state_bytes * plan.traits.state_parts * arrays) + 1;
+    const index_t room =
+        static_cast<index_t>(this_machine().strip()) / (plan.traits.state_bytes * plan.traits.state_parts * arrays) + 1;
     if (first.way == method::folded)
         held[first.last_axis] = extents[first.last_axis] * plan.folded_row(first.last_axis);
     const bool folds_wide = last.way == method::folded && plan.behind(last.last_axis) >= plan.traits.lanes;
