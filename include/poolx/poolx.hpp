@@ -16,7 +16,9 @@
 #include <poolx/ops/pooling.hpp>
 #include <poolx/ops/pooling_family.hpp>
 #include <poolx/ops/remap.hpp>
+#include <poolx/ops/resize.hpp>
 #include <poolx/ops/statistics.hpp>
 #include <poolx/ops/tiles.hpp>
+#include <poolx/ops/weighted.hpp>
 #include <poolx/ops/windows.hpp>
 #include <poolx/version.hpp>

@@ -3,7 +3,7 @@ find_package(CUDAToolkit REQUIRED)
 find_path(POOLX_THRUST_INCLUDE_DIR thrust/for_each.h HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl REQUIRED)
 
 # C++ by name, so that clang-tidy reads them.
-set(sources chains.cpp device_trial.cpp functions.cpp gradients.cpp graphs.cpp interface.cpp pooling.cpp
+set(sources chains.cpp device_trial.cpp filters.cpp functions.cpp gradients.cpp graphs.cpp interface.cpp pooling.cpp
     ranges.cpp statistics.cpp)
 if(POOLX_UNITY_TESTS)
     # By hand, as CMake before 3.31 has no unity builds for CUDA.

@@ -7,4 +7,5 @@
 #include "reference/gradients.hpp"
 #include "reference/maps.hpp"
 #include "reference/pooling.hpp"
+#include "reference/resize.hpp"
 #include "reference/statistics.hpp"

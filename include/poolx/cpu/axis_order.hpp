@@ -10,7 +10,7 @@ class axis_order {
 public:
     axis_order() = default;
 
-    /// Outermost first. An axis along which no address changes stays where it is.
+    /// Outermost first. An axis that repeats its elements keeps its place among the others.
     axis_order(std::size_t rank, const index_t* extents, const index_t* strides) {
         const auto reach = [&](std::size_t axis) {
             return extents[axis] < 2 ? 0 : greater(strides[axis], -strides[axis]);
@@ -21,6 +21,10 @@ public:
                 std::swap(named_[outer], named_[inner]);
                 rank_ = rank;
             }
+        }
+        // Those of extent 1 would come between axes that kernels take together.
+        for (std::size_t axis = 1; axis < rank_; ++axis) {
+            for (std::size_t at = axis; at > 0 && extents[named_[at]] == 1 && extents[named_[at - 1]] > 1; --at) std::swap(named_[at], named_[at - 1]);
         }
     }
 

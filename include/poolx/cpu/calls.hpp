@@ -147,6 +147,33 @@ struct slide {
 
 using slide_kernel = void(const slide&, const void* source, void* target, traffic&);
 
+/// Rows of targets along a resized axis. Each is made of `taps` sources, and distances count elements. The tables have
+/// `pitch` entries for each tap.
+struct resampled_rows {
+    index_t targets;
+    index_t taps;
+    index_t pitch;
+    const index_t* offsets;
+    /// Of the element type. A sum leaves out the taps of weight 0.
+    const void* weights;
+    loop rows;
+    // For the wide kernel: each target is so many adjacent elements, and the next lies so far on.
+    index_t length;
+    index_t target_step;
+    // For the narrow kernel, whose targets are adjacent. Unless `reach` is 0, a vector's sources lie within so many
+    // vectors from its entry in `bases`, at these `places` among their 32-bit words.
+    index_t reach;
+    const index_t* bases;
+    const std::int32_t* places;
+};
+
+struct resampling_kernels {
+    void (*wide)(const resampled_rows&, const void* source, void* target, traffic&);
+    void (*narrow)(const resampled_rows&, const void* source, void* target, traffic&);
+    index_t lanes;
+    index_t element_size;
+};
+
 /// Moves elements in two nested loops, whose steps count bytes.
 using move_kernel = void(const std::byte* from, std::byte* to, const loop& inner, const loop& outer, traffic&);
 
@@ -218,6 +245,8 @@ struct reducer_traits {
     bool numbered = false;
     /// Its op is a `weighting`, a tap's number holds its weight, and no tap can stand for several.
     bool weighted = false;
+    /// A weighted one divides by its weights' total.
+    bool normalises = false;
     /// A tap may be merged twice.
     bool idempotent = false;
     /// A row may take every other source, whatever its taps.
@@ -262,9 +291,22 @@ struct winner_kernels {
     void (*add_to_tap)(const void* tap, index_t amount, void* sum);
 };
 
-/// For medians and modes, which take a whole window at once. The last has no limit.
+/// Sorting networks find the middle of up to so many taps.
+inline constexpr index_t largest_network = 27;
+
+/// How the bits of a number are ordered.
+struct number_format {
+    bool is_known = false;
+    bool is_signed = false;
+    /// 0 for an integer.
+    std::uint64_t infinity = 0;
+};
+
+/// For quantiles and modes, which take a whole window at once. The last has no limit.
 struct ranking_kernels {
     const reducer_kernels* by_capacity[3];
+    /// Set for the quantiles of built-in numbers.
+    number_format format{};
 };
 
 /// The elements that an operand which repeats one value must hold.

@@ -28,7 +28,7 @@ bool try_lone_op(const tensor_view<value_of<E>, layout_of<E>>& target, const E& 
                  const cpu& executor, std::index_sequence<I...> /*operands*/) {
     const shape_of<E> extents = target.shape();
     const shape_of<E> strides = target.strides();
-    const footprint written(target.data(), sizeof(value_of<E>), rank_of<E>, extents.begin(), strides.begin());
+    const address_set written(target.data(), sizeof(value_of<E>), rank_of<E>, extents.begin(), strides.begin());
     const auto is_unsorted = [](const auto& x) {
         return axis_order(x.shape().size(), x.shape().begin(), x.strides().begin()).moves_axes();
     };

@@ -7,6 +7,7 @@
 #include <poolx/eager/executor.hpp>
 #include <poolx/graph/node.hpp>
 #include <poolx/window/extended_axis.hpp>
+#include <poolx/window/resampled_axis.hpp>
 
 #include <initializer_list>
 #include <string>
@@ -88,7 +89,11 @@ struct block_move {
 
 POOLX_DETAIL_ENTRY step& add_blocks(pipeline&, const block_move&, step& x);
 
+POOLX_DETAIL_ENTRY step& add_concatenation(pipeline&, std::size_t axis, step* const* operands, std::size_t count);
+
 // Steps that compute.
+
+POOLX_DETAIL_ENTRY step& add_resize(pipeline&, const resampled_axis* axes, combining how, const resampling_kernels&, step& x);
 
 struct map_call {
     const char* name;
@@ -113,6 +118,8 @@ struct pool_call {
     const loading_kernel* loading = nullptr;
     /// Even though its kernels are commutative.
     bool takes_taps_in_order = false;
+    /// For a footprint: whether each tap counts, in row-major order. These are doubles, as plans keep weights.
+    std::span<const double> mask{};
 };
 
 POOLX_DETAIL_ENTRY step& add_reduction(pipeline&, const pool_call&, const reduction_kernels&, step& x);

@@ -4,6 +4,7 @@
 #include <poolx/cpu/back_end.hpp>
 #include <poolx/eager/evaluation.hpp>
 #include <poolx/kinds/taps.hpp>
+#include <poolx/ops/elementwise.hpp>
 
 namespace poolx {
 inline namespace POOLX_DETAIL_BUILD {
@@ -24,6 +25,12 @@ void assign(Destination&& destination, const E& e, const Executor& executor = {}
     }
 }
 
+/// Fills a tensor or view.
+template <detail::operand Destination, detail::scalar_for<Destination> Scalar, class Executor = detail::executor_for<Destination>>
+void assign(Destination&& destination, const Scalar& scalar, const Executor& executor = {}) {
+    poolx::assign(destination, detail::filled_like<Destination>("assign", destination.shape(), scalar), executor);
+}
+
 /// Evaluates e into a new tensor, in the memory space of its operands.
 template <detail::operand E, class Executor = detail::executor_for<E>>
 [[nodiscard]] auto eval(const E& e, const Executor& executor = {}) {
@@ -34,8 +41,8 @@ template <detail::operand E, class Executor = detail::executor_for<E>>
 }
 
 /// Fills y with the maxima and, in the same pass, `winners` with each winner's tap number.
-template <class Y, class Winners, detail::operand X, class Executor = detail::executor_for<X>>
-void max_pool_with_winners(Y&& y, Winners&& winners, const X& x, const detail::window_for<X>& w,
+template <class Y, class Winners, detail::operand X, class Executor = detail::executor_for<X>, class W = detail::window_for<X>>
+void max_pool_with_winners(Y&& y, Winners&& winners, const X& x, const W& w,
                            const Executor& executor = {}) {
     constexpr const char* op = "max_pool_with_winners";
     const auto maxima = detail::writable_view(y);
@@ -49,14 +56,7 @@ void max_pool_with_winners(Y&& y, Winners&& winners, const X& x, const detail::w
         detail::make_winners<detail::max_ranking, detail::value_of<Winners>>(op, detail::geometry_for(op, x, w), x);
     detail::check_same_shape(op, "y", maxima.shape(), e.shape());
     detail::check_same_shape(op, "winners", taps.shape(), e.shape());
-    detail::evaluation<detail::space_of<X>> call(op);
-    detail::node& root = call.write(call.record(e), taps);
-    detail::node& values = call.destination(maxima);
-    const detail::node_list order = detail::in_order(call.nodes.memory, root);
-    call.check("y", values, order);
-    call.check("winners", root, order);
-    if (root.footprint_in_memory().meets(values.footprint_in_memory())) detail::fail(op, "winners overlaps y");
-    call.run(order, executor, &values);
+    detail::evaluate_with_winners(op, maxima, taps, e, executor);
 }
 
 /// For people to read: the stages by which e would be evaluated. On the CPU it gives their tiles, steps and passes, and
@@ -69,9 +69,10 @@ template <detail::operand E, class Executor = detail::executor_for<E>>
     detail::evaluation<detail::space_of<E>> call("explain");
     // Aligned as a tensor's elements are, and never touched.
     auto* const somewhere = reinterpret_cast<detail::value_of<E>*>(std::uintptr_t{1} << 62);
-    detail::node& root = call.write(call.record(e), detail::writable_view_of<E>(somewhere, e.shape()));
+    const detail::writable_view_of<E> target(somewhere, e.shape());
     detail::arena& home = call.nodes.memory;
-    detail::back_end<detail::space_of<E>>::explain(home, detail::in_order(home, root), executor, text);
+    const detail::node_list order = detail::in_order(home, call.write(call.record(e), target));
+    detail::back_end<detail::space_of<E>>::explain(home, call.with_parts_in_place(order, target), executor, text);
     return text;
 }
 

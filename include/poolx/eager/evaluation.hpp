@@ -82,6 +82,20 @@ public:
         return *output;
     }
 
+    /// If the one output is a whole concatenation, its operands become the outputs, each in its channels of the target.
+    template <class T, class L>
+    node_list with_parts_in_place(node_list order, [[maybe_unused]] const tensor_view<T, L, Space>& target) {
+        if constexpr (has_channels<L>) {
+            if (node& root = *order.back(); root.facts.joins_channels && root.holds_all && root.is_needed) [[unlikely]] {
+                arena_list<node*> outputs(nodes.memory);
+                root.is_placed_in_memory = false;
+                write_parts(root, target, outputs);
+                return detail::in_order(nodes.memory, outputs.all());
+            }
+        }
+        return order;
+    }
+
     /// A node that only says where some elements are.
     template <class T, class L>
     node& destination(const tensor_view<T, L, Space>& target) {
@@ -92,14 +106,14 @@ public:
         return n;
     }
 
-    static footprint written_by(const node& output) {
+    static address_set written_by(const node& output) {
         return {output.memory, output.element.size, output.rank, output.needed_extents, output.strides};
     }
 
     /// Refuses a destination that overlaps itself, or what the nodes read.
     POOLX_DETAIL_BOOKKEEPING void check(const char* name, const node& output, node_list read,
                                         bool may_be_in_place = true) {
-        const footprint written = written_by(output);
+        const address_set written = written_by(output);
         if (written.is_empty) return;
         if (written.meets_itself()) {
             detail::fail(op_, name, " overlaps itself: it has the strides ",
@@ -123,6 +137,29 @@ public:
     graph nodes;
 
 private:
+    template <class T, class L>
+    POOLX_DETAIL_BOOKKEEPING void write_parts(node& whole, const tensor_view<T, L, Space>& target, arena_list<node*>& outputs) {
+        struct part {
+            node* value;
+            index_t first_channel;
+        };
+        arena_list<part> left(nodes.memory);
+        for (left.push_back({&whole, 0}); !left.empty();) {
+            auto [value, first] = left.back();
+            left.pop_back();
+            if (value->size() == 0) continue;
+            if (!value->facts.joins_channels) {
+                T* const place = target.data() + first * target.strides()[L::channel_axis];
+                outputs.push_back(&write(*value, tensor_view<T, L, Space>(unchecked{}, place, shape_at<L::rank>(value->extents), target.strides())));
+                continue;
+            }
+            for (const edge& input : value->inputs) {
+                left.push_back({&input.source(), first});
+                first += input.from->extents[L::channel_axis];
+            }
+        }
+    }
+
     const char* op_;
 };
 
@@ -137,7 +174,20 @@ void evaluate_box(const char* op, const tensor_view<T, L, Space>& destination, c
     node& root = call.write(call.record(e), destination, origin);
     const node_list order = detail::in_order(call.nodes.memory, root);
     call.check("the destination", root, order);
-    call.run(order, executor);
+    call.run(call.with_parts_in_place(order, destination), executor);
+}
+
+/// Writes the winners e, and their values in the same pass.
+template <class Maxima, class E>
+void evaluate_with_winners(const char* op, const Maxima& maxima, const writable_view_of<E>& taps, const E& e, const executor_for<E>& executor) {
+    evaluation<space_of<E>> call(op);
+    node& root = call.write(call.record(e), taps);
+    node& values = call.destination(maxima);
+    const node_list order = detail::in_order(call.nodes.memory, root);
+    call.check("y", values, order);
+    call.check("winners", root, order);
+    if (root.addresses_in_memory().meets(values.addresses_in_memory())) detail::fail(op, "winners overlaps y");
+    call.run(order, executor, &values);
 }
 
 } // namespace poolx::detail::inline POOLX_DETAIL_BUILD

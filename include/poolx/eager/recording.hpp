@@ -86,6 +86,8 @@ public:
         is_complete_ = true;
     }
 
+    shape_of<E> shape() const { return root_.has_value() ? root_->shape() : shape_of<E>{}; }
+
     template <class Dy, class... Sink>
     POOLX_DETAIL_BOOKKEEPING void backward(const Dy& dy, const Sink&... sinks) const {
         constexpr const char* op = "backward";
@@ -143,7 +145,7 @@ private:
         node& target = now.call.destination(sink.destination);
         now.call.check(name, target, read, false);
         for (const node* other : others) {
-            if (other->footprint_in_memory().meets(target.footprint_in_memory()))
+            if (other->addresses_in_memory().meets(target.addresses_in_memory()))
                 detail::fail("backward", "the destinations of two gradients overlap");
         }
         return target;

@@ -83,5 +83,11 @@ void backward(const detail::tape<E>& tape, const Dy& dy, const detail::gradient_
     tape.get("backward").backward(dy, sinks...);
 }
 
+/// The same for a dy that has one value everywhere.
+template <class E, detail::scalar_for<E> Scalar, class... V, bool... Adds>
+void backward(const detail::tape<E>& tape, const Scalar& dy, const detail::gradient_sink<V, Adds>&... sinks) {
+    poolx::backward(tape, detail::filled_like<E>("backward", tape.get("backward").shape(), dy), sinks...);
+}
+
 } // namespace POOLX_DETAIL_BUILD
 } // namespace poolx

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <poolx/functors/arithmetic.hpp>
+#include <poolx/reducers/ranks.hpp>
 #include <poolx/reducers/reducers.hpp>
 
 #include <cmath>
@@ -90,6 +91,36 @@ struct pow_fn : real_fn<pow_fn> {
     }
 };
 
+/// With an exponent for each element.
+struct power_fn : costly {
+    static constexpr const char* name = "pow";
+
+    template <class T>
+    POOLX_HOST_DEVICE T operator()(const T& x, const T& exponent) const {
+        return pow_fn{{}, static_cast<double>(exponent)}(x);
+    }
+};
+
+/// a with a share of b. Equal values give exactly theirs, infinities too.
+struct blend_fn : lanewise {
+    POOLX_DETAIL_ANY_SPACE
+    template <class V>
+    POOLX_HOST_DEVICE V operator()(const V& a, const V& b, const V& share) const {
+        return a == b ? a : detail::rounded((1 - share) * a) + detail::rounded(share * b);
+    }
+};
+
+/// Of so many values, how far a quantile lies from the rank below it towards the next.
+struct quantile_share_fn : plain_state {
+    double q = 0;
+
+    template <class T>
+    POOLX_HOST_DEVICE T operator()(const T& count) const {
+        const double place = quantile_rule{q}.place_among(static_cast<index_t>(count));
+        return static_cast<T>(place - std::floor(place));
+    }
+};
+
 struct round_fn : real_fn<round_fn, lanewise> {
     POOLX_HOST_DEVICE static auto of(const auto& x) {
         using std::nearbyint;
@@ -132,6 +163,18 @@ struct less_fn : comparison {
     }
 };
 
+struct less_equal_fn : comparison {
+    static constexpr const char* name = "operator<=";
+    template <class T>
+    static constexpr bool takes = requires(const T& a) { static_cast<bool>(a <= a); };
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class T>
+    POOLX_HOST_DEVICE bool operator()(const T& a, const T& b) const {
+        return static_cast<bool>(a <= b);
+    }
+};
+
 struct equal_fn : comparison {
     static constexpr const char* name = "equal";
     template <class T>
@@ -142,6 +185,14 @@ struct equal_fn : comparison {
     POOLX_HOST_DEVICE bool operator()(const T& a, const T& b) const {
         return static_cast<bool>(a == b);
     }
+};
+
+/// Both, or either. It does not branch.
+template <bool Both>
+struct logical_fn : comparison {
+    static constexpr const char* name = Both ? "operator&&" : "operator||";
+
+    POOLX_HOST_DEVICE bool operator()(bool a, bool b) const { return static_cast<int>(a) + static_cast<int>(b) > (Both ? 1 : 0); }
 };
 
 /// Whether the maximum, or the minimum, of two values is the second.

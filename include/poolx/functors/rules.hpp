@@ -164,6 +164,33 @@ struct gradient_rule<detail::pow_fn> {
 };
 
 template <>
+struct gradient_rule<detail::power_fn> {
+    template <std::size_t I>
+    static auto backward(detail::power_fn f, const auto& dy, const auto& x, const auto& p) {
+        if constexpr (I == 0) {
+            return detail::scaled(detail::scaled(dy, p), detail::mapped(f, x, p - 1));
+        } else {
+            // A power of 0 stays 0 as its exponent moves.
+            return detail::scaled(detail::scaled(dy, detail::mapped(f, x, p)), poolx::log(poolx::where(poolx::equal(x, 0) && p >= 0, 1, x)));
+        }
+    }
+};
+
+template <>
+struct gradient_rule<detail::blend_fn> {
+    template <std::size_t I>
+    static auto backward(detail::blend_fn /*f*/, const auto& dy, const auto& /*a*/, const auto& /*b*/, const auto& share) {
+        if constexpr (I == 0) {
+            return detail::scaled<true>(dy, 1 - share);
+        } else if constexpr (I == 1) {
+            return detail::scaled<true>(dy, share);
+        } else {
+            return no_gradient{};
+        }
+    }
+};
+
+template <>
 struct gradient_rule<detail::exp_fn> : detail::slope_rule<detail::exp_slope> {};
 template <>
 struct gradient_rule<detail::tanh_fn> : detail::slope_rule<detail::tanh_slope<1>> {};
@@ -217,7 +244,7 @@ template <>
 struct gradient_rule<detail::unless_nan_fn> : detail::mask_rule {};
 
 template <class F>
-    requires std::same_as<F, detail::round_fn> || std::same_as<F, detail::one_unless_nan_fn> ||
+    requires std::same_as<F, detail::round_fn> || std::same_as<F, detail::one_unless_nan_fn> || std::same_as<F, detail::quantile_share_fn> ||
              std::derived_from<F, detail::comparison>
 struct gradient_rule<F> {
     template <std::size_t I>

@@ -7,7 +7,7 @@ namespace poolx::detail {
 
 /// A node that reads memory which a destination shares, or null. If `may_be_in_place`, the root is the last of `order`,
 /// and an input that only pointwise ops read may coincide with the destination.
-POOLX_DETAIL_BOOKKEEPING inline const node* find_overlap(arena& home, node_list order, const footprint& destination,
+POOLX_DETAIL_BOOKKEEPING inline const node* find_overlap(arena& home, node_list order, const address_set& destination,
                                                          bool may_be_in_place) {
     if (destination.is_empty) return nullptr;
     const std::span<bool> is_moved = home.array<bool>(order.size());
@@ -15,7 +15,7 @@ POOLX_DETAIL_BOOKKEEPING inline const node* find_overlap(arena& home, node_list 
         const node& n = *order[i];
         if (n.may_read(destination)) return &n;
         if (n.facts.role == node_role::input) {
-            const footprint own = n.footprint_in_memory();
+            const address_set own = n.addresses_in_memory();
             if (own.meets(destination) && !(may_be_in_place && !is_moved[i] && own.coincides(destination))) return &n;
         }
         for (const edge& input : reads_of(n)) is_moved[input.source().index] |= is_moved[i] || !input.is_pointwise;
@@ -23,7 +23,7 @@ POOLX_DETAIL_BOOKKEEPING inline const node* find_overlap(arena& home, node_list 
     return nullptr;
 }
 
-inline void check_apart(const char* op, arena& home, node_list order, const footprint& destination,
+inline void check_apart(const char* op, arena& home, node_list order, const address_set& destination,
                         bool may_be_in_place) {
     if (const node* read = find_overlap(home, order, destination, may_be_in_place)) {
         fail(op, "the destination overlaps an operand of shape ", listed_numbers{read->rank, read->extents},

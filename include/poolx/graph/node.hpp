@@ -38,6 +38,8 @@ struct op_facts {
     bool is_placed = false;
     /// It may read the destination unnoticed, and so is made whole before that is written.
     bool reads_unseen_memory = false;
+    /// Its inputs lie side by side along the channels.
+    bool joins_channels = false;
     /// For slices and placed tiles: what they add to a position.
     const index_t* shift = nullptr;
     /// For winners: the node of their values, which their kernel can write in the same pass.
@@ -84,11 +86,11 @@ public:
     /// Asked only of nodes with the same `signature` and inputs.
     virtual bool computes_as(const node& other) const {
         return facts.role != node_role::input ||
-               (memory == other.memory && footprint_in_memory().coincides(other.footprint_in_memory()));
+               (memory == other.memory && addresses_in_memory().coincides(other.addresses_in_memory()));
     }
 
     /// Whether it reads memory by itself, and not through an input, that a destination may share.
-    virtual bool may_read(const footprint& /*destination*/) const { return false; }
+    virtual bool may_read(const address_set& /*destination*/) const { return false; }
 
     /// Hands its typed kernel to the back end, which passes a context of its own.
     virtual void emit(void* /*context*/) const { fail("grad", "a gradient rule cannot evaluate dy for a tape"); }
@@ -136,7 +138,7 @@ public:
     }
 
     /// For a node that `holds_all`.
-    footprint footprint_in_memory() const { return {memory, element.size, rank, extents, strides}; }
+    address_set addresses_in_memory() const { return {memory, element.size, rank, extents, strides}; }
 
     // What it is.
     op_facts facts;

@@ -106,7 +106,7 @@ public:
         return same_ops(region, static_cast<const region_node&>(other).region);
     }
 
-    bool may_read([[maybe_unused]] const footprint& destination) const override {
+    bool may_read([[maybe_unused]] const address_set& destination) const override {
         if constexpr (std::derived_from<typename Region::op_type, reads_foreign_memory>)
             return region.op.may_read(destination);
         return false;

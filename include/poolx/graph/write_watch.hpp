@@ -44,7 +44,7 @@ public:
         return is_intact_;
     }
 
-    static void note_write(const footprint& written) {
+    static void note_write(const address_set& written) {
         if (all().first.load(std::memory_order_relaxed) != nullptr) spoil_watches(written);
     }
 
@@ -67,13 +67,13 @@ private:
         return intact;
     }
 
-    POOLX_DETAIL_BOOKKEEPING static void spoil_watches(const footprint& written) {
+    POOLX_DETAIL_BOOKKEEPING static void spoil_watches(const address_set& written) {
         const std::lock_guard guard(all().lock);
         for (write_watch* next = all().first.load(std::memory_order_relaxed); next != nullptr;) {
             write_watch& watch = *std::exchange(next, next->next_);
             for (const array& a : watch.arrays_) {
                 const index_t* extents = watch.numbers_.data() + a.numbers;
-                if (footprint(a.first, a.element_size, a.rank, extents, extents + a.rank).meets(written))
+                if (address_set(a.first, a.element_size, a.rank, extents, extents + a.rank).meets(written))
                     watch.unlink();
             }
         }

@@ -189,7 +189,7 @@ public:
             evaluation<host_space> call("assign");
             node& root = call.write(call.record(e_), target);
             const node_list order = detail::in_order(call.nodes.memory, root);
-            if (detail::find_overlap(call.nodes.memory, order, root.footprint_in_memory(), true) == nullptr)
+            if (detail::find_overlap(call.nodes.memory, order, root.addresses_in_memory(), true) == nullptr)
                 return call.run(order, executor_);
         }
         xt::assign_xexpression(destination, detail::evaluate_as_xtensor(e_, executor_));

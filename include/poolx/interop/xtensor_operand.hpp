@@ -63,7 +63,7 @@ struct xexpression_op : op_base<std::remove_cv_t<typename A::value_type>, L>, re
         return source->element(indices.begin(), indices.end());
     }
 
-    bool may_read(const footprint& all) const {
+    bool may_read(const address_set& all) const {
         return detail::xtensor_reads(*source, static_cast<std::uintptr_t>(all.lowest),
                                      static_cast<std::uintptr_t>(all.highest));
     }

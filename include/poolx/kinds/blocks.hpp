@@ -2,13 +2,9 @@
 #pragma once
 
 #include <poolx/kinds/input.hpp>
+#include <poolx/window/options.hpp>
 
-namespace poolx {
-
-/// Where cell q of a block of B goes for channel c of C: `dcr` at q * C + c, `crd` at c * B + q.
-enum class depth_order : std::uint8_t { dcr, crd };
-
-namespace detail {
+namespace poolx::detail {
 
 /// Relates a tensor with large spatial extents ("space") to the one with many channels ("depth").
 template <class L>
@@ -106,5 +102,4 @@ struct block_op : op_base<T, L> {
     }
 };
 
-} // namespace detail
-} // namespace poolx
+} // namespace poolx::detail

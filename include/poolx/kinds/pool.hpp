@@ -9,20 +9,18 @@
 
 namespace poolx::detail {
 
-/// Reduces a non-empty lattice in row-major order, in blocks so that a long sum keeps its precision.
+/// Reduces a cursor's taps, in blocks so that a long sum keeps its precision.
 POOLX_DETAIL_ANY_SPACE
-template <class Reducer, std::size_t R, class X>
-POOLX_HOST_DEVICE typename Reducer::result reduce_lattice(const Reducer& reducer, const lattice<R>& taps, const X& x,
-                                                          index_t divisor) {
+template <class Reducer, class Cursor, class X>
+POOLX_HOST_DEVICE typename Reducer::result reduce_taps(const Reducer& reducer, Cursor tap, const X& x, index_t divisor) {
     using total = typename Reducer::total;
     constexpr int block = 256;
-    shape<R> position = taps.first;
     total all{};
     for (bool first = true;; first = false) {
-        typename Reducer::accumulator part = reducer.lift(x[position]);
-        bool more = taps.next(position);
-        for (int taken = 1; more && taken < block; ++taken, more = taps.next(position)) {
-            part = reducer.merge(part, reducer.lift(x[position]));
+        typename Reducer::accumulator part = reducer.lift(x[tap.position]);
+        bool more = tap.next();
+        for (int taken = 1; more && taken < block; ++taken, more = tap.next()) {
+            part = reducer.merge(part, reducer.lift(x[tap.position]));
         }
         if (first && !more) return reducer.finish(part, divisor);
         all = first ? static_cast<total>(part) : reducer.merge(all, static_cast<total>(part));
@@ -50,7 +48,7 @@ struct pool_op : window_op<typename Reducer::result, L> {
     POOLX_DETAIL_ANY_SPACE
     template <class X>
     POOLX_HOST_DEVICE typename Reducer::result at(const shape<L::rank>& o, const X& x) const {
-        return detail::reduce_lattice(detail::safe_from_overflow(reducer), this->windows.taps(o), x,
+        return detail::reduce_taps(detail::safe_from_overflow(reducer), box_cursor<L::rank>{this->windows.taps(o)}, x,
                                       this->windows.divisor(o, count_padding));
     }
 

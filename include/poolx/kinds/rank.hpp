@@ -21,22 +21,25 @@ struct mode_op : window_op<T, L> {
     POOLX_DETAIL_ANY_SPACE
     template <class X>
     POOLX_HOST_DEVICE T at(const shape<L::rank>& o, const X& x) const {
-        const lattice<L::rank> taps = this->windows.taps(o);
-        shape<L::rank> position = taps.first;
-        T mode = x[position];
+        return among(box_cursor<L::rank>{this->windows.taps(o)}, x);
+    }
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class Cursor, class X>
+    POOLX_HOST_DEVICE T among(Cursor tap, const X& x) const {
+        T mode = x[tap.position];
         index_t most = 0;
-        index_t left = taps.size();
+        index_t left = tap.size();
         do {
-            const T candidate = x[position];
+            const T candidate = x[tap.position];
             if (rule.is_ignored(candidate)) continue;
             index_t count = 1;
-            for (shape<L::rank> later = position; taps.next(later);)
-                count += detail::ranks_equal<T>(x[later], candidate) ? 1 : 0;
+            for (Cursor later = tap; later.next();) count += detail::ranks_equal<T>(x[later.position], candidate) ? 1 : 0;
             if (count > most || (count == most && !rule.first_wins && detail::comes_before(candidate, mode))) {
                 most = count;
                 mode = candidate;
             }
-        } while (--left >= most && taps.next(position));
+        } while (--left >= most && tap.next());
         return mode;
     }
 
@@ -55,11 +58,15 @@ struct matching_tap_op : per_window_op<std::uint32_t, L> {
     POOLX_DETAIL_ANY_SPACE
     template <class Chosen, class X>
     POOLX_HOST_DEVICE std::uint32_t at(const shape<L::rank>& o, const Chosen& chosen, const X& x) const {
-        const lattice<L::rank> taps = this->windows.taps(o);
+        return among(box_cursor<L::rank>{this->windows.taps(o)}, o, chosen, x);
+    }
+
+    POOLX_DETAIL_ANY_SPACE
+    template <class Cursor, class Chosen, class X>
+    POOLX_HOST_DEVICE std::uint32_t among(Cursor tap, const shape<L::rank>& o, const Chosen& chosen, const X& x) const {
         const value_of<X> wanted = chosen[o];
-        shape<L::rank> position = taps.first;
-        while (!detail::ranks_equal<value_of<X>>(x[position], wanted) && taps.next(position)) {
-        }
+        shape<L::rank> position = tap.position;
+        while (!detail::ranks_equal<value_of<X>>(x[position], wanted) && tap.next()) position = tap.position;
         return static_cast<std::uint32_t>(this->windows.tap_number(o, position));
     }
 
@@ -69,33 +76,40 @@ struct matching_tap_op : per_window_op<std::uint32_t, L> {
     }
 };
 
-/// The lower median, or the first NaN.
+/// The value of one rank, or the first NaN.
 template <class T, class L>
-struct median_op : window_op<T, L> {
-    op_facts facts() const { return {.name = "median", .role = node_role::window}; }
-    bool operator==(const median_op& other) const { return this->windows == other.windows; }
+struct quantile_op : window_op<T, L> {
+    quantile_rule rule{};
 
-    /// Each candidate is counted against the window, and then bounds the later ones. That needs no memory.
+    op_facts facts() const { return {.name = "quantile", .role = node_role::window}; }
+    bool operator==(const quantile_op& other) const { return this->windows == other.windows && rule == other.rule; }
+
     POOLX_DETAIL_ANY_SPACE
     template <class X>
     POOLX_HOST_DEVICE T at(const shape<L::rank>& o, const X& x) const {
-        const lattice<L::rank> taps = this->windows.taps(o);
-        const index_t rank = (taps.size() - 1) / 2;
-        shape<L::rank> position = taps.first;
+        return among(box_cursor<L::rank>{this->windows.taps(o)}, x);
+    }
+
+    /// Each candidate is counted against the window, and then bounds the later ones. That needs no memory.
+    POOLX_DETAIL_ANY_SPACE
+    template <class Cursor, class X>
+    POOLX_HOST_DEVICE T among(const Cursor& first, const X& x) const {
+        const index_t rank = rule.rank_among(first.size());
+        Cursor tap = first;
         T bounds[2]{};
         bool is_bounded[2]{};
         do {
-            const T candidate = x[position];
+            const T candidate = x[tap.position];
             if ((is_bounded[0] && !(bounds[0] < candidate)) || (is_bounded[1] && !(candidate < bounds[1]))) continue;
             index_t below = 0;
             index_t up_to = 0;
-            shape<L::rank> other = taps.first;
+            Cursor other = first;
             do {
-                const T value = x[other];
+                const T value = x[other.position];
                 if (detail::is_nan(value)) return value;
                 below += value < candidate ? 1 : 0;
                 up_to += candidate < value ? 0 : 1;
-            } while (taps.next(other));
+            } while (other.next());
             if (below <= rank && rank < up_to) return candidate;
             if (rank < below) {
                 bounds[1] = candidate;
@@ -104,7 +118,7 @@ struct median_op : window_op<T, L> {
                 bounds[0] = candidate;
                 is_bounded[0] = true;
             }
-        } while (taps.next(position));
+        } while (tap.next());
         return bounds[0];
     }
 

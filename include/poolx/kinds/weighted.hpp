@@ -1,6 +1,7 @@
-// The mean whose taps have weights, and its transpose. Their second operand is the table of `weight_places`.
+// The mean or the sum whose taps have weights, and its transpose. Their second operand is the table of `weight_places`.
 #pragma once
 
+#include <poolx/kinds/list.hpp>
 #include <poolx/kinds/window_op.hpp>
 #include <poolx/reducers/reducers.hpp>
 #include <poolx/window/weight_places.hpp>
@@ -10,20 +11,6 @@
 #include <vector>
 
 namespace poolx::detail {
-
-/// Values that the expression owns. A GPU is sent them at each evaluation.
-template <class T, class Space>
-struct list_op : op_base<T, plain<1>> {
-    using memory_space = Space;
-
-    std::shared_ptr<const std::vector<T>> list;
-
-    op_facts facts() const { return {.name = "list", .role = node_role::view}; }
-    bool operator==(const list_op& other) const { return list == other.list || *list == *other.list; }
-
-    poolx::shape<1> shape() const { return {list->size()}; }
-    T at(const poolx::shape<1>& position) const { return (*list)[static_cast<std::size_t>(position[0])]; }
-};
 
 /// A float cannot hold the tails of a Gaussian, and at a border those may be all that a window has.
 template <class T>
@@ -61,15 +48,16 @@ auto unless_table([[maybe_unused]] const auto& transpose, [[maybe_unused]] const
     }
 }
 
-template <class T, class L>
+template <class T, class L, bool Mean>
 struct weighted_spread_op;
 
-template <class T, class L>
+/// The weights of a sum may be negative, and its totals are 1.
+template <class T, class L, bool Mean>
 struct weighted_op : with_weights<window_op<T, L>> {
     /// Of a window that has no weight.
     T value{};
 
-    op_facts facts() const { return {.name = "weighted pool", .role = node_role::window}; }
+    op_facts facts() const { return {.name = Mean ? "weighted pool" : "correlation", .role = node_role::window}; }
     bool operator==(const weighted_op& other) const {
         return this->windows == other.windows && same_state(value, other.value);
     }
@@ -101,15 +89,16 @@ struct weighted_op : with_weights<window_op<T, L>> {
             bool counts = true;
             for (std::size_t axis = 0; axis < L::rank; ++axis) {
                 const wide weight = table[shape<1>(places[axis].weight(this->windows[axis].tap_at(o[axis], i[axis])))];
-                counts = counts && weight > 0;
+                counts = counts && weight != 0;
                 term *= weight * units[axis];
             }
             if (!counts) continue;
-            sum.add(detail::is_finite(cell) ? term : cell);
+            sum.add(detail::is_finite(cell) || !Mean ? term : cell);
             if (high < low) low = high = cell;
             low = cell < low ? cell : low;
             high = cell > high ? cell : high;
         }
+        if (!Mean) return static_cast<T>(sum.value() / total);
         // A mean lies among its values. So a flat window is exact, and rounding cannot overflow.
         const wide mean = sum.value() / total;
         return static_cast<T>(mean < low ? low : mean > high ? high : mean);
@@ -117,11 +106,11 @@ struct weighted_op : with_weights<window_op<T, L>> {
 
     template <std::size_t I>
     auto gradient(const auto& dy, const auto& /*y*/, const auto& /*x*/, const auto& table) const {
-        return detail::unless_table<I>(weighted_spread_op<T, L>{{{{}, this->windows}}}, dy, table);
+        return detail::unless_table<I>(weighted_spread_op<T, L, Mean>{{{{}, this->windows}}}, dy, table);
     }
 };
 
-template <class T, class L>
+template <class T, class L, bool Mean>
 struct weighted_spread_op : with_weights<transposed_op<T, L>> {
     op_facts facts() const { return {.name = "weighted spread", .role = node_role::window}; }
     bool operator==(const weighted_spread_op& other) const { return this->windows == other.windows; }
@@ -140,8 +129,8 @@ struct weighted_spread_op : with_weights<transposed_op<T, L>> {
             bool counts = true;
             for (std::size_t axis = 0; counts && axis < L::rank; ++axis) {
                 const wide weight = table[shape<1>(places[axis].weight(this->windows[axis].tap_at(o[axis], i[axis])))];
-                counts = weight > 0;
-                if (counts && detail::is_finite(term)) term *= weight / table[shape<1>(places[axis].total(o[axis]))];
+                counts = weight != 0;
+                if (counts && (detail::is_finite(term) || !Mean)) term *= weight / table[shape<1>(places[axis].total(o[axis]))];
             }
             if (counts) sum.add(term);
         }
@@ -150,7 +139,7 @@ struct weighted_spread_op : with_weights<transposed_op<T, L>> {
 
     template <std::size_t I>
     auto gradient(const auto& dy, const auto& /*y*/, const auto& /*x*/, const auto& table) const {
-        return detail::unless_table<I>(weighted_op<T, L>{{{{}, this->windows}}}, dy, table);
+        return detail::unless_table<I>(weighted_op<T, L, Mean>{{{{}, this->windows}}}, dy, table);
     }
 };
 

@@ -3,16 +3,36 @@
 
 #include <poolx/expression/gradient_rule.hpp>
 #include <poolx/kinds/input.hpp>
+#include <poolx/window/footprint.hpp>
 #include <poolx/window/make_geometry.hpp>
+#include <poolx/window/options.hpp>
+#include <poolx/window/tap_cursors.hpp>
 
 namespace poolx::detail {
 
 template <class X>
 using window_for = window<layout_of<X>::spatial_rank>;
 
-template <class X>
-auto geometry_for(const char* op, const X& x, const window_for<X>& w) {
-    return detail::make_geometry<layout_of<X>>(op, x.shape(), w);
+/// Takes a window, its size alone, or if the op `Masks` a footprint.
+template <class L, bool Masks = false, class W>
+auto geometry_on(const char* op, const shape<L::rank>& input, const W& w) {
+    constexpr std::size_t S = L::spatial_rank;
+    if constexpr (std::convertible_to<const W&, window<S>>) {
+        return detail::make_geometry<L>(op, input, w);
+    } else if constexpr (is_footprint<W>) {
+        static_assert(Masks, "poolx: this op takes no footprint; only max, min, sum, mean, median, quantile and mode do");
+        return detail::geometry_on<L>(op, input, w.bounds());
+    } else if constexpr (std::convertible_to<const W&, per_axis<S>>) {
+        return detail::make_geometry<L>(op, input, {.size = w});
+    } else {
+        static_assert(never<W>, "poolx: the window must be a size, or a window<S> whose S is the number of the operand's spatial axes");
+        return geometry<L::rank>{};
+    }
+}
+
+template <bool Masks = false, class X, class W>
+auto geometry_for(const char* op, const X& x, const W& w) {
+    return detail::geometry_on<layout_of<X>, Masks>(op, x.shape(), w);
 }
 
 /// Has one result for each window.

@@ -48,5 +48,18 @@ auto grad(Y&& y, const V& v, Dy&& dy) {
     }
 }
 
+/// The same for a dy that has one value everywhere.
+template <detail::operand Y, detail::operand V, detail::scalar_for<Y> Scalar>
+auto grad(Y&& y, const V& v, const Scalar& dy) {
+    const auto filled = detail::filled_like<Y>("grad", y.shape(), dy);
+    return poolx::grad(std::forward<Y>(y), v, filled);
+}
+
+template <detail::operand Y, detail::operand V>
+auto grad(const Y& /*y*/, const V& v) {
+    static_assert(detail::never<Y>, "poolx: grad needs dy too; for the gradient of y's sum, write grad(y, v, 1)");
+    return detail::stand_in(v);
+}
+
 } // namespace POOLX_DETAIL_BUILD
 } // namespace poolx

@@ -1,6 +1,7 @@
-// Operands of another shape: repeated along axes, or some of their channels.
+// Operands of another shape: repeated along axes, some of their channels, or those of several.
 #pragma once
 
+#include <poolx/kinds/concat.hpp>
 #include <poolx/ops/tiles.hpp>
 
 namespace poolx {
@@ -37,6 +38,31 @@ auto channels(X&& x, index_t first, index_t count) {
         const index_t skipped = detail::volume(part.extents) == 0 ? 0 : first * x.strides()[L::channel_axis];
         return tensor_view<std::remove_pointer_t<decltype(x.data())>, L, detail::space_of<X>>(
             x.data() + skipped, part.extents, x.strides());
+    }
+}
+
+/// The operands' channels in order. Their other axes agree.
+template <detail::operand First, detail::operand... Rest>
+auto concat_channels(First&& first, Rest&&... rest) {
+    using L = detail::layout_of<First>;
+    static_assert(detail::has_channels<L>, "poolx: concat_channels needs a layout with a channel axis");
+    if constexpr (detail::has_channels<L> && (detail::require_same_type<First, Rest>() && ...)) {
+        constexpr const char* name = "concat_channels";
+        detail::concat_op<detail::value_of<First>, L, 1 + sizeof...(Rest)> op{{{}, first.shape()}, {}};
+        index_t& all = op.extents[L::channel_axis] = 0;
+        std::size_t count = 0;
+        for (const shape<L::rank>& own : {first.shape(), rest.shape()...}) {
+            for (std::size_t axis = 0; axis < L::rank; ++axis) {
+                if (axis != L::channel_axis && own[axis] != op.extents[axis])
+                    detail::fail(name, "axis ", axis, ": operand ", count, " has the shape ", own, " but the first has ", first.shape(), "; only their channels may differ");
+            }
+            if (__builtin_add_overflow(all, own[L::channel_axis], &all)) detail::fail(name, "the number of channels overflows");
+            op.firsts[++count] = all;
+        }
+        detail::check_shape(name, op.extents, 1);
+        return detail::make_expression(op, std::forward<First>(first), std::forward<Rest>(rest)...);
+    } else {
+        return detail::stand_in(first);
     }
 }
 

@@ -1,6 +1,7 @@
 // Element-wise expressions. Nothing is promoted, or broadcast unasked.
 #pragma once
 
+#include <poolx/kinds/constant.hpp>
 #include <poolx/kinds/map.hpp>
 #include <poolx/ops/per_channel.hpp>
 
@@ -43,6 +44,15 @@ T scalar_as_element(const char* op, const Scalar& scalar) {
     }
     return element;
 }
+
+/// A scalar that stands for an operand like x.
+template <class X, class Scalar>
+auto filled_like(const char* op, const shape_of<X>& extents, const Scalar& scalar) {
+    return detail::constant_like<X>(extents, detail::scalar_as_element<value_of<X>>(op, scalar));
+}
+
+template <class Scalar, class X>
+concept scalar_for = !operand<Scalar> && (builtin<Scalar> || std::convertible_to<const Scalar&, value_of<X>>);
 
 template <class F, class T, std::size_t Side, class Scalar>
 with_scalar<F, T, Side> fix_scalar(const Scalar& given) {

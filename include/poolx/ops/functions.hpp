@@ -34,14 +34,14 @@ auto selected_type() {
 }
 
 template <class T, class X, class Model>
-decltype(auto) alternative(X&& x, const Model& model) {
+decltype(auto) alternative([[maybe_unused]] const char* op, X&& x, const Model& model) {
     if constexpr (has_elements<X>) {
         static_assert(std::same_as<value_of<X>, T>,
                       "poolx: the value types differ, and nothing is promoted; convert one with cast");
         return detail::shaped_like(std::forward<X>(x), model);
     } else {
         using filled = tensor_view<T, layout_of<Model>, space_of<Model>>;
-        return detail::constant_like<filled>(model.shape(), detail::scalar_as_element<T>("where", x));
+        return detail::constant_like<filled>(model.shape(), detail::scalar_as_element<T>(op, x));
     }
 }
 
@@ -61,6 +61,19 @@ auto extreme(A&& a, B&& b) {
     detail::check_bound<Greatest, A>(b);
     detail::check_bound<Greatest, B>(a);
     return detail::binary<extreme_fn<Greatest>>(std::forward<A>(a), std::forward<B>(b));
+}
+
+/// An argument of a logical operator as bool.
+template <class X>
+auto truth(X&& x) {
+    if constexpr (operand<X>) {
+        return detail::as<bool>(std::forward<X>(x));
+    } else if constexpr (per_channel_operand<X>) {
+        auto values = detail::as<bool>(x.values);
+        return channel_values<decltype(values)>{values};
+    } else {
+        return static_cast<bool>(x);
+    }
 }
 
 } // namespace detail
@@ -106,6 +119,20 @@ auto silu(X&& x) {
 template <detail::operand X>
 auto pow(X&& x, double p) {
     return detail::real_function(detail::pow_fn{{}, p}, std::forward<X>(x));
+}
+
+/// With an exponent for each element. x may be a scalar.
+template <class X, detail::has_elements P>
+    requires(detail::operand<X> || detail::operand<P>)
+auto pow(X&& x, P&& p) {
+    using T = detail::value_of<P>;
+    const auto& model = detail::first_operand(x, p);
+    static_assert(detail::floating<T>, "poolx: this function needs a floating-point value type; convert with cast");
+    if constexpr (detail::floating<T>) {
+        return detail::make_map("pow", detail::power_fn{}, detail::alternative<T>("pow", std::forward<X>(x), model), detail::shaped_like(std::forward<P>(p), model));
+    } else {
+        return detail::stand_in(model);
+    }
 }
 
 /// To the nearest integer value, and a tie to the even one.
@@ -154,6 +181,48 @@ auto less(A&& a, B&& b) {
 
 using namespace comparisons;
 
+template <class A, class B>
+    requires(detail::operand<A> || detail::operand<B>)
+auto operator<(A&& a, B&& b) {
+    return detail::binary<detail::less_fn>(std::forward<A>(a), std::forward<B>(b));
+}
+
+template <class A, class B>
+    requires(detail::operand<A> || detail::operand<B>)
+auto operator>(A&& a, B&& b) {
+    return detail::binary<detail::less_fn>(std::forward<B>(b), std::forward<A>(a));
+}
+
+template <class A, class B>
+    requires(detail::operand<A> || detail::operand<B>)
+auto operator<=(A&& a, B&& b) {
+    return detail::binary<detail::less_equal_fn>(std::forward<A>(a), std::forward<B>(b));
+}
+
+template <class A, class B>
+    requires(detail::operand<A> || detail::operand<B>)
+auto operator>=(A&& a, B&& b) {
+    return detail::binary<detail::less_equal_fn>(std::forward<B>(b), std::forward<A>(a));
+}
+
+// These take any value that is not 0 as true, and evaluate both sides.
+template <class A, class B>
+    requires(detail::operand<A> || detail::operand<B>)
+auto operator&&(A&& a, B&& b) {
+    return detail::binary<detail::logical_fn<true>>(detail::truth(std::forward<A>(a)), detail::truth(std::forward<B>(b)));
+}
+
+template <class A, class B>
+    requires(detail::operand<A> || detail::operand<B>)
+auto operator||(A&& a, B&& b) {
+    return detail::binary<detail::logical_fn<false>>(detail::truth(std::forward<A>(a)), detail::truth(std::forward<B>(b)));
+}
+
+template <detail::operand X>
+auto operator!(X&& x) {
+    return poolx::equal(std::forward<X>(x), detail::value_of<X>{});
+}
+
 /// a where the condition holds, and else b. Either may be a scalar.
 template <class Condition, class A, class B>
     requires(detail::operand<Condition> || detail::operand<A> || detail::operand<B>)
@@ -162,14 +231,14 @@ auto where(Condition&& condition, A&& a, B&& b) {
     if constexpr (detail::has_elements<Condition>) {
         using T = typename decltype(detail::selected_type<A, B>())::type;
         static_assert(std::same_as<detail::value_of<Condition>, bool>,
-                      "poolx: where's condition must hold bool; make it with equal, less or cast<bool>");
+                      "poolx: where's condition must hold bool; make it with a comparison or cast<bool>");
         return detail::make_map(
             "where", detail::where_fn{}, detail::shaped_like(std::forward<Condition>(condition), model),
-            detail::alternative<T>(std::forward<A>(a), model), detail::alternative<T>(std::forward<B>(b), model));
+            detail::alternative<T>("where", std::forward<A>(a), model), detail::alternative<T>("where", std::forward<B>(b), model));
     } else {
         static_assert(
             detail::never<Condition>,
-            "poolx: where's condition must be an expression, such as less(x, 0); to choose by one bool, use if");
+            "poolx: where's condition must be an expression, such as x < 0; to choose by one bool, use if");
         return detail::stand_in(model);
     }
 }

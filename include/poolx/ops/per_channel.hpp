@@ -10,25 +10,13 @@ namespace poolx {
 namespace detail {
 
 template <class B>
-inline constexpr bool is_span = false;
-template <class T, std::size_t N>
-inline constexpr bool is_span<std::span<T, N>> = true;
-
-template <class B>
-inline constexpr bool is_vector = false;
-template <class T, class Allocator>
-inline constexpr bool is_vector<std::vector<T, Allocator>> = true;
-template <class T, std::size_t N>
-inline constexpr bool is_vector<std::array<T, N>> = true;
-
-template <class B>
 auto hold_bias(B&& b) {
     if constexpr (operand<B>) {
         static_assert(std::same_as<layout_of<B>, plain<1>>, "poolx: a bias must have the layout plain<1>");
         return detail::hold(std::forward<B>(b));
     } else {
         // Other types have data() and size() too, but their elements need not be neighbours.
-        static_assert(is_span<std::remove_cvref_t<B>> || is_vector<std::remove_cvref_t<B>>,
+        static_assert(contiguous<B>,
                       "poolx: a bias must be an operand, a std::span, a std::vector or a std::array; wrap it with "
                       "view<plain<1>>");
         static_assert(

@@ -1,6 +1,7 @@
 // Global, adaptive, Lp, NaN-skipping and mode pooling, and unpooling.
 #pragma once
 
+#include <poolx/kinds/masked.hpp>
 #include <poolx/kinds/rank.hpp>
 #include <poolx/ops/functions.hpp>
 #include <poolx/ops/pooling.hpp>
@@ -9,9 +10,6 @@
 #include <optional>
 
 namespace poolx {
-
-/// Which of the most frequent values `mode_pool` gives: the smallest, or the first in row-major order.
-enum class ties : std::uint8_t { smallest, first };
 
 namespace detail {
 
@@ -67,6 +65,11 @@ auto global_avg_pool(X&& x) {
 }
 
 template <detail::operand X>
+auto global_sum_pool(X&& x) {
+    return detail::make_sum(detail::bins_for("global_sum_pool", x, 1), std::forward<X>(x));
+}
+
+template <detail::operand X>
 auto global_max_pool(X&& x) {
     return detail::make_extreme<detail::max_ranking>(detail::bins_for("global_max_pool", x, 1), std::forward<X>(x));
 }
@@ -95,7 +98,17 @@ auto channel_avg_pool(X&& x, index_t size) {
     return detail::make_mean(detail::channel_groups("channel_avg_pool", x, size), std::forward<X>(x));
 }
 
+template <detail::operand X>
+auto channel_sum_pool(X&& x, index_t size) {
+    return detail::make_sum(detail::channel_groups("channel_sum_pool", x, size), std::forward<X>(x));
+}
+
 /// Over all channels.
+template <detail::operand X>
+auto channel_sum_pool(X&& x) {
+    return poolx::channel_sum_pool(std::forward<X>(x), detail::channel_count(x));
+}
+
 template <detail::operand X>
 auto channel_max_pool(X&& x) {
     return poolx::channel_max_pool(std::forward<X>(x), detail::channel_count(x));
@@ -107,8 +120,8 @@ auto channel_avg_pool(X&& x) {
 }
 
 /// (sum of |x|^p)^(1/p), for p > 0. An infinite p gives the largest magnitude.
-template <detail::operand X>
-auto lp_pool(X&& x, const detail::window_for<X>& w, double p) {
+template <detail::operand X, class W = detail::window_for<X>>
+auto lp_pool(X&& x, const W& w, double p) {
     using T = detail::value_of<X>;
     static_assert(detail::floating<T>, "poolx: lp_pool needs a floating-point value type; convert with cast");
     if (!(p > 0) || detail::is_nan(p)) detail::fail("lp_pool", "p is ", p, " but must be positive and finite");
@@ -121,8 +134,8 @@ auto lp_pool(X&& x, const detail::window_for<X>& w, double p) {
 }
 
 /// The mean of the values that are not NaN; NaN where there is none.
-template <detail::operand X>
-auto nan_avg_pool(X&& x, const detail::window_for<X>& w) {
+template <detail::operand X, class W = detail::window_for<X>>
+auto nan_avg_pool(X&& x, const W& w) {
     using T = detail::value_of<X>;
     const auto windows = detail::geometry_for("nan_avg_pool", x, w);
     if constexpr (std::integral<T>) {
@@ -136,14 +149,14 @@ auto nan_avg_pool(X&& x, const detail::window_for<X>& w) {
     }
 }
 
-template <detail::operand X>
-auto nan_max_pool(X&& x, const detail::window_for<X>& w) {
+template <detail::operand X, class W = detail::window_for<X>>
+auto nan_max_pool(X&& x, const W& w) {
     return detail::make_extreme<detail::ranking<true, true>>(detail::geometry_for("nan_max_pool", x, w),
                                                              std::forward<X>(x));
 }
 
-template <detail::operand X>
-auto nan_min_pool(X&& x, const detail::window_for<X>& w) {
+template <detail::operand X, class W = detail::window_for<X>>
+auto nan_min_pool(X&& x, const W& w) {
     return detail::make_extreme<detail::ranking<false, true>>(detail::geometry_for("nan_min_pool", x, w),
                                                               std::forward<X>(x));
 }
@@ -156,24 +169,23 @@ struct mode_options {
 };
 
 /// The most frequent value.
-template <detail::operand X>
-auto mode_pool(X&& x, const detail::window_for<X>& w, const mode_options<detail::value_of<X>>& options = {}) {
+template <detail::operand X, class W = detail::window_for<X>>
+auto mode_pool(X&& x, const W& w, const mode_options<detail::value_of<X>>& options = {}) {
     using T = detail::value_of<X>;
     static_assert(detail::ordered<T>, "poolx: mode_pool needs operator< on the value type");
     const detail::mode_rule<T> rule = detail::make_mode_rule(options.ignore, options.ties);
-    return detail::make_expression(
-        detail::mode_op<T, detail::layout_of<X>>{{{}, detail::geometry_for("mode_pool", x, w)}, rule},
-        std::forward<X>(x));
+    const detail::mode_op<T, detail::layout_of<X>> op{{{}, detail::geometry_for<true>("mode_pool", x, w)}, rule};
+    return detail::masked_by("mode_pool", w, detail::make_expression(op, std::forward<X>(x)));
 }
 
 /// Puts y at argmax_pool's indices, and zero elsewhere. Of two windows that name one cell the
 /// later wins; an index outside its window writes nothing.
-template <detail::operand Y, detail::operand Indices>
-auto max_unpool(Y&& y, Indices&& indices, const detail::shape_of<Y>& x_shape, const detail::window_for<Y>& w) {
+template <detail::operand Y, detail::operand Indices, class W = detail::window_for<Y>>
+auto max_unpool(Y&& y, Indices&& indices, const detail::shape_of<Y>& x_shape, const W& w) {
     using L = detail::layout_of<Y>;
     detail::require_same_layout<Y, Indices>();
     static_assert(detail::integer<detail::value_of<Indices>>, "poolx: max_unpool's indices must be integers");
-    const auto windows = detail::make_geometry<L>("max_unpool", x_shape, w);
+    const auto windows = detail::geometry_on<L>("max_unpool", x_shape, w);
     detail::check_same_shape("max_unpool", "y", y.shape(), windows.output());
     detail::check_same_shape("max_unpool", "indices", indices.shape(), windows.output());
     return detail::make_scatter<true>(

@@ -1,55 +1,25 @@
-// The variance, the median and the weighted mean of each window.
+// The variance and the quantiles of each window.
 #pragma once
 
 #include <poolx/kinds/weighted.hpp>
+#include <poolx/ops/pooling.hpp>
 #include <poolx/ops/pooling_family.hpp>
 
 namespace poolx {
 namespace detail {
 
-/// Adds an axis to the table of `weight_places`. The weights are scaled by a power of two, which changes no mean, to
-/// near the top of W's range. That leaves room for their totals, and the most for the small ones.
-template <class W, class List>
-void append_weights(std::vector<W>& table, const axis_geometry& g, const List& weights, axis_name name) {
-    long double largest = std::numeric_limits<long double>::min();
-    for (const auto& given : weights) {
-        const auto weight = static_cast<long double>(given);
-        if (weight < 0 || !detail::is_finite(weight))
-            detail::fail("weighted_avg_pool", name, ": a weight is ", weight, " but must be finite and not negative");
-        largest = weight > largest ? weight : largest;
-    }
-    const weight_places places(g, static_cast<index_t>(table.size()));
-    table.reserve(static_cast<std::size_t>(places.end()));
-    constexpr W least = std::numeric_limits<W>::min();
-    // In two steps, since the whole factor may be out of range.
-    const long double root = std::ldexp(1.0L, (std::numeric_limits<W>::max_exponent - 64 - std::ilogb(largest)) / 2);
-    for (const auto& given : weights) {
-        const auto weight = static_cast<long double>(given);
-        const auto scaled = static_cast<W>(weight * root * root);
-        table.push_back(weight > 0 && scaled < least ? least : scaled);
-    }
-    // An empty axis has windows of one tap, whatever the size.
-    table.resize(static_cast<std::size_t>(places.end()));
-    const progression shared = g.interior();
-    for (index_t o = 0; o < g.output; o += o == shared.first ? greater(shared.count, 1) : 1) {
-        const progression taps = g.taps(o);
-        const W* first = table.data() + places.weight(g.tap_at(o, taps.first));
-        long_sum<W> total;
-        for (index_t t = 0; t < taps.count; ++t) total.add(first[t]);
-        table[static_cast<std::size_t>(places.total(o))] = total.total();
-    }
+template <class X, class W>
+auto make_quantile(const char* op, X&& x, const W& w, const quantile_rule& rule) {
+    static_assert(ordered<value_of<X>>, "poolx: median_pool and quantile_pool need operator< on the value type");
+    const quantile_op<value_of<X>, layout_of<X>> chosen{{{}, detail::geometry_for<true>(op, x, w)}, rule};
+    return detail::masked_by(op, w, detail::make_expression(chosen, std::forward<X>(x)));
 }
 
 } // namespace detail
 
-struct var_options {
-    /// The divisor is the count less this.
-    index_t ddof = 0;
-};
-
 /// The squared deviations from the window's mean, over count - ddof; NaN where that is 0 or less.
-template <detail::operand X>
-auto var_pool(X&& x, const detail::window_for<X>& w, const var_options& options = {}) {
+template <detail::operand X, class W = detail::window_for<X>>
+auto var_pool(X&& x, const W& w, const var_options& options = {}) {
     static_assert(detail::floating<detail::value_of<X>>,
                   "poolx: var_pool needs a floating-point value type; convert with cast");
     if constexpr (detail::floating<detail::value_of<X>>) {
@@ -61,50 +31,61 @@ auto var_pool(X&& x, const detail::window_for<X>& w, const var_options& options 
     }
 }
 
-/// The lower median, and so one of the window's values; NaN if the window holds one.
-template <detail::operand X>
-auto median_pool(X&& x, const detail::window_for<X>& w) {
-    static_assert(detail::ordered<detail::value_of<X>>, "poolx: median_pool needs operator< on the value type");
-    using op = detail::median_op<detail::value_of<X>, detail::layout_of<X>>;
-    return detail::make_expression(op{{{}, detail::geometry_for("median_pool", x, w)}}, std::forward<X>(x));
-}
-
-/// Takes one list of weights for all axes, or one for each, and copies them. A tap's weight is their product. Only the
-/// taps inside the input count, and none of weight 0. A window without any gives NaN.
-template <detail::operand X, class... List>
-auto weighted_avg_pool(X&& x, const detail::window_for<X>& w, const List&... weights) {
+/// The square root of `var_pool`, wherever the type can hold that root. Its gradient is 0 from a flat window.
+template <detail::operand X, class W = detail::window_for<X>>
+auto std_pool(X&& x, const W& w, const var_options& options = {}) {
     using T = detail::value_of<X>;
-    using L = detail::layout_of<X>;
-    using wide = detail::accumulator_t<T>;
-    constexpr bool has_lists = sizeof...(List) == 1 || sizeof...(List) == L::spatial_rank;
-    static_assert(detail::floating<T>, "poolx: weighted_avg_pool needs a floating-point value type; convert with cast");
-    static_assert(has_lists, "poolx: give one list of weights, or one for each spatial axis");
-    if constexpr (detail::floating<T> && has_lists) {
-        const auto windows = detail::geometry_for("weighted_avg_pool", x, w);
-        std::vector<detail::weight_t<wide>> table;
-        for (std::size_t axis = 0; axis < L::rank;) {
-            const auto append = [&](const auto& list) {
-                const detail::axis_name name{axis - L::first_spatial_axis, L::spatial_rank};
-                const index_t size = w.size[axis - L::first_spatial_axis];
-                if (static_cast<index_t>(std::size(list)) != size)
-                    detail::fail("weighted_avg_pool", name, ": there are ", std::size(list),
-                                 " weights but the window size is ", size);
-                detail::append_weights(table, windows[axis++], list, name);
-            };
-            // Before the spatial axes the difference wraps round.
-            if (axis - L::first_spatial_axis < L::spatial_rank) {
-                (append(weights), ...);
-            } else {
-                detail::append_weights(table, windows[axis++], std::initializer_list<int>{1}, {});
-            }
+    static_assert(detail::floating<T>, "poolx: std_pool needs a floating-point value type; convert with cast");
+    if constexpr (detail::floating<T>) {
+        // It holds the squares of a narrower type.
+        using wide = std::conditional_t<std::same_as<T, half>, float, detail::weight_t<detail::accumulator_t<T>>>;
+        const auto windows = detail::geometry_for("std_pool", x, w);
+        const auto values = detail::as<wide>(std::forward<X>(x));
+        const auto root_for = [&](const auto& scaled) {
+            const detail::variance<wide, sizeof(T) < 8 && sizeof(wide) == 8> formula{{}, static_cast<wide>(options.ddof)};
+            const auto variances = detail::make_statistic(windows, formula, scaled);
+            return poolx::where(poolx::equal(variances, 0), 0, poolx::sqrt(variances));
+        };
+        const auto root = root_for(values);
+        if constexpr (sizeof(wide) > sizeof(T)) {
+            return detail::as<T>(root);
+        } else {
+            // Where squares leave the range, values that are scaled by a power of two stand in.
+            const T factor = std::ldexp(T{1}, std::numeric_limits<T>::max_exponent * 5 / 8);
+            const auto of_small = root_for(values * factor) / factor;
+            const T least = std::sqrt(std::numeric_limits<T>::min()) / std::numeric_limits<T>::epsilon();
+            return poolx::where(root < least && of_small < 1, of_small,
+                                poolx::where(root < detail::infinite<T>(), root, root_for(values / factor) * factor));
         }
-        const detail::list_op<detail::weight_t<wide>, detail::space_of<X>> list{
-            {}, std::make_shared<const decltype(table)>(std::move(table))};
-        return detail::as<T>(
-            detail::make_expression(detail::weighted_op<wide, L>{{{{}, windows}}, detail::quiet_nan<wide>()},
-                                    detail::as<wide>(std::forward<X>(x)), detail::make_expression(list)));
     } else {
         return detail::stand_in(x);
+    }
+}
+
+/// The lower median, and so one of the window's values; NaN if the window holds one.
+template <detail::operand X, class W = detail::window_for<X>>
+auto median_pool(X&& x, const W& w) {
+    return detail::make_quantile("median_pool", std::forward<X>(x), w, {});
+}
+
+/// numpy.quantile of each window's n taps: the value of rank q (n - 1); NaN if the window holds one.
+template <detail::operand X, class W = detail::window_for<X>>
+auto quantile_pool(X&& x, const W& w, double q, quantile_method method = quantile_method::nearest) {
+    using T = detail::value_of<X>;
+    constexpr const char* op = "quantile_pool";
+    if (!(q >= 0 && q <= 1) || detail::is_nan(q)) detail::fail(op, "q is ", q, " but must lie in [0, 1]");
+    const bool is_linear = method == quantile_method::linear;
+    const auto values = detail::hold(std::forward<X>(x));
+    auto found = detail::make_quantile(op, values, w, {q, is_linear ? quantile_method::lower : method});
+    if constexpr (detail::floating<T>) {
+        const auto lower = detail::as<detail::accumulator_t<T>>(found);
+        const auto higher = detail::as<detail::accumulator_t<T>>(detail::make_quantile(op, values, w, {q, quantile_method::higher}));
+        const auto counts = poolx::sum_pool(detail::constant_like<decltype(lower)>(values.shape(), 1), w);
+        const auto shares = detail::mapped(detail::quantile_share_fn{{}, q}, counts);
+        return detail::choose_between(!is_linear, found, detail::as<T>(detail::mapped(detail::blend_fn{}, lower, higher, shares)));
+    } else {
+        if (is_linear) detail::fail(op, "the method linear needs a floating-point value type; convert with cast");
+        return found;
     }
 }
 

@@ -25,8 +25,8 @@ struct reducer_rule<custom_reducer<T, nan_mean<T>>> {
 
 /// The sum of 2 dy (x - mean) / (count - ddof) over the windows. On data with a large offset x and the mean nearly
 /// cancel.
-template <class T>
-struct reducer_rule<custom_reducer<T, variance<T>>> {
+template <class T, bool IsWidened>
+struct reducer_rule<custom_reducer<T, variance<T, IsWidened>>> {
     static auto backward(const auto& op, const auto& dy, const auto& /*y*/, const auto& x) {
         using wide = typename widened<T>::type;
         const auto& windows = op.windows;
@@ -37,7 +37,7 @@ struct reducer_rule<custom_reducer<T, variance<T>>> {
         const auto shares = detail::unscaled(detail::as<wide>(dy),
                                              poolx::where(poolx::less(0, freedom), freedom, detail::quiet_nan<wide>()));
         const auto means = detail::make_mean(windows, values);
-        if constexpr (sizeof(wide) > sizeof(T)) {
+        if constexpr (IsWidened || sizeof(wide) > sizeof(T)) {
             // The wider type has digits to spare, and so the two terms can be spread one axis at a time.
             return detail::as<T>(detail::scaled(detail::make_spread(windows, shares), values) -
                                  detail::make_spread(windows, detail::scaled(shares, means)));

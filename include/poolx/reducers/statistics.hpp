@@ -44,9 +44,9 @@ struct nan_mean : statistic<nan_mean<T>, T, 2, 1> {
 };
 
 /// The parallel form of Welford's method. A mean is kept as one of the values plus an offset, so that a large common
-/// part cancels exactly.
-template <class T>
-struct variance : statistic<variance<T>, T, 4, 2> {
+/// part cancels exactly. Values that are widened have come from a narrower type.
+template <class T, bool IsWidened = false>
+struct variance : statistic<variance<T, IsWidened>, T, 4, 2> {
     enum part : std::uint8_t { taps, anchor, offset, squares };
 
     T ddof = 0;

@@ -37,8 +37,15 @@
 /// Precedes a loop over vectors that must stay in registers.
 #ifdef __CUDACC__
 #define POOLX_DETAIL_UNROLL
+#define POOLX_DETAIL_ROLLED
 #else
 #define POOLX_DETAIL_UNROLL _Pragma("GCC unroll 16")
+// For a short loop that is to become vectors. GCC would unroll it first, and then fail to.
+#ifdef __clang__
+#define POOLX_DETAIL_ROLLED
+#else
+#define POOLX_DETAIL_ROLLED _Pragma("GCC unroll 4")
+#endif
 #endif
 
 // For code that only prepares work. At -O3 GCC would unroll it over every axis, which triples the time to compile.

@@ -51,9 +51,9 @@ private:
 };
 
 /// The bytes of a view, whatever its type and rank.
-class footprint {
+class address_set {
 public:
-    footprint(const void* data, index_t element_size, std::size_t rank, const index_t* extents, const index_t* strides)
+    address_set(const void* data, index_t element_size, std::size_t rank, const index_t* extents, const index_t* strides)
         : lowest(reinterpret_cast<std::uintptr_t>(data)), highest(lowest + element_size - 1), element_(element_size),
           rank_(rank), extents_(extents), strides_(strides) {
         for (std::size_t axis = 0; axis < rank; ++axis) {
@@ -62,13 +62,13 @@ public:
         }
     }
 
-    bool meets(const footprint& other) const {
+    bool meets(const address_set& other) const {
         return !is_empty && !other.is_empty && highest >= other.lowest && other.highest >= lowest &&
                !interleaves(other);
     }
 
     /// Whether both have the same element at every position.
-    bool coincides(const footprint& other) const {
+    bool coincides(const address_set& other) const {
         bool same = lowest == other.lowest && element_ == other.element_ && rank_ == other.rank_;
         for (std::size_t axis = 0; axis < rank_ && same; ++axis)
             same = extents_[axis] == other.extents_[axis] && strides_[axis] == other.strides_[axis];
@@ -96,10 +96,10 @@ public:
 private:
     index_t step(std::size_t axis) const { return greater(strides_[axis], -strides_[axis]) * element_; }
 
-    POOLX_DETAIL_BOOKKEEPING bool interleaves(const footprint& other) const {
+    POOLX_DETAIL_BOOKKEEPING bool interleaves(const address_set& other) const {
         // Counting up from this view's first byte and down from the other's last must land on one byte.
         offset_set offsets;
-        for (const footprint* view : {this, &other}) {
+        for (const address_set* view : {this, &other}) {
             for (std::size_t axis = 0; axis < view->rank_; ++axis)
                 offsets.add(view->step(axis), view->extents_[axis] - 1);
         }

@@ -6,6 +6,10 @@
 #include <initializer_list>
 #include <type_traits>
 
+#include <array>
+#include <span>
+#include <vector>
+
 namespace poolx {
 namespace detail {
 
@@ -19,6 +23,27 @@ using bare::host_space;
 
 /// Selects a constructor that trusts its arguments.
 struct unchecked {};
+
+template <class B>
+inline constexpr bool is_span = false;
+template <class T, std::size_t N>
+inline constexpr bool is_span<std::span<T, N>> = true;
+
+template <class B>
+inline constexpr bool is_vector = false;
+template <class T, class Allocator>
+inline constexpr bool is_vector<std::vector<T, Allocator>> = true;
+template <class T, std::size_t N>
+inline constexpr bool is_vector<std::array<T, N>> = true;
+
+template <class Elements>
+concept contiguous = is_span<std::remove_cvref_t<Elements>> || is_vector<std::remove_cvref_t<Elements>>;
+
+template <contiguous Elements>
+auto first_of(Elements&& elements) {
+    static_assert(std::is_lvalue_reference_v<Elements> || is_span<std::remove_cvref_t<Elements>>, "poolx: a view would outlive a temporary vector; give it a name");
+    return elements.data();
+}
 
 } // namespace detail
 
@@ -112,6 +137,33 @@ tensor_view<T, L> view(T* data, const shape<L::rank>& extents) {
 template <class L, class T>
 tensor_view<T, L> view(T* data, const shape<L::rank>& extents, const shape<L::rank>& strides) {
     return {data, extents, strides};
+}
+
+/// Over a std::vector, a std::array or a std::span that has exactly so many elements.
+template <class L, detail::contiguous Elements>
+auto view(Elements&& elements, const shape<L::rank>& extents) {
+    detail::check_shape("view", extents, 1);
+    if (static_cast<index_t>(elements.size()) != detail::volume(extents))
+        detail::fail("view", "there are ", elements.size(), " elements but the shape ", extents, " has ", detail::volume(extents));
+    return poolx::view<L>(detail::first_of(std::forward<Elements>(elements)), extents);
+}
+
+/// Over one that holds all that the strides reach. With negative ones, its first element is the lowest that they reach.
+template <class L, detail::contiguous Elements>
+auto view(Elements&& elements, const shape<L::rank>& extents, const shape<L::rank>& strides) {
+    const auto first = detail::first_of(std::forward<Elements>(elements));
+    if (elements.empty()) return poolx::view<L>(std::span(first, 0), extents);
+    const auto unplaced = poolx::view<L>(first, extents, strides);
+    index_t below = 0;
+    index_t length = unplaced.size() == 0 ? 0 : 1;
+    for (std::size_t axis = 0; axis < L::rank && length > 0; ++axis) {
+        const index_t reach = (extents[axis] - 1) * unplaced.strides()[axis];
+        below += detail::greater(-reach, 0);
+        length += detail::greater(-reach, reach);
+    }
+    if (static_cast<index_t>(elements.size()) < length)
+        detail::fail("view", "there are ", elements.size(), " elements but the shape ", extents, " with the strides ", strides, " reaches ", length);
+    return poolx::view<L>(first + below, extents, strides);
 }
 
 template <class L, class T, std::size_t N>

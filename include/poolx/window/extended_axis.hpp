@@ -2,22 +2,9 @@
 #pragma once
 
 #include <poolx/window/geometry.hpp>
+#include <poolx/window/options.hpp>
 
-namespace poolx {
-
-/// What `extend` puts beyond the input. The names are those of numpy.pad; for the input a b c:
-enum class border : std::uint8_t {
-    /// a a | a b c | c c
-    edge,
-    /// c b | a b c | b a
-    reflect,
-    /// b a | a b c | c b
-    symmetric,
-    /// b c | a b c | a b
-    wrap
-};
-
-namespace detail {
+namespace poolx::detail {
 
 struct extended_axis {
     static constexpr index_t no_source = -1;
@@ -97,5 +84,4 @@ private:
     }
 };
 
-} // namespace detail
-} // namespace poolx
+} // namespace poolx::detail

@@ -26,6 +26,22 @@ array<T> median_pool(const array<T>& x, const plan& p) {
     });
 }
 
+/// As numpy.quantile.
+template <class T>
+array<T> quantile_pool(const array<T>& x, const plan& p, double q, std::string_view method) {
+    return reduce(x, p, [&](auto& values, const placed_window&) {
+        const auto nan = std::find_if(values.begin(), values.end(), is_nan<T>);
+        if (nan != values.end()) return *nan;
+        std::sort(values.begin(), values.end());
+        const double place = q * static_cast<double>(values.size() - 1);
+        const T lower = values[static_cast<std::size_t>(std::floor(place))];
+        const T higher = values[static_cast<std::size_t>(std::ceil(place))];
+        if (method == "nearest") return values[static_cast<std::size_t>(std::nearbyint(place))];
+        if (method != "linear" || lower == higher) return method == "higher" ? higher : lower;
+        return static_cast<T>((std::ceil(place) - place) * static_cast<double>(lower) + (place - std::floor(place)) * static_cast<double>(higher));
+    });
+}
+
 /// For values that are not NaN.
 template <class T>
 array<T> mode_pool(const array<T>& x, const plan& p, std::optional<T> ignored, bool first_wins) {
@@ -46,8 +62,8 @@ array<T> mode_pool(const array<T>& x, const plan& p, std::optional<T> ignored, b
 
 using weights = std::vector<std::vector<double>>;
 
-/// Each tap's share of its window's weight.
-inline std::vector<double> shares(const weights& lists, const placed_window& w) {
+/// Each tap's weight, or its share of its window's.
+inline std::vector<double> shares(const weights& lists, const placed_window& w, bool divides = true) {
     std::vector<double> all;
     for (const tap& t : w.taps) {
         double& weight = all.emplace_back(1);
@@ -55,7 +71,7 @@ inline std::vector<double> shares(const weights& lists, const placed_window& w) 
         for (auto list = lists.rbegin(); list != lists.rend(); number /= list++->size())
             weight *= (*list)[number % list->size()];
     }
-    const double total = sum(all);
+    const double total = divides ? sum(all) : 1;
     for (double& weight : all) weight = weight == 0 ? 0 : weight / total;
     return all;
 }
@@ -68,10 +84,18 @@ inline array<double> weighted_avg_pool(const array<double>& x, const plan& p, co
     });
 }
 
-inline array<double> weighted_avg_pool_grad(const array<double>& dy, const plan& p, const weights& lists) {
+inline array<double> correlate(const array<double>& x, const plan& p, const weights& lists) {
+    return reduce(x, p, [&](auto& values, const placed_window& w) {
+        const std::vector<double> parts = shares(lists, w, false);
+        for (std::size_t t = 0; t < parts.size(); ++t) values[t] = parts[t] == 0 ? 0 : values[t] * parts[t];
+        return sum(values);
+    });
+}
+
+inline array<double> weighted_avg_pool_grad(const array<double>& dy, const plan& p, const weights& lists, bool divides = true) {
     array<double> dx(with_spatial(dy.shape, p.input));
     for_each_window(p, dx.shape, [&](const placed_window& w, index o, index plane) {
-        const std::vector<double> parts = shares(lists, w);
+        const std::vector<double> parts = shares(lists, w, divides);
         for (std::size_t t = 0; t < parts.size(); ++t) dx[plane + w.taps[t].position] += dy[o] * parts[t];
     });
     return dx;

@@ -82,6 +82,8 @@ struct plan {
     extents output;
     extents sizes;
     std::vector<std::vector<placed_window>> axes;
+    /// Unless it is empty, which tap numbers count.
+    std::vector<bool> mask{};
 
     placed_window at(const extents& position) const {
         placed_window whole{{tap{}}, 1};
@@ -97,6 +99,17 @@ struct plan {
             }
             whole.taps.swap(taps);
             whole.padded_count *= along.padded_count;
+        }
+        if (mask.empty()) return whole;
+        std::erase_if(whole.taps, [&](const tap& t) { return !mask[static_cast<std::size_t>(t.number)]; });
+        whole.padded_count = 0;
+        extents place(sizes.size());
+        for (const bool counts : mask) {
+            bool is_counted = counts;
+            for (std::size_t axis = 0; axis < axes.size(); ++axis)
+                is_counted = is_counted && place[axis] < axes[axis][static_cast<std::size_t>(position[axis])].padded_count;
+            whole.padded_count += is_counted ? 1 : 0;
+            next(place, sizes);
         }
         return whole;
     }

@@ -3,11 +3,15 @@
 
 #include <poolx/cpu/engine/block_step.hpp>
 #include <poolx/cpu/engine/callback_step.hpp>
+#include <poolx/cpu/engine/concat_step.hpp>
 #include <poolx/cpu/engine/describe.hpp>
 #include <poolx/cpu/engine/extension_step.hpp>
 #include <poolx/cpu/engine/follow_steps.hpp>
 #include <poolx/cpu/engine/map_step.hpp>
+#include <poolx/cpu/engine/masked_step.hpp>
 #include <poolx/cpu/engine/packed_step.hpp>
+#include <poolx/cpu/engine/quantile_step.hpp>
+#include <poolx/cpu/engine/resample_step.hpp>
 #include <poolx/cpu/engine/rescuer.hpp>
 #include <poolx/cpu/engine/slide_step.hpp>
 
@@ -37,6 +41,17 @@ inline pool_call sorted(pipeline& steps, std::size_t rank, pool_call call, const
         }
         terms.table = {table, next};
         call.op = &terms;
+    }
+    if (!call.mask.empty() && !steps.order.keeps_taps(rank, call.windows)) {
+        const dims sizes = widened_geometry(rank, call.windows).sizes();
+        const dims strides = steps.order.sorted(rank, row_major_strides(rank, sizes));
+        const std::span<double> mask = steps.memory.array<double>(call.mask.size());
+        dims tap;
+        for (double& entry : mask) {
+            entry = call.mask[static_cast<std::size_t>(detail::dot(tap, strides))];
+            detail::advance(tap, steps.order.sorted(rank, sizes), rank);
+        }
+        call.mask = mask;
     }
     call.windows = steps.order.sorted(rank, call.windows, steps.memory);
     return call;
@@ -100,6 +115,22 @@ POOLX_DETAIL_ENTRY step& add_blocks(pipeline& steps, const block_move& how, step
     return steps.add<block_step>({&x}, how, steps.order, x.type, x.rank);
 }
 
+POOLX_DETAIL_ENTRY step& add_concatenation(pipeline& steps, std::size_t axis, step* const* operands, std::size_t count) {
+    return steps.link(steps.memory.make<concat_step>(steps.order.place_of(operands[0]->rank, axis), operands, count, steps.memory), operands, count);
+}
+
+/// The innermost axis is the dearest, so it is taken where the others are at their shortest.
+POOLX_DETAIL_ENTRY step& add_resize(pipeline& steps, const resampled_axis* named, combining how, const resampling_kernels& kernels, step& x) {
+    const resampled_axis* const axes = steps.order.sorted(x.rank, named, steps.memory);
+    step* last = &x;
+    for (std::size_t turn = 0; turn < 2 * x.rank; ++turn) {
+        const std::size_t axis = turn < x.rank ? turn : 2 * x.rank - 1 - turn;
+        const bool shrinks = (axes[axis].output < axes[axis].input) != (how == combining::sum);
+        if (!axes[axis].is_untouched() && shrinks == (turn < x.rank)) last = &steps.add<resample_step>({last}, axes[axis], axis, how, kernels, *last);
+    }
+    return last != &x ? *last : steps.add<reindex_step>({&x}, reindex_call{"resize", x.rank, x.extents, {0, 1, 2, 3, 4, 5, 6, 7}}, x.type);
+}
+
 POOLX_DETAIL_ENTRY step& add_map(pipeline& steps, const map_call& call, step* const* operands, std::size_t count) {
     return steps.link(steps.memory.make<map_step>(call, *operands[0]), operands, count);
 }
@@ -107,6 +138,10 @@ POOLX_DETAIL_ENTRY step& add_map(pipeline& steps, const map_call& call, step* co
 POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& named, const reduction_kernels& kernels,
                                        step& x) {
     const pool_call call = sorted(steps, x.rank, named, kernels.widest.traits);
+    if (!call.mask.empty()) {
+        const reducer_kernels& fitting = std::ssize(call.mask) <= kernels.fastest.capacity ? kernels.fastest : kernels.widest;
+        return steps.add<masked_step>({&x}, call, fitting, kernels.result, x.rank, steps.memory);
+    }
     const auto again = [&kernels](pipeline& others, const pool_call& packed, step* const* operands) -> step& {
         return add_reduction(others, packed, kernels, *operands[0]);
     };
@@ -149,6 +184,17 @@ POOLX_DETAIL_ENTRY step& add_winners(pipeline& steps, const pool_call& named, co
 POOLX_DETAIL_ENTRY step& add_ranking(pipeline& steps, const pool_call& call, const ranking_kernels& kernels, step& x) {
     const reducer_kernels* const* chosen = kernels.by_capacity;
     while ((*chosen)->capacity < taps_inside(x.rank, call.windows)) ++chosen;
+    if (kernels.format.is_known) {
+        index_t taps = taps_inside(x.rank, call.windows);
+        if (!call.mask.empty()) taps = lesser(taps, std::count(call.mask.begin(), call.mask.end(), 1.0));
+        const double in_lanes = cycles_in_lanes(taps, *static_cast<const quantile_rule*>(call.op), x.type.size, (*chosen)->traits.lanes);
+        // No sliding is faster than that.
+        if (in_lanes > 30) {
+            auto& sliding = steps.memory.make<quantile_step>(sorted(steps, x.rank, call, (*chosen)->traits), kernels.format, x);
+            step* const operand = &x;
+            if (sliding.cycles < in_lanes) return steps.link(sliding, &operand, 1);
+        }
+    }
     step& added = add_passes(steps, call, **chosen, x.type, {&x});
     if (chosen != kernels.by_capacity && added.why_one_at_a_time != nullptr)
         added.why_one_at_a_time = "its windows are long, and so are sorted";

@@ -17,6 +17,7 @@ struct pool_request {
     /// If an axis is cut into chunks, the targets stay states, unless they are winners.
     chunking chunks{};
     alignas(8) std::byte identity[most_identity_bytes]{};
+    /// For kernels that are not weighted, a footprint's mask.
     std::span<const double> weights{};
 };
 
@@ -152,7 +153,7 @@ private:
 
     static bool is_same(const pool_request& a, const pool_request& b) {
         if (a.kernels != b.kernels || a.rank != b.rank || a.way != b.way || a.count_padding != b.count_padding ||
-            a.chunks != b.chunks || std::memcmp(a.identity, b.identity, sizeof a.identity) != 0)
+            a.chunks != b.chunks || a.weights.size() != b.weights.size() || std::memcmp(a.identity, b.identity, sizeof a.identity) != 0)
             return false;
         for (std::size_t axis = 0; axis < a.rank; ++axis) {
             if (a.windows[axis] != b.windows[axis]) return false;

@@ -67,11 +67,16 @@ using training_keys =
          key::scatter<T, std::uint8_t, false>, key::scatter<T, std::uint32_t, false>>;
 
 template <class T>
-using ranking_keys = keys<key::modes<T>, key::medians<T>>;
+using ranking_keys = keys<key::modes<T>, key::quantiles<T>>;
 
 template <class T>
 using statistic_keys = keys<key::reduction<custom_reducer<T, variance<T>>>,
-                            key::reduction<custom_reducer<T, nan_mean<T>>>, key::weighted<T>, key::ties<T>>;
+                            key::reduction<custom_reducer<T, nan_mean<T>>>, key::weighted<T, true>, key::ties<T>>;
+
+template <class T>
+using copying_keys = keys<key::resampled<T, combining::copy>>;
+template <class T>
+using linear_keys = keys<key::resampled<T, combining::blend>, key::resampled<T, combining::sum>, key::weighted<T, false>>;
 
 template <class T, class... F>
 using unary_keys = keys<key::map<F, T, T>...>;
@@ -91,12 +96,12 @@ template <class T>
 using function_keys =
     decltype(unary_keys<T, negate_fn, abs_fn, round_fn, sqrt_fn, exp_fn, log_fn, tanh_fn, sigmoid_fn, silu_fn, pow_fn,
                         one_unless_nan_fn, norm_fn<norm_term_fn>, norm_fn<norm_root_fn>>{} +
-             binary_keys<T, over_fn, relu_grad_fn, scale_fn<false>, unscale_fn, unless_nan_fn, norm_fn<norm_factor_fn>,
+             binary_keys<T, over_fn, relu_grad_fn, scale_fn<false>, unscale_fn, unless_nan_fn, power_fn, norm_fn<norm_factor_fn>,
                          norm_fn<norm_slope_fn>>{} +
              slope_keys<T, reciprocal_slope<1>, exp_slope, power_slope, sigmoid_slope<1>, tanh_slope<1>,
                         silu_slope<1>>{} +
              keys<key::map<derivative_fn<reciprocal_slope<4>, 2>, T, T, T, T>>{} +
-             comparison_keys<T, less_fn, equal_fn, second_wins_fn<true>, second_wins_fn<false>>{} +
+             comparison_keys<T, less_fn, less_equal_fn, equal_fn, second_wins_fn<true>, second_wins_fn<false>>{} +
              keys<key::map<where_fn, T, bool, T, T>>{});
 
 template <class T>
@@ -108,7 +113,7 @@ auto group_of_keys() {
     if constexpr (Group == 0) {
         return decltype(keys<key::bytes>{} +
                         for_types<element_keys, std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>{} +
-                        for_numbers<extreme_keys>{} + for_types<nan_extreme_keys, float, double>{}){};
+                        for_types<copying_keys, std::uint8_t, std::uint16_t, std::uint32_t>{} + for_reals<linear_keys>{} + for_numbers<extreme_keys>{} + for_types<nan_extreme_keys, float, double>{}){};
     } else if constexpr (Group == 1) {
         return decltype(for_floats<mean_keys>{} + for_short_integers<mean_keys>{} +
                         for_types<mean_keys, std::int32_t, std::uint32_t>{} + for_floats<sum_keys>{} +
@@ -117,7 +122,7 @@ auto group_of_keys() {
         return decltype(for_floats<winner_keys>{} + for_types<winner_keys, std::uint8_t>{} +
                         for_floats<training_keys>{} + for_numbers<ranking_keys>{}){};
     } else {
-        return decltype(for_types<statistic_keys, float>{} + for_floats<arithmetic_keys>{} +
+        return decltype(for_types<statistic_keys, float>{} + keys<key::reduction<custom_reducer<double, variance<double>>>>{} + for_floats<arithmetic_keys>{} +
                         for_types<arithmetic_keys, std::int8_t, std::uint8_t, std::int32_t>{} +
                         for_reals<function_keys>{} + for_short_integers<cast_keys>{} +
                         for_types<cast_keys, double, half, bfloat16, std::int32_t>{}){};

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <poolx/cpu/simd/vectors.hpp>
+#include <poolx/reducers/custom.hpp>
 #include <poolx/reducers/reducers.hpp>
+#include <poolx/reducers/statistics.hpp>
+#include <poolx/window/resampled_axis.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -36,7 +39,7 @@ struct winners : of<winner_kernels> {};
 template <class T>
 struct modes : of<ranking_kernels> {};
 template <class T>
-struct medians : of<ranking_kernels> {};
+struct quantiles : of<ranking_kernels> {};
 template <class T, class Tap, bool Overwrite>
 struct scatter : of<follow_kernels> {};
 template <class F, class T, class... From>
@@ -47,8 +50,10 @@ template <class T, class Tap>
 struct gather : of<reducer_kernels> {};
 template <class T>
 struct ties : of<reducer_kernels> {};
-template <class T>
+template <class T, bool Mean>
 struct weighted : of<reducer_kernels> {};
+template <class T, combining How>
+struct resampled : of<resampling_kernels> {};
 
 } // namespace key
 
@@ -66,6 +71,11 @@ template <class T, class Ranking>
 auto canonical(const extreme_reducer<T, Ranking>& /*reducer*/) {
     return extreme_reducer<canonical_t<storage_t<T>>, Ranking>{};
 }
+template <class T>
+auto canonical(const custom_reducer<T, variance<T, true>>& reducer) {
+    return custom_reducer<T, variance<T>>{{variance<T>{{}, reducer.user.ddof}}};
+}
+
 template <class T>
 auto canonical(const mean_reducer<T>& reducer) {
     return mean_reducer<canonical_t<storage_t<T>>>{{}, reducer.rounding};

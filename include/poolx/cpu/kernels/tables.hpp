@@ -5,9 +5,10 @@
 #include <poolx/cpu/kernels/follow.hpp>
 #include <poolx/cpu/kernels/keys.hpp>
 #include <poolx/cpu/kernels/maps.hpp>
-#include <poolx/cpu/kernels/medians.hpp>
+#include <poolx/cpu/kernels/quantiles.hpp>
 #include <poolx/cpu/kernels/modes.hpp>
 #include <poolx/cpu/kernels/moves.hpp>
+#include <poolx/cpu/kernels/resample.hpp>
 #include <poolx/cpu/kernels/selections.hpp>
 #include <poolx/cpu/kernels/slide.hpp>
 #include <poolx/cpu/kernels/weighted_fold.hpp>
@@ -173,7 +174,7 @@ constexpr ranking_kernels make_ranking_table() {
     if constexpr (Modes) {
         sorted = &whole_window_kernels<T, sort_for_modes<T>, 1, unlimited>;
     } else {
-        sorted = &whole_window_kernels<T, partition_for_medians<T>, 1, unlimited>;
+        sorted = &whole_window_kernels<T, partition_for_quantiles<T>, 1, unlimited>;
     }
 #ifdef POOLX_DETAIL_LANES
     if constexpr (has_lanes<T>) {
@@ -183,7 +184,7 @@ constexpr ranking_kernels make_ranking_table() {
             if constexpr (Modes) {
                 return &whole_window_kernels<T, count_for_modes<T, Lane>, lanes, capacity>;
             } else {
-                return &whole_window_kernels<T, select_medians<T, Lane>, lanes, capacity>;
+                return &whole_window_kernels<T, select_quantiles<T, Lane>, lanes, capacity>;
             }
         };
         using lane = accumulator_t<T>;
@@ -199,8 +200,16 @@ constexpr ranking_kernels make_table(key::modes<T> /*key*/) {
 }
 
 template <class T>
-constexpr ranking_kernels make_table(key::medians<T> /*key*/) {
-    return make_ranking_table<T, false>();
+constexpr ranking_kernels make_table(key::quantiles<T> /*key*/) {
+    ranking_kernels table = make_ranking_table<T, false>();
+    if constexpr (short_float<T>) {
+        table.format = {true, true, std::numeric_limits<T>::infinity().bits()};
+    } else if constexpr (fits_lanes<T> && floating<T>) {
+        table.format = {true, true, float_bits<T>::infinity};
+    } else {
+        table.format = {fits_lanes<T>, std::is_signed_v<T>};
+    }
+    return table;
 }
 
 template <class T, class Tap, bool Overwrite>
@@ -254,8 +263,23 @@ constexpr reducer_kernels make_table(key::ties<T> /*key*/) {
 }
 
 template <class T>
-constexpr reducer_kernels make_table(key::weighted<T> /*key*/) {
-    return make_fold_table<T, weighted_fold<T, false>>(weighted_sweep<T>);
+constexpr reducer_kernels make_table(key::weighted<T, true> /*key*/) {
+    reducer_kernels table = make_fold_table<T, weighted_fold<T, false>>(weighted_sweep<T>);
+    table.traits.normalises = true;
+    return table;
+}
+
+template <class T>
+constexpr reducer_kernels make_table(key::weighted<T, false> /*key*/) {
+    reducer_kernels table = make_fold_table<T, product_fold<T>>();
+    table.traits.has_identity = true;
+    table.make_identity = [](const void* /*op*/, void* state) { std::memset(state, 0, sizeof(T)); };
+    return table;
+}
+
+template <class T, combining How>
+constexpr resampling_kernels make_table(key::resampled<T, How> /*key*/) {
+    return {resample_wide<T, How>, resample_narrow<T, How>, lanes_of<T>, sizeof(T)};
 }
 
 #endif

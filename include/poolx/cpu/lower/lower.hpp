@@ -3,6 +3,8 @@
 
 #include <poolx/cpu/lower/chains.hpp>
 #include <poolx/cpu/lower/lower_gradients.hpp>
+#include <poolx/cpu/lower/lower_masked.hpp>
+#include <poolx/cpu/lower/lower_resize.hpp>
 #include <poolx/cpu/lower/lower_weighted.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {

@@ -3,6 +3,8 @@
 
 #include <poolx/cpu/lower/builder.hpp>
 #include <poolx/kinds/blocks.hpp>
+#include <poolx/kinds/concat.hpp>
+#include <poolx/kinds/list.hpp>
 #include <poolx/kinds/reindex.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
@@ -10,6 +12,18 @@ namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 template <class T, class L>
 step& lower_op(pipeline& steps, const constant_op<T, L, host_space>& op) {
     return host::add_constant<T>(steps, op.extents, &op.value);
+}
+
+template <class T>
+step& lower_op(pipeline& steps, const list_op<T, host_space>& op) {
+    return host::add_tensor(steps, host::element_of<T>(), 1, host::to_dims(op.shape(), 1), op.list->data(),
+                            filled<most_axes>(1));
+}
+
+template <class T, class L, std::size_t Count, class... Operand>
+step& lower_op(pipeline& steps, const concat_op<T, L, Count>& /*op*/, typed<Operand>... x) {
+    step* const operands[]{&x.s...};
+    return host::add_concatenation(steps, L::channel_axis, operands, Count);
 }
 
 template <class T, class L>

@@ -100,21 +100,23 @@ step& lower_op(pipeline& steps, const winner_op<Ranking, Tap, L>& op, typed<T> x
 }
 
 template <class T, class L>
-step& lower_op(pipeline& steps, const mode_op<T, L>& op, typed<T> x) {
+step& lower_op(pipeline& steps, const mode_op<T, L>& op, typed<T> x, std::span<const double> mask = {}) {
     using shared = canonical_t<T>;
     const void* rule = &op.rule;
     if constexpr (!std::same_as<shared, T>)
         rule = &host::keep(
             steps, mode_rule<shared>{static_cast<shared>(op.rule.ignored), op.rule.ignores, op.rule.first_wins});
     pool_call call = call_of("mode", op.windows.axes, rule);
+    call.mask = mask;
     call.takes_taps_in_order = op.rule.first_wins;
     return host::add_ranking(steps, call, host::kernels<key::modes<shared>>(), x.s);
 }
 
 template <class T, class L>
-step& lower_op(pipeline& steps, const median_op<T, L>& op, typed<T> x) {
-    return host::add_ranking(steps, call_of("median", op.windows.axes), host::kernels<key::medians<canonical_t<T>>>(),
-                             x.s);
+step& lower_op(pipeline& steps, const quantile_op<T, L>& op, typed<T> x, std::span<const double> mask = {}) {
+    pool_call call = call_of("quantile", op.windows.axes, &op.rule);
+    call.mask = mask;
+    return host::add_ranking(steps, call, host::kernels<key::quantiles<canonical_t<T>>>(), x.s);
 }
 
 template <class T, class L, class Tap>

@@ -1,4 +1,4 @@
-// Lowers the weighted mean and its transpose.
+// Lowers the weighted mean or sum, and its transpose.
 #pragma once
 
 #include <poolx/cpu/lower/lower_pools.hpp>
@@ -6,18 +6,12 @@
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
-template <class T>
-step& lower_op(pipeline& steps, const list_op<T, host_space>& op) {
-    return host::add_tensor(steps, host::element_of<T>(), 1, host::to_dims(op.shape(), 1), op.list->data(),
-                            filled<most_axes>(1));
-}
+template <class T, bool Mean>
+concept has_weighted_kernels = is_compiled<key::weighted<T, Mean>> || has_lanes<T>;
 
-template <class T>
-concept has_weighted_kernels = is_compiled<key::weighted<T>> || has_lanes<T>;
-
-template <class T>
+template <class T, bool Mean>
 step& add_weighted(pipeline& steps, const pool_call& call, step& x) {
-    return host::add_passes(steps, call, host::kernels<key::weighted<T>>(), host::element_of<T>(), {&x});
+    return host::add_passes(steps, call, host::kernels<key::weighted<T, Mean>>(), host::element_of<T>(), {&x});
 }
 
 template <class Op>
@@ -28,21 +22,25 @@ pool_call weighted_call(pipeline& steps, const char* name, const Op& op, directi
     return call_of(name, op.windows.axes, &host::keep(steps, terms), way);
 }
 
-template <class T, class L>
-step& lower_op(pipeline& steps, const weighted_op<T, L>& op, typed<T> x, typed<weight_t<T>> table) {
-    if constexpr (has_weighted_kernels<T>) {
+template <class T, class L, bool Mean>
+step& lower_op(pipeline& steps, const weighted_op<T, L, Mean>& op, typed<T> x, typed<weight_t<T>> table) {
+    if constexpr (has_weighted_kernels<T, Mean>) {
         const pool_call call =
-            host::weighted_call(steps, "weighted pool", op, direction::pooled, table.s, detail::is_nan(op.value));
-        return host::add_safe_from_overflow<T, 1, add_weighted<T>>(steps, call, x.s);
+            host::weighted_call(steps, op.facts().name, op, direction::pooled, table.s, detail::is_nan(op.value));
+        if constexpr (Mean) {
+            return host::add_safe_from_overflow<T, 1, add_weighted<T, true>>(steps, call, x.s);
+        } else {
+            return host::add_weighted<T, false>(steps, call, x.s);
+        }
     } else {
         return host::add_each_element(steps, no_vectors, op, x, table);
     }
 }
 
-template <class T, class L>
-step& lower_op(pipeline& steps, const weighted_spread_op<T, L>& op, typed<T> dy, typed<weight_t<T>> table) {
-    if constexpr (has_weighted_kernels<T>) {
-        return host::add_weighted<T>(
+template <class T, class L, bool Mean>
+step& lower_op(pipeline& steps, const weighted_spread_op<T, L, Mean>& op, typed<T> dy, typed<weight_t<T>> table) {
+    if constexpr (has_weighted_kernels<T, Mean>) {
+        return host::add_weighted<T, Mean>(
             steps, host::weighted_call(steps, "weighted spread", op, direction::spread, table.s, false), dy.s);
     } else {
         return host::add_each_element(steps, no_vectors, op, dy, table);

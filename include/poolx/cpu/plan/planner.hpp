@@ -135,7 +135,7 @@ private:
         const axis_geometry& g = l.windows;
         const double each = vectors(s.inner);
         const double read = vectors(s.sources * s.inner);
-        const bool may_fold = l.way == direction::pooled && plan_.traits.commutative && plan_.traits.has_identity &&
+        const bool may_fold = l.way == direction::pooled && plan_.traits.commutative && plan_.traits.has_identity && !plan_.traits.weighted &&
                               g.dilation == 1 && (!plan_.inner_first || &s == axes_);
         if (s.inner >= lanes_) {
             offer(s, method::clipped, s.taps, s.targets * each, read, 0);
@@ -176,7 +176,7 @@ private:
             const double made = (regular == s.targets ? s.sources * s.inner / lanes_ : vectors(positions * s.inner));
             offer(s, method::shifted, s.taps, made + borders * stride, read, shuffles + instructions * stride);
         }
-        if (plan_.traits.has_identity && (spreads || regular < s.targets)) {
+        if (plan_.traits.has_identity && (spreads ? !plan_.traits.weighted : regular < s.targets)) {
             const double padded = (positions + static_cast<double>(g.span() - 1)) * s.inner / lanes_;
             const bool follows_a_pass = &s != axes_ && !(spreads && g.stride > 1);
             const bool packs = (!spreads && g.stride > 1 && !halves(s)) || s.targets * s.inner < lanes_;
@@ -278,6 +278,7 @@ POOLX_DETAIL_BOOKKEEPING inline void make_plan(pool_plan& plan, const reducer_tr
                                                const chunking& chunks = {}) {
     plan.rank = rank;
     plan.traits = traits;
+    plan.traits.numbered = traits.numbered || plan.weights != nullptr;
     plan.count_padding = count_padding;
     plan.makes_chunks = chunks.count > 0 && !traits.numbered && traits.state_parts > 1;
     plan.finishes = chunks.count == 0 || traits.numbered || plan.makes_chunks;
@@ -286,7 +287,7 @@ POOLX_DETAIL_BOOKKEEPING inline void make_plan(pool_plan& plan, const reducer_tr
     for (std::size_t axis = 0; axis < rank; ++axis) {
         plan.lines[axis] =
             line{axis < chunks.axis ? axis_geometry::untouched(windows[axis].input) : windows[axis], way};
-        plan.lines[axis].weighted = traits.weighted;
+        plan.lines[axis].weighted = traits.normalises;
         is_empty = is_empty || windows[axis].input == 0;
     }
     if (line& cut = plan.lines[chunks.axis]; chunks.count > 1 && cut.is_one_window() && !traits.numbered) {

@@ -37,7 +37,7 @@ struct pool_plan {
     std::size_t rank;
     line lines[most_axes];
     reducer_traits traits;
-    /// See `weight_places`.
+    /// See `weight_places`, or if the traits are not weighted, `pool_call::mask`.
     const double* weights = nullptr;
     bool count_padding = false;
     /// False if the targets stay states.

@@ -275,6 +275,15 @@ private:
         }
     }
 
+    /// A target between two windows may have none of the footprint's taps. It keeps one, and is never read.
+    index_t keep_masked(tap* taps, index_t count) const {
+        index_t kept = 0;
+        for (index_t t = 0; t < count; ++t) {
+            if (plan_.weights[taps[t].number] != 0) taps[kept++] = taps[t];
+        }
+        return greater(kept, lesser(count, 1));
+    }
+
     POOLX_DETAIL_BOOKKEEPING void emit(const offsets& at, index_t divisor) {
         static_assert(tier_base == 4);
         index_t count = order_->more_taps.count;
@@ -308,7 +317,10 @@ private:
         loop_nest nest;
         for (std::size_t level = nest_.depth; level-- > 0;) nest.loops[nest.depth++] = nest_.loops[level];
         sweep_weights weights;
-        if (plan_.traits.weighted) weights = weigh(plan_, last_axis, chosen_[last_axis % most_axes], taps, count);
+        const segment& last = chosen_[last_axis % most_axes];
+        if (plan_.traits.normalises) weights = weigh(plan_, last_axis, last, taps, count);
+        if (plan_.traits.weighted && !plan_.traits.normalises) weigh_for_sum(plan_, last_axis, last, taps, count);
+        if (!plan_.traits.weighted && plan_.weights != nullptr) count = keep_masked(taps, count);
         sweep_over(from_->in, to_->in, at, nest, taps, count, divisor, weights);
     }
 

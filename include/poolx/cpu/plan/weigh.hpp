@@ -11,7 +11,31 @@
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
-/// The taps are those of `along`, on one axis. Drops those of weight 0, and puts the heaviest first.
+inline index_t bits_of_weight(const pool_plan& plan, double weight) {
+    return plan.traits.state_bytes == sizeof(float) ? std::bit_cast<std::int32_t>(static_cast<float>(weight)) : std::bit_cast<index_t>(weight);
+}
+
+/// For a sum: the taps are those of `along`, on one axis. Drops those of weight 0. The axes of one tap have no pass of
+/// their own, so the first that has takes their weights along.
+POOLX_DETAIL_BOOKKEEPING inline void weigh_for_sum(const pool_plan& plan, std::size_t axis, const segment& along, tap* taps, index_t& count) {
+    const double* weights = nullptr;
+    double factor = 1;
+    bool is_first = true;
+    index_t end = 0;
+    for (std::size_t other = 0; other < plan.rank; end = weight_places(plan.lines[other++].windows, end).end()) {
+        if (other == axis) weights = plan.weights + end;
+        if (!plan.lines[other].merges()) factor *= plan.weights[end];
+        is_first = is_first && (other >= axis || !plan.lines[other].merges());
+    }
+    index_t kept = 0;
+    for (index_t t = 0; t < count; ++t) {
+        const double weight = (weights == nullptr ? 1 : weights[along.first_number + t * along.number_step]) * (is_first ? factor : 1);
+        if (weight != 0) taps[kept++] = {taps[t].offset, bits_of_weight(plan, weight)};
+    }
+    count = kept;
+}
+
+/// The same for a mean. It drops those of weight 0, and puts the heaviest first.
 POOLX_DETAIL_BOOKKEEPING inline sweep_weights weigh(const pool_plan& plan, std::size_t axis, const segment& along,
                                                     tap* taps, index_t& count) {
     weight_places places;
@@ -52,8 +76,7 @@ POOLX_DETAIL_BOOKKEEPING inline sweep_weights weigh(const pool_plan& plan, std::
         total.add(weight(t) / unit(t));
         const double share =
             std::fmax(are_roots ? std::sqrt(weight(t)) / std::sqrt(unit(t)) : weight(t) / unit(t), least);
-        taps[kept] = {taps[t].offset, is_float ? std::bit_cast<std::int32_t>(static_cast<float>(share))
-                                               : std::bit_cast<index_t>(share)};
+        taps[kept] = {taps[t].offset, bits_of_weight(plan, share)};
         for (index_t place = kept; t == heaviest && place > 0; --place) std::swap(taps[place - 1], taps[place]);
         ++kept;
     }

@@ -143,7 +143,7 @@ template <class Fold, class Source, std::size_t R>
 POOLX_DETAIL_DEVICE typename Fold::result rescued(const Fold& fold, const Source& source, const lattice_of_runs<R>& taps,
                                                   index_t count) {
     typename Fold::state all{};
-    gpu::for_each_tap(source, taps, [&](const value_of<Source>& x) { all = fold.merge(all, fold.lift_shrunken(x)); });
+    taps.for_each_value(source, [&](const value_of<Source>& x) { all = fold.merge(all, fold.lift_shrunken(x)); });
     return fold.finish_shrunken(all, count);
 }
 

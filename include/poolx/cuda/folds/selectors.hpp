@@ -56,11 +56,12 @@ struct ordered_bits {
     }
 };
 
-/// The lower median, or NaN.
+/// The value of one rank, or NaN.
 template <class T>
-struct median_selector {
+struct quantile_selector {
     using capacities = std::integer_sequence<int, 9, 27, 49>;
 
+    quantile_rule rule;
     T absent = std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
 
     template <int N>
@@ -69,40 +70,61 @@ struct median_selector {
         POOLX_DETAIL_DEVICE_UNROLL()
         for (int t = 0; t < N; ++t) count += is_inside.lane[t] ? 1 : 0;
         gpu::sort(values);
-        return gpu::pick(gpu::lanes_from<(N + 1) / 2>(values, 0), (count - 1) / 2);
+        return gpu::pick(values, static_cast<int>(rule.rank_among(count)));
     }
 
-    /// Halves a range that holds the median, and draws its ends in to the nearest values each time.
-    template <class Source, std::size_t R>
-    POOLX_DETAIL_DEVICE T scan(const Source& source, const lattice_of_runs<R>& taps) const {
+    /// Halves a range that holds the value, and draws its ends in to the nearest values each time.
+    template <class Source, class Taps>
+    POOLX_DETAIL_DEVICE T scan(const Source& source, const Taps& taps) const {
         using bits = ordered_bits<T>;
         using key = typename bits::type;
         key low = ~key{0};
         key high = 0;
         int count = 0;
-        gpu::for_each_tap(source, taps, [&](const T& x) {
+        taps.for_each_value(source, [&](const T& x) {
             low = bits::of(x) < low ? bits::of(x) : low;
             high = bits::of(x) > high ? bits::of(x) : high;
             ++count;
         });
         if (detail::is_nan(bits::value(low))) return bits::value(low);
         if (detail::is_nan(bits::value(high))) return bits::value(high);
+        const index_t rank = rule.rank_among(count);
         while (low < high) {
             const key middle = low + (high - low) / 2;
             key below = low;
             key above = high;
             int up_to_middle = 0;
-            gpu::for_each_tap(source, taps, [&](const T& x) {
+            taps.for_each_value(source, [&](const T& x) {
                 const key each = bits::of(x);
                 up_to_middle += each <= middle ? 1 : 0;
                 below = each <= middle && each > below ? each : below;
                 above = each > middle && each < above ? each : above;
             });
-            const bool is_lower = up_to_middle > (count - 1) / 2;
+            const bool is_lower = up_to_middle > rank;
             high = is_lower ? below : high;
             low = is_lower ? low : above;
         }
         return bits::value(low);
+    }
+};
+
+/// For footprints, where a pool too takes one window at a time.
+template <class Reducer>
+struct reducing_selector {
+    Reducer reducer;
+    bool count_padding;
+
+    template <class Source, class Taps>
+    POOLX_DETAIL_DEVICE typename Reducer::result scan(const Source& source, const Taps& taps) const {
+        const auto& safe = detail::safe_from_overflow(reducer);
+        using total = typename std::remove_cvref_t<decltype(safe)>::total;
+        total all{};
+        int count = 0;
+        taps.for_each_value(source, [&](const typename Reducer::input& x) {
+            const auto state = static_cast<total>(safe.lift(x));
+            all = count++ == 0 ? state : safe.merge(all, state);
+        });
+        return safe.finish(all, count_padding ? taps.count_with_padding() : count);
     }
 };
 
@@ -140,16 +162,14 @@ struct mode_selector {
     }
 
     /// A value with most of the taps ends the search, as in the inside of a label.
-    template <class Source, std::size_t R>
-    POOLX_DETAIL_DEVICE T scan(const Source& source, const lattice_of_runs<R>& taps) const {
+    template <class Source, class Taps>
+    POOLX_DETAIL_DEVICE T scan(const Source& source, const Taps& taps) const {
         leader best;
-        int all = 1;
-        POOLX_DETAIL_DEVICE_UNROLL()
-        for (unsigned a = 0; a < R; ++a) all *= taps.along[a].count;
-        gpu::for_each_tap(source, taps, [&](const T& candidate) {
+        const int all = taps.most_taps();
+        taps.for_each_value(source, [&](const T& candidate) {
             if (2 * best.count > all || (best.count >= 0 && detail::ranks_equal(candidate, best.value))) return;
             int count = 0;
-            gpu::for_each_tap(source, taps, [&](const T& x) { count += detail::ranks_equal(x, candidate) ? 1 : 0; });
+            taps.for_each_value(source, [&](const T& x) { count += detail::ranks_equal(x, candidate) ? 1 : 0; });
             best.challenge(rule, candidate, count);
         });
         return best.value;

@@ -1,4 +1,4 @@
-// The fold of the weighted mean and of its transpose.
+// The fold of the weighted mean or sum, and of its transpose.
 #pragma once
 
 #include <poolx/cuda/folds/fold.hpp>
@@ -16,7 +16,7 @@ public:
     /// Nothing if the table is too long, or T too narrow for its range of weights.
     template <class W>
     static std::optional<tap_shares> from(std::span<const W> table, const geometry<R>& all, const box<R>& positions,
-                                          const box<R>& windows, const local_windows<R>& local) {
+                                          const box<R>& windows, const local_windows<R>& local, bool is_mean) {
         if (table.size() > capacity) return std::nullopt;
         tap_shares found;
         index_t first = 0;
@@ -24,14 +24,14 @@ public:
             const axis_geometry& g = all[a];
             const weight_places places(g, first);
             const auto weights = table.subspan(static_cast<std::size_t>(first), static_cast<std::size_t>(g.size));
-            const W largest = *std::max_element(weights.begin(), weights.end());
+            const W largest = is_mean ? *std::max_element(weights.begin(), weights.end()) : 1;
             // No kernel folds an axis that is untouched, so none would see its weight.
-            if (g.output > index_limit || (local[a].is_untouched() && largest == 0)) return std::nullopt;
+            if (g.output > index_limit || (local[a].is_untouched() && weights[0] / largest != 1)) return std::nullopt;
             for (; first < places.end(); ++first) {
                 const W number = table[static_cast<std::size_t>(first)];
-                if (number > 0 && number < largest * 0x1p-60) return std::nullopt;
+                if (is_mean && number > 0 && number < largest * 0x1p-60) return std::nullopt;
                 found.has_zeros_ = found.has_zeros_ || number == 0;
-                if (number > 0) found.numbers_[first] = static_cast<T>(first < places.total(0) ? number / largest : largest / number);
+                if (number != 0) found.numbers_[first] = static_cast<T>(first < places.total(0) ? number / largest : largest / number);
             }
             const bool is_cut = local[a].form == local_axis::kind::lone && local[a].size > 0;
             const index_t first_tap = is_cut ? g.tap_at(windows.origin[a], positions.origin[a] + local[a].origin) : 0;
@@ -67,7 +67,7 @@ private:
 };
 
 /// A tap of weight 0 must not count even if it holds NaN. Tiles take only the weights without any, and save the tests.
-template <class T, std::size_t R, bool Transposed, bool HasZeros>
+template <class T, std::size_t R, bool Transposed, bool Mean, bool HasZeros>
 struct weighted_fold : fold_traits {
     using cell = T;
     using result = T;
@@ -95,7 +95,7 @@ struct weighted_fold : fold_traits {
         return {so_far.sum + share * x, std::fmin(so_far.low, x), std::fmax(so_far.high, x)};
     }
     POOLX_DETAIL_DEVICE T close(const state& all) const {
-        if constexpr (Transposed) return all.sum;
+        if constexpr (Transposed || !Mean) return all.sum;
         const T mean = gpu::extreme_of<false>(gpu::extreme_of<true>(all.sum, all.low), all.high);
         return HasZeros && all.high < all.low && all.sum == 0 ? empty : mean;
     }

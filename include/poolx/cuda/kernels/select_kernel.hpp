@@ -1,4 +1,4 @@
-// Medians and modes, which need all of a window's values at once. They take built-in types.
+// Quantiles and modes, which need all of a window's values at once. They take built-in types.
 #pragma once
 
 #include <poolx/cuda/folds/selectors.hpp>
@@ -72,7 +72,7 @@ struct median_tile_kernel {
 
     static constexpr tile_numbers numbers() { return {false, 2, W, Size, 1, 1, 1, 0, 1, {columns, 0}, {rows, 0}}; }
 
-    median_selector<T> selector;
+    quantile_selector<T> selector;
     Source source;
     Sink sink;
     tile_plan<R> plan;

@@ -18,7 +18,7 @@ namespace poolx::detail::gpu {
 
 /// Whether an op's kernels can run the maps that follow it.
 template <class Op>
-inline constexpr bool runs_a_chain = requires(const Op& op) { op.windows; } && !finds_winners<Op>;
+inline constexpr bool runs_a_chain = (requires(const Op& op) { op.windows; } && !finds_winners<Op>) || requires(const Op& op) { op.grid; };
 
 template <class Op>
 inline constexpr bool is_list = false;

@@ -1,9 +1,12 @@
-// Ops that only move elements, as strided copies.
+// Ops that move elements: strided copies, concatenation and resizing.
 #pragma once
 
 #include <poolx/cuda/kernels/copy_kernel.hpp>
+#include <poolx/cuda/kernels/resize_kernel.hpp>
 #include <poolx/cuda/lower/general.hpp>
 #include <poolx/kinds/blocks.hpp>
+#include <poolx/kinds/concat.hpp>
+#include <poolx/kinds/resize.hpp>
 
 namespace poolx::detail::gpu {
 
@@ -60,6 +63,48 @@ bool try_box(const expression<block_op<T, L, ToDepth>, X>& e, const box<L::rank>
     }
     gpu::copy(axes, from.data, target.data, limits);
     return true;
+}
+
+template <class T, class L, std::size_t Count, class... X>
+bool try_box(const expression<concat_op<T, L, Count>, X...>& e, const box<L::rank>& part, const context& limits, const strided<T, L::rank>& target) {
+    shape<L::rank> place;
+    detail::for_each_operand(e, [&](auto i) {
+        const box<L::rank> region = detail::operand_region<i()>(e, part);
+        if (detail::volume(region.extents) > 0) gpu::evaluate(detail::get<i()>(e.operands), region, limits, target.from(place));
+        place[L::channel_axis] += region.extents[L::channel_axis];
+    });
+    return true;
+}
+
+template <class T, class L, combining Forward, bool Transposed, class X, class Sink>
+    requires(!Transposed || floating<T>)
+bool try_launch(const expression<resize_op<T, L, Forward, Transposed>, X>& e, const box<L::rank>& part, const with_access<Sink, L::rank>& to, const context& limits) {
+    constexpr std::size_t R = L::rank;
+    const X& x = detail::get<0>(e.operands);
+    const box<R> region = detail::operand_region<0>(e, part);
+    std::optional<local_resampling> axes[R];
+    for (std::size_t a = 0; a < R; ++a) {
+        const resampled_axis& along = e.op.grid.axes[a];
+        axes[a] = local_resampling::from(along, part.origin[a], region.origin[a]);
+        // The kernel's sum is one long chain.
+        if (!axes[a] || (Transposed && along.output / 256 > along.input)) return gpu::try_general(e, part, to, limits);
+    }
+    if (!gpu::can_read(x, region, limits)) return gpu::try_last_resort(e, part, to, limits);
+    workspace scratch(limits);
+    const auto from = gpu::source_of(x, region, scratch);
+    point<R> threads = gpu::narrow(part.extents);
+    const auto launch = [&]<int Lanes>(std::integral_constant<int, Lanes> /*lanes*/) {
+        threads[R - 1] /= Lanes;
+        resize_kernel<Lanes, L, resize_op<T, L, Forward, Transposed>::how, decltype(from.operand), Sink> body{from.operand, to.operand, grid<R>(threads), {}};
+        for (std::size_t a = 0; a < R; ++a) body.axes[a] = axes[a].value_or(local_resampling{});
+        gpu::launch(body, body.threads.size(), limits);
+        return true;
+    };
+    if constexpr (L::first_spatial_axis + L::spatial_rank < R) {
+        constexpr int lanes = lanes_of<T>;
+        if (from.memory.has_whole_packets(lanes, gpu::narrow(region.extents)) && to.memory.has_whole_packets(lanes, threads)) return launch(std::integral_constant<int, lanes>{});
+    }
+    return launch(std::integral_constant<int, 1>{});
 }
 
 } // namespace poolx::detail::gpu

@@ -105,6 +105,23 @@ struct lattice_of_runs {
         return found;
     }
 
+    POOLX_DETAIL_DEVICE int most_taps() const {
+        int all = 1;
+        POOLX_DETAIL_DEVICE_UNROLL()
+        for (unsigned a = 0; a < R; ++a) all *= along[a].count;
+        return all;
+    }
+
+    /// Calls f(value) for each tap, in row-major order.
+    template <class Source, class F>
+    POOLX_DETAIL_DEVICE void for_each_value(const Source& source, const F& f) const {
+        const run line = along[R - 1];
+        for_each_line(R - 1, [&](point<R> position) {
+            POOLX_DETAIL_DEVICE_UNROLL(1)
+            for (int k = 0; k < line.count; ++k, position[R - 1] += line.step) f(source.template read<1>(gpu::cell_at(position)).lane[0]);
+        });
+    }
+
     POOLX_DETAIL_DEVICE bool is_empty() const {
         bool found = false;
         POOLX_DETAIL_DEVICE_UNROLL()
@@ -152,17 +169,6 @@ POOLX_DETAIL_DEVICE index_t tap_across(const local_windows<R>& windows, const po
         if (a != but) number += windows[a].template tap_between<Transposed>(target[a], source[a]) * windows[a].tap_step;
     }
     return number;
-}
-
-/// Calls f(value) for each tap of a window, in row-major order.
-template <class Source, std::size_t R, class F>
-POOLX_DETAIL_DEVICE void for_each_tap(const Source& source, const lattice_of_runs<R>& taps, const F& f) {
-    const run line = taps.along[R - 1];
-    taps.for_each_line(R - 1, [&](point<R> position) {
-        POOLX_DETAIL_DEVICE_UNROLL(1)
-        for (int k = 0; k < line.count; ++k, position[R - 1] += line.step)
-            f(source.template read<1>(gpu::cell_at(position)).lane[0]);
-    });
 }
 
 } // namespace poolx::detail::gpu

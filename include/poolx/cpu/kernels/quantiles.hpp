@@ -1,7 +1,8 @@
-// The lower median of each window.
+// The value of one rank in each window. The op is a `quantile_rule`.
 #pragma once
 
 #include <poolx/cpu/kernels/whole_windows.hpp>
+#include <poolx/reducers/ranks.hpp>
 #include <poolx/reducers/sorting_network.hpp>
 
 #include <algorithm>
@@ -9,13 +10,13 @@
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 template <class T>
-[[gnu::noinline]] void partition_for_medians(const sweep& s, const sweep_memory& memory, traffic& shared) {
+[[gnu::noinline]] void partition_for_quantiles(const sweep& s, const sweep_memory& memory, traffic& shared) {
     host::choose_in_each_window<T>(s, memory, shared, [&](T* values, const T* /*source*/) -> T {
         T* const end = values + s.tap_count;
         for (const T* value = values; value != end; ++value) {
             if (detail::is_nan(*value)) return *value;
         }
-        T* const middle = values + (s.tap_count - 1) / 2;
+        T* const middle = values + static_cast<const quantile_rule*>(memory.op)->rank_among(s.tap_count);
         std::nth_element(values, middle, end, [](const T& a, const T& b) { return static_cast<bool>(a < b); });
         return *middle;
     });
@@ -63,10 +64,10 @@ template <class Lane, int N>
     }
 }
 
-/// Builds the median bit by bit: each stays set if few enough values lie below. Overwrites the values with keys, which
+/// Builds the value bit by bit: each stays set if few enough values lie below. Overwrites the values with keys, which
 /// are signed integers in the same order.
 template <class Lane>
-[[gnu::noinline]] raw<Lane> search_bits(raw<Lane>* values, index_t count, int bits) {
+[[gnu::noinline]] raw<Lane> search_bits(raw<Lane>* values, index_t count, index_t wanted, int bits) {
     using key = sized_integer<sizeof(Lane), true>;
     using word = sized_integer<sizeof(Lane), false>;
     const auto flipped = [](const raw<key>& v) POOLX_DETAIL_INLINED {
@@ -78,7 +79,7 @@ template <class Lane>
         if constexpr (std::floating_point<Lane>) nans |= host::unordered(values[t], values[t]);
         values[t] = host::as<raw<Lane>>(flipped(host::as<raw<key>>(values[t])));
     }
-    const raw<key> rank = host::splat(static_cast<key>((count - 1) / 2));
+    const raw<key> rank = host::splat(static_cast<key>(wanted));
     raw<word> found = host::splat(static_cast<word>(~std::uint64_t{0} << (bits - 1)));
     for (int bit = bits; bit-- > 0;) {
         const raw<word> next = found + static_cast<word>(std::uint64_t{1} << bit);
@@ -95,18 +96,21 @@ template <class Lane>
 }
 
 template <class T, class Lane>
-[[gnu::noinline]] void select_medians(const sweep& s, const sweep_memory& memory, traffic& shared) {
+[[gnu::noinline]] void select_quantiles(const sweep& s, const sweep_memory& memory, traffic& shared) {
     constexpr index_t lanes = lanes_of<Lane>;
-    constexpr index_t largest = 27;
+    constexpr index_t largest = largest_network;
     const index_t count = s.tap_count;
-    const index_t size = count <= 3 ? 3 : count <= 9 ? 9 : count <= 25 ? 25 : largest;
+    const index_t rank = static_cast<const quantile_rule*>(memory.op)->rank_among(count);
+    // So many values have the wanted one in their middle.
+    const index_t centred = 2 * greater(rank, count - 1 - rank) + 1;
+    const index_t size = centred <= 3 ? 3 : centred <= 9 ? 9 : centred <= 25 ? 25 : largest;
     const auto middles = size == 3    ? middles_of<Lane, 3>
                          : size == 9  ? middles_of<Lane, 9>
                          : size == 25 ? middles_of<Lane, 25>
                                       : middles_of<Lane, largest>;
     const T* const source = static_cast<const T*>(memory.source);
     if constexpr (std::same_as<T, Lane>) {
-        if (count == size && s.length >= lanes && s.row_step.source == 1) {
+        if (count == size && centred == size && s.length >= lanes && s.row_step.source == 1) {
             prefetcher::cursor ahead(shared, s.planes.count * s.rows.count, 4 * count * s.length / lanes);
             for (index_t plane = 0; plane < s.planes.count; ++plane) {
                 for (index_t row = 0; row < s.rows.count; ++row) {
@@ -118,26 +122,26 @@ template <class T, class Lane>
             return;
         }
     }
-    // A short window is filled up with extremes, so that its median is still the middle.
+    // A short window is filled up with extremes, so that the wanted value is the middle.
     raw<Lane> filled[largest];
     tap places[largest];
     for (index_t t = 0; t < size; ++t) {
         places[t] = {t * lanes, 0};
-        const bool is_low = t - count < size / 2 - (count - 1) / 2;
+        const bool is_low = t - count < size / 2 - rank;
         filled[t] = host::as<raw<Lane>>(host::splat(is_low ? bound_bits<Lane, false> : bound_bits<Lane, true>));
     }
     host::for_each_vector(s, lanes, 4 * count, shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
-        raw<Lane> median;
-        if (count <= largest) {
+        raw<Lane> found;
+        if (centred <= largest) {
             host::load_taps<Lane>(s, source + at.source, filled);
-            middles(reinterpret_cast<const Lane*>(filled), places, reinterpret_cast<Lane*>(&median), lanes);
+            middles(reinterpret_cast<const Lane*>(filled), places, reinterpret_cast<Lane*>(&found), lanes);
         } else {
             auto* values = static_cast<raw<Lane>*>(memory.workspace);
             host::load_taps<Lane>(s, source + at.source, values);
-            median = host::search_bits<Lane>(values, count,
+            found = host::search_bits<Lane>(values, count, rank,
                                              sizeof(T) < sizeof(Lane) && sizeof(T) == 1 ? 9 : 8 * sizeof(Lane));
         }
-        host::store_result<Lane>(s, static_cast<T*>(memory.target) + at.target, median);
+        host::store_result<Lane>(s, static_cast<T*>(memory.target) + at.target, found);
     });
 }
 
