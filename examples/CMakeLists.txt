@@ -26,7 +26,4 @@ if(TBB_FOUND)
     poolx_add_example(with_tbb TBB::tbb)
 endif()
 
-add_library(poolx_bridge MODULE numpy_and_torch/bridge.cpp)
-target_link_libraries(poolx_bridge PRIVATE poolx_developer poolx_dlpack_headers)
-
 add_subdirectory(pyramid)

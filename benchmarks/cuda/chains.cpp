@@ -36,7 +36,8 @@ namespace {
 
 std::vector<float> binomial_weights(std::int64_t size) {
     std::vector<float> weights{1};
-    for (std::int64_t k = 1; k < size; ++k) weights.push_back(weights.back() * static_cast<float>(size - k) / static_cast<float>(k));
+    for (std::int64_t k = 1; k < size; ++k)
+        weights.push_back(weights.back() * static_cast<float>(size - k) / static_cast<float>(k));
     return weights;
 }
 
@@ -73,7 +74,9 @@ public:
     }
 
 private:
-    px::cuda::tensor_view<T, px::plain<1>> vector(T* data) const { return px::cuda::view<px::plain<1>>(data, {channels_}); }
+    px::cuda::tensor_view<T, px::plain<1>> vector(T* data) const {
+        return px::cuda::view<px::plain<1>>(data, {channels_});
+    }
 
     template <class E>
     void write(const E& e) const {
@@ -87,7 +90,8 @@ private:
         const auto y = px::cuda::view<L>(c_.y, wide);
         px::assign(px::channels(y, 0, channels_), px::max_pool(x_, w_));
         for (const std::int64_t first : {channels_, 2 * channels_})
-            px::assign(px::channels(y, first, channels_), px::max_pool(px::channels(y, first - channels_, channels_), w_));
+            px::assign(px::channels(y, first, channels_),
+                       px::max_pool(px::channels(y, first - channels_, channels_), w_));
     }
 
     void train_stem() const {

@@ -44,7 +44,9 @@ class row {
 public:
     explicit row(const call& c)
         : c_(c), op_(c.op), shape_(first<L::rank>(c.shape)),
-          w_{.size = first<RANK>(c.size), .stride = first<RANK>(c.stride), .padding = px::pad(first<RANK>(c.before), first<RANK>(c.after))} {}
+          w_{.size = first<RANK>(c.size),
+             .stride = first<RANK>(c.stride),
+             .padding = px::pad(first<RANK>(c.before), first<RANK>(c.after))} {}
 
     bool run() const {
         const std::string_view dtype = c_.dtype;
@@ -77,7 +79,8 @@ private:
         const auto x = input<float>();
         const auto pooled = px::max_pool(x, w_).shape();
         const auto biased = [&] {
-            return px::bias_add(x, px::cuda::view<px::plain<1>>(static_cast<float*>(c_.second), {shape_[L::channel_axis]}));
+            return px::bias_add(
+                x, px::cuda::view<px::plain<1>>(static_cast<float*>(c_.second), {shape_[L::channel_axis]}));
         };
         if (op_ == "max") return write(px::max_pool(x, w_));
         if (op_ == "avg") return write(px::avg_pool(x, w_));
@@ -110,7 +113,8 @@ private:
 extern "C" const char* poolx_run(const call* c) {
     static std::string problem;
     try {
-        const bool known = c->channels_last != 0 ? row<px::channels_last<RANK>>(*c).run() : row<px::channels_first<RANK>>(*c).run();
+        const bool known =
+            c->channels_last != 0 ? row<px::channels_last<RANK>>(*c).run() : row<px::channels_first<RANK>>(*c).run();
         return known ? nullptr : "this op and type are not built into the benchmark";
     } catch (const std::exception& failure) {
         problem = failure.what();

@@ -117,7 +117,8 @@ TEST_CASE("a chain after a window op runs in its kernel") {
             const auto x = make<float, Layout>(t, t.shape);
             const auto other = make<float, Layout>(t, t.window.pooled(t.shape));
             const auto b = make<float, px::plain<1>>(t, {1, 1, t.shape[1]});
-            const auto difference = reference::map(std::minus<>{}, reference::max_pool(x.values, t.window.plan), other.values);
+            const auto difference =
+                reference::map(std::minus<>{}, reference::max_pool(x.values, t.window.plan), other.values);
             const auto e = px::bias_add(px::max_pool(x.view, t.window) - other.view, b.view);
             expect(t, e, reference::bias_add(difference, b.values));
             CHECK(std::ranges::count(launches_in(px::explain(e)), "map") == 0);
@@ -138,7 +139,8 @@ TEST_CASE("each node of a chain of 16-bit floats rounds once") {
                 const double sum = node(node(node(p * q) + q) - p);
                 return sum < 0 ? 0 : sum > 6 ? 6 : sum;
             };
-            expect(t, px::minimum(px::relu(a.view * b.view + b.view - a.view), 6), reference::map(formula, a.values, b.values));
+            expect(t, px::minimum(px::relu(a.view * b.view + b.view - a.view), 6),
+                   reference::map(formula, a.values, b.values));
         });
     };
     check(px::bfloat16{});

@@ -56,11 +56,11 @@ bool take_common_case(trial& t, int number, bool has_channels) {
     struct common_case {
         index_t size, stride, before, after, channels, width;
     };
-    constexpr common_case cases[]{
-        {2, 2, 0, 0, 16, 16}, {2, 2, 0, 0, 1, 32}, {2, 2, 0, 0, 3, 16}, {2, 2, 1, 0, 5, 7},  {3, 2, 1, 1, 16, 16},
-        {3, 2, 0, 1, 8, 16},  {3, 2, 0, 0, 3, 13}, {3, 2, 2, 2, 8, 9},  {3, 1, 1, 1, 16, 16}, {3, 1, 0, 0, 3, 11},
-        {3, 1, 2, 1, 8, 5},   {5, 1, 2, 2, 8, 16}, {5, 1, 0, 4, 2, 9},  {4, 4, 0, 0, 8, 32}, {7, 1, 3, 3, 2, 70},
-        {9, 1, 0, 8, 8, 20},  {8, 3, 2, 1, 1, 90}, {3, 3, 0, 0, 8, 12}, {16, 16, 0, 0, 8, 16}};
+    constexpr common_case cases[]{{2, 2, 0, 0, 16, 16}, {2, 2, 0, 0, 1, 32}, {2, 2, 0, 0, 3, 16},  {2, 2, 1, 0, 5, 7},
+                                  {3, 2, 1, 1, 16, 16}, {3, 2, 0, 1, 8, 16}, {3, 2, 0, 0, 3, 13},  {3, 2, 2, 2, 8, 9},
+                                  {3, 1, 1, 1, 16, 16}, {3, 1, 0, 0, 3, 11}, {3, 1, 2, 1, 8, 5},   {5, 1, 2, 2, 8, 16},
+                                  {5, 1, 0, 4, 2, 9},   {4, 4, 0, 0, 8, 32}, {7, 1, 3, 3, 2, 70},  {9, 1, 0, 8, 8, 20},
+                                  {8, 3, 2, 1, 1, 90},  {3, 3, 0, 0, 8, 12}, {16, 16, 0, 0, 8, 16}};
     if (number >= std::ssize(cases)) return false;
     const common_case& chosen = cases[number];
     t.is_packed = true;
@@ -71,10 +71,12 @@ bool take_common_case(trial& t, int number, bool has_channels) {
         const std::size_t outwards = t.shape.size() - 1 - axis;
         // Large windows stay flat, or the reference would take minutes.
         const bool is_pooled = outwards < 2 || (outwards == 2 && chosen.size <= 3 && !t.one_in(4));
-        t.shape[axis] = outwards == 0 ? chosen.width : (is_pooled ? chosen.size : 1) + t.between(1, outwards == 1 ? 9 : 3);
+        t.shape[axis] =
+            outwards == 0 ? chosen.width : (is_pooled ? chosen.size : 1) + t.between(1, outwards == 1 ? 9 : 3);
         if (outwards == 1) t.shape[axis] += chosen.stride;
-        spec.axes.push_back(is_pooled ? reference::window_axis{chosen.size, chosen.stride, 1, chosen.before, chosen.after}
-                                      : reference::window_axis{});
+        spec.axes.push_back(is_pooled
+                                ? reference::window_axis{chosen.size, chosen.stride, 1, chosen.before, chosen.after}
+                                : reference::window_axis{});
     }
     t.window = {spec, reference::place(spec, t.shape).value()};
     t.note("but instead the shape", t.shape);

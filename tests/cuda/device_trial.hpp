@@ -86,8 +86,8 @@ void expect(trial& t, const E& e, const reference::array<Wide>& expected, double
     for (const std::string& name : launches_in(px::explain(e, executor))) reached.insert(name);
 }
 
-/// Gives the trial a window and a shape such as models have, in packed memory, which chance seldom does. False after the
-/// last of them.
+/// Gives the trial a window and a shape such as models have, in packed memory, which chance seldom does. False after
+/// the last of them.
 bool take_common_case(trial& t, int number, bool has_channels);
 
 /// Random cases and common ones. The kernels that they reach must include these.

@@ -10,7 +10,9 @@ struct device {
     static auto make(trial& t, const extents& shape) {
         return test::make<T, L>(t, shape);
     }
-    static void expect(trial& t, const auto& e, const auto& expected, double magnitude) { test::expect(t, e, expected, magnitude); }
+    static void expect(trial& t, const auto& e, const auto& expected, double magnitude) {
+        test::expect(t, e, expected, magnitude);
+    }
 };
 
 } // namespace

@@ -35,7 +35,8 @@ auto block(const X& x, const Scale& scale) {
 
 template <class X>
 auto all_functions(const X& x) {
-    const auto smooth = px::log(px::exp(x) + 1) + px::tanh(x) + px::pow(px::sqrt(px::abs(x)), 2.7) + px::pow(x, 7) / 999;
+    const auto smooth =
+        px::log(px::exp(x) + 1) + px::tanh(x) + px::pow(px::sqrt(px::abs(x)), 2.7) + px::pow(x, 7) / 999;
     return px::channel_max_pool(
         px::where(px::less(x, 1), px::clamp(smooth, 0, 2), px::where(px::equal(px::round(x), 2), 7, x)), 2);
 }
@@ -94,8 +95,11 @@ TEST_CASE("means and variances of huge values come out of every kernel") {
     px::tensor<float, px::nchw> x({1, 1, 12, 300});
     std::ranges::fill(x, std::numeric_limits<float>::lowest());
     const auto on_device = px::cuda::to_device(x);
-    for (const px::window<2>& w : {px::window<2>{.size = 2}, {.size = 3, .stride = 1, .padding = px::same}, {.size = {2, 3}},
-                                   {.size = 9, .stride = 1, .padding = px::same}, {.size = {2, 256}}})
+    for (const px::window<2>& w : {px::window<2>{.size = 2},
+                                   {.size = 3, .stride = 1, .padding = px::same},
+                                   {.size = {2, 3}},
+                                   {.size = 9, .stride = 1, .padding = px::same},
+                                   {.size = {2, 256}}})
         check_close(px::max_pool(x, w), px::avg_pool(on_device, w));
     const auto large = px::eval(varied<px::nchw>(x.shape()) * 4e18F);
     const px::window<2> w{.size = 9, .stride = 1};
@@ -115,7 +119,8 @@ TEST_CASE("windows that take several launches") {
 
     const auto rows = varied<px::nhwc>({1, 300, 300, 3});
     const auto rows_on_device = px::cuda::to_device(rows);
-    CHECK(launches_in(px::explain(px::global_avg_pool(rows_on_device))) == std::vector<std::string>{"reduce", "merge totals"});
+    CHECK(launches_in(px::explain(px::global_avg_pool(rows_on_device))) ==
+          std::vector<std::string>{"reduce", "merge totals"});
     check_close(px::global_avg_pool(rows), px::global_avg_pool(rows_on_device));
     const px::window<2> whole{.size = 300};
     check_close(px::cast<float>(px::argmax_pool(rows, whole)), px::cast<float>(px::argmax_pool(rows_on_device, whole)));

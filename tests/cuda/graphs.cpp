@@ -72,7 +72,8 @@ TEST_CASE("what models write takes one launch and no workspace") {
             return names.size() == 1 && plan_of(e).largest_buffer == 0 ? names[0] : px::explain(e);
         };
         CHECK(kernel_of(px::max_pool(px::relu(px::bias_add(x, bias)), halving)) == packets);
-        CHECK(kernel_of(px::max_pool(px::channels(x, 16, 32), {.size = 5, .stride = 1, .padding = px::same})) == packets);
+        CHECK(kernel_of(px::max_pool(px::channels(x, 16, 32), {.size = 5, .stride = 1, .padding = px::same})) ==
+              packets);
         CHECK(kernel_of(px::avg_pool_grad(shape, x, same)) == packets);
         CHECK(kernel_of(px::max_pool(x, {.size = 13, .stride = 1, .padding = px::same})) == "blocks");
         CHECK(kernel_of(px::global_avg_pool(px::slice(x, {{}, {64, 16, 16, 16}}))).starts_with("reduce"));
@@ -81,7 +82,8 @@ TEST_CASE("what models write takes one launch and no workspace") {
         CHECK(kernel_of(px::weighted_avg_pool(x, {.size = 11, .stride = 1}, std::vector<int>(11, 1))) == "blocks");
         if constexpr (std::same_as<L, px::nhwc>) {
             CHECK(kernel_of(px::max_pool(x, same) - x) == packets);
-            CHECK(kernel_of(px::max_pool(px::extend(x, px::pad(1), px::border::reflect), {.size = 3, .stride = 2})) == packets);
+            CHECK(kernel_of(px::max_pool(px::extend(x, px::pad(1), px::border::reflect), {.size = 3, .stride = 2})) ==
+                  packets);
             CHECK(kernel_of(px::median_pool(x, same)) == "median tiles");
             CHECK(kernel_of(px::var_pool(x, {.size = 7, .stride = 1})) == "blocks");
         }

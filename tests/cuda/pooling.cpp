@@ -6,22 +6,29 @@ namespace {
 
 template <class T, class L>
 void check_max(const kernel_names& wanted = {}) {
-    on_device<T, L>("max_pool", [](trial& t) {
-        const auto x = make<T, L>(t, t.shape);
-        expect(t, px::max_pool(x.view, t.window), reference::max_pool(x.values, t.window.plan));
-    }, wanted);
+    on_device<T, L>(
+        "max_pool",
+        [](trial& t) {
+            const auto x = make<T, L>(t, t.shape);
+            expect(t, px::max_pool(x.view, t.window), reference::max_pool(x.values, t.window.plan));
+        },
+        wanted);
 }
 
 template <class T, class L>
 void check_mean(const kernel_names& wanted = {}) {
-    on_device<T, L>("avg_pool", [](trial& t) {
-        const auto x = make<T, L>(t, t.shape);
-        const bool count_padding = t.one_in(2);
-        const index_t rounding = t.between(0, 2);
-        expect(t, px::avg_pool(x.view, t.window, {count_padding, static_cast<px::rounding>(rounding)}),
-               reference::avg_pool(x.values, t.window.plan, count_padding, static_cast<reference::rounding>(rounding)),
-               8);
-    }, wanted);
+    on_device<T, L>(
+        "avg_pool",
+        [](trial& t) {
+            const auto x = make<T, L>(t, t.shape);
+            const bool count_padding = t.one_in(2);
+            const index_t rounding = t.between(0, 2);
+            expect(
+                t, px::avg_pool(x.view, t.window, {count_padding, static_cast<px::rounding>(rounding)}),
+                reference::avg_pool(x.values, t.window.plan, count_padding, static_cast<reference::rounding>(rounding)),
+                8);
+        },
+        wanted);
 }
 
 template <class L>
@@ -56,7 +63,8 @@ void check_channel_sum() {
 } // namespace
 
 TEST_CASE("max and min pooling") {
-    check_max<float, px::nhwc>({"tiles", "tiles of channel packets", "tiles of row packets", "blocks", "direct", "reduce", "reduce packets"});
+    check_max<float, px::nhwc>(
+        {"tiles", "tiles of channel packets", "tiles of row packets", "blocks", "direct", "reduce", "reduce packets"});
     check_max<float, px::ncdhw>({"tiles", "tiles of row packets", "blocks", "direct", "reduce"});
     check_max<float, px::plain<4>>();
     check_max<px::bfloat16, px::nwc>({"tiles of channel packets"});

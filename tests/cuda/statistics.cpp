@@ -101,7 +101,8 @@ TEST_CASE("a border is read in place, and its gradient sums what it repeats") {
         }
         expect(t, px::grad(y, v, dy.view), dx);
         expect(t, y, grown);
-        const sliding w = t.is_packed ? sliding{t.window.spec, *reference::place(t.window.spec, grown.shape)} : t.window_on(grown.shape);
+        const sliding w = t.is_packed ? sliding{t.window.spec, *reference::place(t.window.spec, grown.shape)}
+                                      : t.window_on(grown.shape);
         expect(t, px::max_pool(y, w), reference::max_pool(grown, w.plan));
         CHECK(std::ranges::count(launches_in(px::explain(px::max_pool(y, w))), "map") == 0);
     };
@@ -113,12 +114,15 @@ TEST_CASE("a blur keeps a flat image, and a weight of 0 keeps a NaN out") {
     px::tensor<float, px::nchw> x({1, 1, 9, 20});
     for (const float level : {0.1F, std::numeric_limits<float>::max()}) {
         std::ranges::fill(x, level);
-        for (const std::vector<double>& weights : {std::vector<double>{1, 3, 7}, {1, 2, 3, 4, 5, 6, 7}, {1e-200, 1, 3}}) {
+        for (const std::vector<double>& weights :
+             {std::vector<double>{1, 3, 7}, {1, 2, 3, 4, 5, 6, 7}, {1e-200, 1, 3}}) {
             const px::window<2> w{.size = std::ssize(weights), .stride = 1, .padding = px::same};
-            CHECK(std::ranges::count(px::cuda::to_host(px::weighted_avg_pool(px::cuda::to_device(x), w, weights)), level) == x.size());
+            CHECK(std::ranges::count(px::cuda::to_host(px::weighted_avg_pool(px::cuda::to_device(x), w, weights)),
+                                     level) == x.size());
         }
     }
     x(0, 0, 4, 9) = std::numeric_limits<float>::quiet_NaN();
-    const auto y = px::cuda::to_host(px::weighted_avg_pool(px::cuda::to_device(x), {.size = 3, .stride = 1}, std::vector<double>{1, 0, 1}));
+    const auto y = px::cuda::to_host(
+        px::weighted_avg_pool(px::cuda::to_device(x), {.size = 3, .stride = 1}, std::vector<double>{1, 0, 1}));
     CHECK(std::ranges::count_if(y, [](float value) { return std::isnan(value); }) == 4);
 }

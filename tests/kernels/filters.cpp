@@ -10,7 +10,9 @@ struct host {
     static auto make(trial& t, const extents& shape) {
         return t.make<T, L>(shape);
     }
-    static void expect(trial& t, const auto& e, const auto& expected, double magnitude) { t.expect(e, expected, magnitude); }
+    static void expect(trial& t, const auto& e, const auto& expected, double magnitude) {
+        t.expect(e, expected, magnitude);
+    }
 };
 
 template <class T, class L>
@@ -42,7 +44,9 @@ void check_sliding_quantiles(index_t longest, index_t most_extent, const char* m
         t.window.plan = reference::place(t.window.spec, t.shape).value_or(reference::plan{});
         t.note("instead, the shape", t.shape);
         t.note("and the size", t.window.plan.sizes);
-        is_reached = is_reached || px::explain(px::median_pool(px::placeholder<T, L>(shape_in<L>(t.shape)), t.window)).find(manner) != std::string::npos;
+        is_reached = is_reached ||
+                     px::explain(px::median_pool(px::placeholder<T, L>(shape_in<L>(t.shape)), t.window)).find(manner) !=
+                         std::string::npos;
         if (left % 3 != 0) return try_quantile<host, T, L>(t, t.window);
         if (const auto w = take_footprint<L>(t)) try_quantile<host, T, L>(t, *w);
     });

@@ -14,7 +14,8 @@ void try_resize(trial& t) {
     const char* const method = std::array{"nearest", "nearest_exact", "linear", "corners"}[number];
     const px::resize_options options{static_cast<px::interpolation>(std::min<std::size_t>(number, 2)), number == 3};
     extents space = reference::spatial(t.shape);
-    for (index_t& extent : space) extent = t.one_of({extent, 2 * extent, (extent + 1) / 2, t.between(1, 3 * extent), t.between(1, extent)});
+    for (index_t& extent : space)
+        extent = t.one_of({extent, 2 * extent, (extent + 1) / 2, t.between(1, 3 * extent), t.between(1, extent)});
     t.note(method, space);
     const auto x = On::template make<T, L>(t, t.shape);
     const auto v = px::variable<0>(x.view);
@@ -69,7 +70,9 @@ std::optional<px::footprint<L::spatial_rank>> take_footprint(trial& t) {
     t.window.plan.mask.assign(mask.begin(), mask.end());
     t.note("mask", extents(mask.begin(), mask.end()));
     bool lacks_taps = false;
-    reference::for_each_window(t.window.plan, t.shape, [&](const auto& placed, auto... /*places*/) { lacks_taps = lacks_taps || placed.taps.empty(); });
+    reference::for_each_window(t.window.plan, t.shape, [&](const auto& placed, auto... /*places*/) {
+        lacks_taps = lacks_taps || placed.taps.empty();
+    });
     const px::footprint found(mask, w);
     if (!lacks_taps) return found;
     CHECK_THROWS_AS(px::max_pool(px::placeholder<float, L>(shape_in<L>(t.shape)), found), px::error);
@@ -83,7 +86,8 @@ void try_masked_pools(trial& t) {
     const auto x = On::template make<T, L>(t, t.shape);
     const bool count_padding = t.one_in(2);
     On::expect(t, px::max_pool(x.view, *w), reference::max_pool(x.values, t.window.plan), 0);
-    On::expect(t, px::avg_pool(x.view, *w, {count_padding}), reference::avg_pool(x.values, t.window.plan, count_padding), 8);
+    On::expect(t, px::avg_pool(x.view, *w, {count_padding}),
+               reference::avg_pool(x.values, t.window.plan, count_padding), 8);
 }
 
 template <class On, class L>
@@ -95,8 +99,10 @@ void try_masked_gradients(trial& t) {
     const auto v = px::variable<0>(x.view);
     const bool count_padding = t.one_in(2);
     const auto bound = static_cast<double>(8 * t.window.overlap());
-    On::expect(t, px::grad(px::max_pool(v, *w), v, dy.view), reference::max_pool_grad(x.values, dy.values, t.window.plan), bound);
-    On::expect(t, px::grad(px::avg_pool(v, *w, {count_padding}), v, dy.view), reference::avg_pool_grad(dy.values, t.window.plan, count_padding), bound);
+    On::expect(t, px::grad(px::max_pool(v, *w), v, dy.view),
+               reference::max_pool_grad(x.values, dy.values, t.window.plan), bound);
+    On::expect(t, px::grad(px::avg_pool(v, *w, {count_padding}), v, dy.view),
+               reference::avg_pool_grad(dy.values, t.window.plan, count_padding), bound);
 }
 
 template <class On, class L>
@@ -113,7 +119,8 @@ void try_correlate(trial& t) {
     const auto expected = reference::correlate(x.values, t.window.plan, lists);
     On::expect(t, y, expected, t.sum_of(t.window.taps()));
     const auto dy = On::template make<float, L>(t, expected.shape);
-    On::expect(t, px::grad(y, v, dy.view), reference::weighted_avg_pool_grad(dy.values, t.window.plan, lists, false), t.sum_of(t.window.taps()));
+    On::expect(t, px::grad(y, v, dy.view), reference::weighted_avg_pool_grad(dy.values, t.window.plan, lists, false),
+               t.sum_of(t.window.taps()));
 }
 
 } // namespace test

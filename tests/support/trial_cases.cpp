@@ -217,7 +217,8 @@ buffer trial::allocate(const element_type& type, layout arrangement, const exten
     // In some trials all buffers have their axes in one other order, as a framework's tensors do.
     const bool shares_order = !is_packed && number_ % 5 == 4;
     for (std::size_t i = 1; i < axes.size() && (oddness == 3 || shares_order); ++i) {
-        const index_t other = oddness == 3 ? between(0, static_cast<index_t>(i)) : (number_ / 5 * 7 + number_ / 10) % static_cast<index_t>(i + 1);
+        const index_t other = oddness == 3 ? between(0, static_cast<index_t>(i))
+                                           : (number_ / 5 * 7 + number_ / 10) % static_cast<index_t>(i + 1);
         std::swap(axes[i], axes[static_cast<std::size_t>(other)]);
     }
     extents strides(size.size());
@@ -230,7 +231,8 @@ buffer trial::allocate(const element_type& type, layout arrangement, const exten
     }
     const bool guard_the_end = !is_packed && !one_in(3);
     note(role + " " + type.name + " " + text(arrangement.arrange(size)) +
-             (guard_the_end ? ", guard after" : ", guard before") + (oddness == 0 && !shares_order ? ", dense" : ", strides"),
+             (guard_the_end ? ", guard after" : ", guard before") +
+             (oddness == 0 && !shares_order ? ", dense" : ", strides"),
          arrangement.arrange(strides));
     return {type, size, strides, guard_the_end};
 }

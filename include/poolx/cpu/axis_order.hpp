@@ -24,7 +24,8 @@ public:
         }
         // Those of extent 1 would come between axes that kernels take together.
         for (std::size_t axis = 1; axis < rank_; ++axis) {
-            for (std::size_t at = axis; at > 0 && extents[named_[at]] == 1 && extents[named_[at - 1]] > 1; --at) std::swap(named_[at], named_[at - 1]);
+            for (std::size_t at = axis; at > 0 && extents[named_[at]] == 1 && extents[named_[at - 1]] > 1; --at)
+                std::swap(named_[at], named_[at - 1]);
         }
     }
 

@@ -27,7 +27,7 @@ struct machine {
     double buffers() const { return last_level / 4; }
 
     /// Whether a result would have left the cache by the time that it is next read.
-    bool evicts(double result, double all_read) const { return result >= buffers() && result + all_read >= last_level; }
+    bool evicts(double result, double all_moved) const { return result >= buffers() && all_moved >= cached(); }
 
     /// Choosing tiles takes longer than so little work could gain.
     static constexpr double least_tiled = 16 * kibibyte;

@@ -93,7 +93,8 @@ POOLX_DETAIL_ENTRY step& add_concatenation(pipeline&, std::size_t axis, step* co
 
 // Steps that compute.
 
-POOLX_DETAIL_ENTRY step& add_resize(pipeline&, const resampled_axis* axes, combining how, const resampling_kernels&, step& x);
+POOLX_DETAIL_ENTRY step& add_resize(pipeline&, const resampled_axis* axes, combining how, const resampling_kernels&,
+                                    step& x);
 
 struct map_call {
     const char* name;

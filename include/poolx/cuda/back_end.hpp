@@ -48,7 +48,8 @@ struct back_end<device_space> {
 
     /// A long double gets a node, and so its error.
     template <class E, class X>
-    static constexpr bool fuses = !std::same_as<value_of<X>, long double> && (gpu::reads_in_place<typename E::op_type, typename X::op_type>);
+    static constexpr bool fuses =
+        !std::same_as<value_of<X>, long double> && (gpu::reads_in_place<typename E::op_type, typename X::op_type>);
     template <class E, class X>
     static constexpr bool follows = is_map<typename E::op_type> && gpu::runs_a_chain<typename X::op_type>;
     static constexpr bool shares_work = false;

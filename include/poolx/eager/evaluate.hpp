@@ -26,7 +26,8 @@ void assign(Destination&& destination, const E& e, const Executor& executor = {}
 }
 
 /// Fills a tensor or view.
-template <detail::operand Destination, detail::scalar_for<Destination> Scalar, class Executor = detail::executor_for<Destination>>
+template <detail::operand Destination, detail::scalar_for<Destination> Scalar,
+          class Executor = detail::executor_for<Destination>>
 void assign(Destination&& destination, const Scalar& scalar, const Executor& executor = {}) {
     poolx::assign(destination, detail::filled_like<Destination>("assign", destination.shape(), scalar), executor);
 }
@@ -41,9 +42,9 @@ template <detail::operand E, class Executor = detail::executor_for<E>>
 }
 
 /// Fills y with the maxima and, in the same pass, `winners` with each winner's tap number.
-template <class Y, class Winners, detail::operand X, class Executor = detail::executor_for<X>, class W = detail::window_for<X>>
-void max_pool_with_winners(Y&& y, Winners&& winners, const X& x, const W& w,
-                           const Executor& executor = {}) {
+template <class Y, class Winners, detail::operand X, class Executor = detail::executor_for<X>,
+          class W = detail::window_for<X>>
+void max_pool_with_winners(Y&& y, Winners&& winners, const X& x, const W& w, const Executor& executor = {}) {
     constexpr const char* op = "max_pool_with_winners";
     const auto maxima = detail::writable_view(y);
     const auto taps = detail::writable_view(winners);

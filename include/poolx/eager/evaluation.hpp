@@ -86,7 +86,8 @@ public:
     template <class T, class L>
     node_list with_parts_in_place(node_list order, [[maybe_unused]] const tensor_view<T, L, Space>& target) {
         if constexpr (has_channels<L>) {
-            if (node& root = *order.back(); root.facts.joins_channels && root.holds_all && root.is_needed) [[unlikely]] {
+            if (node& root = *order.back(); root.facts.joins_channels && root.holds_all && root.is_needed)
+                [[unlikely]] {
                 arena_list<node*> outputs(nodes.memory);
                 root.is_placed_in_memory = false;
                 write_parts(root, target, outputs);
@@ -138,7 +139,8 @@ public:
 
 private:
     template <class T, class L>
-    POOLX_DETAIL_BOOKKEEPING void write_parts(node& whole, const tensor_view<T, L, Space>& target, arena_list<node*>& outputs) {
+    POOLX_DETAIL_BOOKKEEPING void write_parts(node& whole, const tensor_view<T, L, Space>& target,
+                                              arena_list<node*>& outputs) {
         struct part {
             node* value;
             index_t first_channel;
@@ -150,7 +152,9 @@ private:
             if (value->size() == 0) continue;
             if (!value->facts.joins_channels) {
                 T* const place = target.data() + first * target.strides()[L::channel_axis];
-                outputs.push_back(&write(*value, tensor_view<T, L, Space>(unchecked{}, place, shape_at<L::rank>(value->extents), target.strides())));
+                outputs.push_back(
+                    &write(*value, tensor_view<T, L, Space>(unchecked{}, place, shape_at<L::rank>(value->extents),
+                                                            target.strides())));
                 continue;
             }
             for (const edge& input : value->inputs) {
@@ -179,7 +183,8 @@ void evaluate_box(const char* op, const tensor_view<T, L, Space>& destination, c
 
 /// Writes the winners e, and their values in the same pass.
 template <class Maxima, class E>
-void evaluate_with_winners(const char* op, const Maxima& maxima, const writable_view_of<E>& taps, const E& e, const executor_for<E>& executor) {
+void evaluate_with_winners(const char* op, const Maxima& maxima, const writable_view_of<E>& taps, const E& e,
+                           const executor_for<E>& executor) {
     evaluation<space_of<E>> call(op);
     node& root = call.write(call.record(e), taps);
     node& values = call.destination(maxima);

@@ -68,7 +68,8 @@ struct op_base {
     static constexpr std::size_t named_ops = 1;
 };
 
-/// Marks an op that reads another library's expression. It has `may_read(address_set)` and `fill(box, target, strides)`.
+/// Marks an op that reads another library's expression. It has `may_read(address_set)` and `fill(box, target,
+/// strides)`.
 struct reads_foreign_memory {};
 
 /// The base of ops that keep their extents.

@@ -70,7 +70,8 @@ struct pow_fn : real_fn<pow_fn> {
     /// The exponent if it is a whole number so small that products are accurate enough, and else 0.
     POOLX_HOST_DEVICE int factors() const {
         constexpr double most = 8;
-        return exponent >= 1 && exponent <= most && exponent == static_cast<int>(exponent) ? static_cast<int>(exponent) : 0;
+        return exponent >= 1 && exponent <= most && exponent == static_cast<int>(exponent) ? static_cast<int>(exponent)
+                                                                                           : 0;
     }
 
     /// Each partial product lies between x and the result, and so is in range where those are.
@@ -192,7 +193,9 @@ template <bool Both>
 struct logical_fn : comparison {
     static constexpr const char* name = Both ? "operator&&" : "operator||";
 
-    POOLX_HOST_DEVICE bool operator()(bool a, bool b) const { return static_cast<int>(a) + static_cast<int>(b) > (Both ? 1 : 0); }
+    POOLX_HOST_DEVICE bool operator()(bool a, bool b) const {
+        return static_cast<int>(a) + static_cast<int>(b) > (Both ? 1 : 0);
+    }
 };
 
 /// Whether the maximum, or the minimum, of two values is the second.

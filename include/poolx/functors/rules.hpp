@@ -171,7 +171,8 @@ struct gradient_rule<detail::power_fn> {
             return detail::scaled(detail::scaled(dy, p), detail::mapped(f, x, p - 1));
         } else {
             // A power of 0 stays 0 as its exponent moves.
-            return detail::scaled(detail::scaled(dy, detail::mapped(f, x, p)), poolx::log(poolx::where(poolx::equal(x, 0) && p >= 0, 1, x)));
+            return detail::scaled(detail::scaled(dy, detail::mapped(f, x, p)),
+                                  poolx::log(poolx::where(poolx::equal(x, 0) && p >= 0, 1, x)));
         }
     }
 };
@@ -179,7 +180,8 @@ struct gradient_rule<detail::power_fn> {
 template <>
 struct gradient_rule<detail::blend_fn> {
     template <std::size_t I>
-    static auto backward(detail::blend_fn /*f*/, const auto& dy, const auto& /*a*/, const auto& /*b*/, const auto& share) {
+    static auto backward(detail::blend_fn /*f*/, const auto& dy, const auto& /*a*/, const auto& /*b*/,
+                         const auto& share) {
         if constexpr (I == 0) {
             return detail::scaled<true>(dy, 1 - share);
         } else if constexpr (I == 1) {
@@ -244,8 +246,8 @@ template <>
 struct gradient_rule<detail::unless_nan_fn> : detail::mask_rule {};
 
 template <class F>
-    requires std::same_as<F, detail::round_fn> || std::same_as<F, detail::one_unless_nan_fn> || std::same_as<F, detail::quantile_share_fn> ||
-             std::derived_from<F, detail::comparison>
+    requires std::same_as<F, detail::round_fn> || std::same_as<F, detail::one_unless_nan_fn> ||
+             std::same_as<F, detail::quantile_share_fn> || std::derived_from<F, detail::comparison>
 struct gradient_rule<F> {
     template <std::size_t I>
     static no_gradient backward(const auto&... /*arguments*/) {

@@ -166,8 +166,7 @@ private:
     template <class E, std::size_t... I>
     auto cut(const E& e, std::index_sequence<I...> /*operands*/) const {
         // Braces fix the order in which the operands are recorded.
-        return expression<typename E::op_type,
-                          decltype(cut_operand<E, I>(detail::get<I>(e.operands)))...>{
+        return expression<typename E::op_type, decltype(cut_operand<E, I>(detail::get<I>(e.operands)))...>{
             e.op, {{cut_operand<E, I>(detail::get<I>(e.operands))}...}};
     }
 

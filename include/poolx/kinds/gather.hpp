@@ -73,9 +73,13 @@ struct scatter_op : transposed_op<T, L> {
             return no_gradient{};
         } else if constexpr (Overwrite) {
             // No two windows have one number for a cell, so a value has stayed where its window's number has.
-            const auto stayed = detail::make_gather(this->windows, taps, detail::make_expression(scatter_op<value_of<decltype(taps)>, L, true>{{{}, this->windows}}, taps, taps));
+            const auto stayed = detail::make_gather(
+                this->windows, taps,
+                detail::make_expression(scatter_op<value_of<decltype(taps)>, L, true>{{{}, this->windows}}, taps,
+                                        taps));
             const auto taken = detail::make_gather(this->windows, taps, dy);
-            return detail::mapped(where_fn{}, detail::mapped(equal_fn{}, stayed, taps), taken, detail::zeros_like(taken));
+            return detail::mapped(where_fn{}, detail::mapped(equal_fn{}, stayed, taps), taken,
+                                  detail::zeros_like(taken));
         } else {
             return detail::make_gather(this->windows, taps, dy);
         }

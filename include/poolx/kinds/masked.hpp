@@ -18,7 +18,8 @@ template <class Reducer, class L>
 inline constexpr bool is_pool<pool_op<Reducer, L>> = true;
 
 template <class Reducer>
-inline constexpr bool is_linear_reducer = std::same_as<Reducer, sum_reducer<typename Reducer::input>> || std::same_as<Reducer, mean_reducer<typename Reducer::input>>;
+inline constexpr bool is_linear_reducer = std::same_as<Reducer, sum_reducer<typename Reducer::input>> ||
+                                          std::same_as<Reducer, mean_reducer<typename Reducer::input>>;
 
 template <class Op, class... X>
 auto make_masked(const Op& op, const run_list& runs, X&&... x) {
@@ -45,11 +46,13 @@ auto masked_spread(const geometry<rank_of<Dy>>& windows, const run_list& runs, c
     shape_of<Dy> origin;
     for (std::size_t axis = 0; axis < rank_of<Dy>; ++axis) {
         const axis_geometry& g = windows[axis];
-        spacing.axes[axis] = g.output < 2 ? axis_geometry::untouched(g.output) : axis_geometry{(g.output - 1) * g.stride + 1, g.output, 1, g.stride};
+        spacing.axes[axis] = g.output < 2 ? axis_geometry::untouched(g.output)
+                                          : axis_geometry{(g.output - 1) * g.stride + 1, g.output, 1, g.stride};
         back.axes[axis] = {g.input + g.span() - 1, g.input, g.size, 1, g.dilation};
         origin[axis] = g.span() - 1 - g.before;
     }
-    const auto spaced = detail::choose_between(spacing.input() == spacing.output(), dy, detail::make_spread(spacing, dy));
+    const auto spaced =
+        detail::choose_between(spacing.input() == spacing.output(), dy, detail::make_spread(spacing, dy));
     return detail::masked_sum(back, {runs.count, !runs.is_mirrored}, detail::embed(spaced, origin, back.input()), list);
 }
 
@@ -106,10 +109,12 @@ struct masked_op : Op {
 private:
     auto to_chosen_taps(const auto& dy, const auto& y, const auto& x, const auto& list) const {
         detail::check_tap_type<std::uint32_t>("grad", this->windows.tap_count());
-        return detail::make_scatter(this->windows, detail::make_masked(matching_tap_op<L>{{{{}, this->windows}}}, runs, y, x, list), dy);
+        return detail::make_scatter(
+            this->windows, detail::make_masked(matching_tap_op<L>{{{{}, this->windows}}}, runs, y, x, list), dy);
     }
 
-    auto spread([[maybe_unused]] const auto& dy, const auto& /*y*/, const auto& /*x*/, [[maybe_unused]] const auto& list) const {
+    auto spread([[maybe_unused]] const auto& dy, const auto& /*y*/, const auto& /*x*/,
+                [[maybe_unused]] const auto& list) const {
         using wide = accumulator_t<T>;
         if constexpr (std::integral<storage_t<T>> || !divisible_by_count<accumulator_t<storage_t<T>>>) {
             return missing_rule<lacking::integer_mean>{};
@@ -120,7 +125,8 @@ private:
         } else {
             const auto shares = detail::as<wide>(dy);
             const auto counted = this->count_padding ? detail::over_padding(this->windows) : this->windows;
-            const auto counts = detail::masked_sum(counted, runs, detail::constant_like<decltype(shares)>(counted.input(), wide(1)), list);
+            const auto counts = detail::masked_sum(
+                counted, runs, detail::constant_like<decltype(shares)>(counted.input(), wide(1)), list);
             return detail::as<T>(detail::masked_spread(this->windows, runs, shares / counts, list));
         }
     }
@@ -128,7 +134,8 @@ private:
 
 /// Refuses a footprint of which some window has no tap inside the input.
 template <class L>
-POOLX_DETAIL_BOOKKEEPING void check_footprint(const char* op, const geometry<L::rank>& windows, const run_list& runs, const std::vector<index_t>& listed) {
+POOLX_DETAIL_BOOKKEEPING void check_footprint(const char* op, const geometry<L::rank>& windows, const run_list& runs,
+                                              const std::vector<index_t>& listed) {
     const tensor_view<const index_t, plain<1>> list(listed.data(), {listed.size()});
     shape<L::rank> window;
     // A window's taps depend only on which of them the borders clip, so one of the interior stands for all.
@@ -153,7 +160,8 @@ auto masked_by([[maybe_unused]] const char* op, [[maybe_unused]] const W& w, E e
     if constexpr (is_footprint<W> && requires { e.op.windows; }) {
         const run_list runs{std::ssize(*w.runs()) / static_cast<index_t>(layout_of<E>::spatial_rank + 1)};
         detail::check_footprint<layout_of<E>>(op, e.op.windows, runs, *w.runs());
-        return detail::make_masked(e.op, runs, detail::get<0>(e.operands), detail::make_expression(list_op<index_t, space_of<E>>{{}, w.runs()}));
+        return detail::make_masked(e.op, runs, detail::get<0>(e.operands),
+                                   detail::make_expression(list_op<index_t, space_of<E>>{{}, w.runs()}));
     } else {
         return e;
     }

@@ -12,7 +12,8 @@ namespace poolx::detail {
 /// Reduces a cursor's taps, in blocks so that a long sum keeps its precision.
 POOLX_DETAIL_ANY_SPACE
 template <class Reducer, class Cursor, class X>
-POOLX_HOST_DEVICE typename Reducer::result reduce_taps(const Reducer& reducer, Cursor tap, const X& x, index_t divisor) {
+POOLX_HOST_DEVICE typename Reducer::result reduce_taps(const Reducer& reducer, Cursor tap, const X& x,
+                                                       index_t divisor) {
     using total = typename Reducer::total;
     constexpr int block = 256;
     total all{};
@@ -49,7 +50,7 @@ struct pool_op : window_op<typename Reducer::result, L> {
     template <class X>
     POOLX_HOST_DEVICE typename Reducer::result at(const shape<L::rank>& o, const X& x) const {
         return detail::reduce_taps(detail::safe_from_overflow(reducer), box_cursor<L::rank>{this->windows.taps(o)}, x,
-                                      this->windows.divisor(o, count_padding));
+                                   this->windows.divisor(o, count_padding));
     }
 
     template <std::size_t>

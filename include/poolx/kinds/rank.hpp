@@ -34,7 +34,8 @@ struct mode_op : window_op<T, L> {
             const T candidate = x[tap.position];
             if (rule.is_ignored(candidate)) continue;
             index_t count = 1;
-            for (Cursor later = tap; later.next();) count += detail::ranks_equal<T>(x[later.position], candidate) ? 1 : 0;
+            for (Cursor later = tap; later.next();)
+                count += detail::ranks_equal<T>(x[later.position], candidate) ? 1 : 0;
             if (count > most || (count == most && !rule.first_wins && detail::comes_before(candidate, mode))) {
                 most = count;
                 mode = candidate;

@@ -32,7 +32,9 @@ struct resize_op : op_base<T, L> {
     op_facts facts() const { return {.name = Transposed ? "gradient of resize" : "resize", .role = node_role::window}; }
     bool operator==(const resize_op& other) const { return grid == other.grid; }
 
-    POOLX_HOST_DEVICE poolx::shape<L::rank> shape() const { return grid.each(Transposed ? &resampled_axis::input : &resampled_axis::output); }
+    POOLX_HOST_DEVICE poolx::shape<L::rank> shape() const {
+        return grid.each(Transposed ? &resampled_axis::input : &resampled_axis::output);
+    }
 
     template <std::size_t>
     box<L::rank> region(box<L::rank> part) const {
@@ -71,7 +73,8 @@ struct resize_op : op_base<T, L> {
                 T first = at<Axis + 1>(position, x);
                 ++position[Axis];
                 if constexpr (Forward == combining::blend) {
-                    if (source.share > 0) return blend_fn{}(first, at<Axis + 1>(position, x), static_cast<T>(source.share));
+                    if (source.share > 0)
+                        return blend_fn{}(first, at<Axis + 1>(position, x), static_cast<T>(source.share));
                 }
                 return first;
             }

@@ -130,7 +130,8 @@ struct weighted_spread_op : with_weights<transposed_op<T, L>> {
             for (std::size_t axis = 0; counts && axis < L::rank; ++axis) {
                 const wide weight = table[shape<1>(places[axis].weight(this->windows[axis].tap_at(o[axis], i[axis])))];
                 counts = weight != 0;
-                if (counts && (detail::is_finite(term) || !Mean)) term *= weight / table[shape<1>(places[axis].total(o[axis]))];
+                if (counts && (detail::is_finite(term) || !Mean))
+                    term *= weight / table[shape<1>(places[axis].total(o[axis]))];
             }
             if (counts) sum.add(term);
         }

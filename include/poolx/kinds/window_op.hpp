@@ -20,12 +20,15 @@ auto geometry_on(const char* op, const shape<L::rank>& input, const W& w) {
     if constexpr (std::convertible_to<const W&, window<S>>) {
         return detail::make_geometry<L>(op, input, w);
     } else if constexpr (is_footprint<W>) {
-        static_assert(Masks, "poolx: this op takes no footprint; only max, min, sum, mean, median, quantile and mode do");
+        static_assert(Masks,
+                      "poolx: this op takes no footprint; only max, min, sum, mean, median, quantile and mode do");
         return detail::geometry_on<L>(op, input, w.bounds());
     } else if constexpr (std::convertible_to<const W&, per_axis<S>>) {
         return detail::make_geometry<L>(op, input, {.size = w});
     } else {
-        static_assert(never<W>, "poolx: the window must be a size, or a window<S> whose S is the number of the operand's spatial axes");
+        static_assert(
+            never<W>,
+            "poolx: the window must be a size, or a window<S> whose S is the number of the operand's spatial axes");
         return geometry<L::rank>{};
     }
 }

@@ -54,9 +54,11 @@ auto concat_channels(First&& first, Rest&&... rest) {
         for (const shape<L::rank>& own : {first.shape(), rest.shape()...}) {
             for (std::size_t axis = 0; axis < L::rank; ++axis) {
                 if (axis != L::channel_axis && own[axis] != op.extents[axis])
-                    detail::fail(name, "axis ", axis, ": operand ", count, " has the shape ", own, " but the first has ", first.shape(), "; only their channels may differ");
+                    detail::fail(name, "axis ", axis, ": operand ", count, " has the shape ", own,
+                                 " but the first has ", first.shape(), "; only their channels may differ");
             }
-            if (__builtin_add_overflow(all, own[L::channel_axis], &all)) detail::fail(name, "the number of channels overflows");
+            if (__builtin_add_overflow(all, own[L::channel_axis], &all))
+                detail::fail(name, "the number of channels overflows");
             op.firsts[++count] = all;
         }
         detail::check_shape(name, op.extents, 1);

@@ -11,6 +11,12 @@ struct constant_border {
     Scalar value;
 };
 
+inline void check_border(axis_name name, const extended_axis& along) {
+    check_window_numbers("extend", name, {.input = along.input, .before = along.before, .after = along.after});
+    if (along.input == 0 && along.extent() > 0 && !along.is_constant)
+        fail("extend", name, ": the input has extent 0, so a border has nothing to repeat");
+}
+
 template <class X, class Before, class After>
 auto make_extension(X&& x, const listed_padding<Before, After>& padding, border kind, bool is_constant,
                     value_of<X> value) {
@@ -21,13 +27,10 @@ auto make_extension(X&& x, const listed_padding<Before, After>& padding, border 
     for (std::size_t axis = 0; axis < L::rank; ++axis)
         op.borders.axes[axis] = {x.shape()[axis], 0, 0, kind, is_constant};
     for (std::size_t s = 0; s < L::spatial_rank; ++s) {
-        const axis_name name{s, L::spatial_rank};
         extended_axis& along = op.borders.axes[L::first_spatial_axis + s];
-        detail::check_window_numbers("extend", name, {.input = along.input, .before = before[s], .after = after[s]});
         along.before = before[s];
         along.after = after[s];
-        if (along.input == 0 && along.extent() > 0 && !is_constant)
-            detail::fail("extend", name, ": the input has extent 0, so a border has nothing to repeat");
+        detail::check_border({s, L::spatial_rank}, along);
     }
     detail::check_shape("extend", op.shape(), 1);
     return detail::make_expression(std::move(op), std::forward<X>(x));

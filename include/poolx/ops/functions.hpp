@@ -129,7 +129,8 @@ auto pow(X&& x, P&& p) {
     const auto& model = detail::first_operand(x, p);
     static_assert(detail::floating<T>, "poolx: this function needs a floating-point value type; convert with cast");
     if constexpr (detail::floating<T>) {
-        return detail::make_map("pow", detail::power_fn{}, detail::alternative<T>("pow", std::forward<X>(x), model), detail::shaped_like(std::forward<P>(p), model));
+        return detail::make_map("pow", detail::power_fn{}, detail::alternative<T>("pow", std::forward<X>(x), model),
+                                detail::shaped_like(std::forward<P>(p), model));
     } else {
         return detail::stand_in(model);
     }
@@ -209,13 +210,15 @@ auto operator>=(A&& a, B&& b) {
 template <class A, class B>
     requires(detail::operand<A> || detail::operand<B>)
 auto operator&&(A&& a, B&& b) {
-    return detail::binary<detail::logical_fn<true>>(detail::truth(std::forward<A>(a)), detail::truth(std::forward<B>(b)));
+    return detail::binary<detail::logical_fn<true>>(detail::truth(std::forward<A>(a)),
+                                                    detail::truth(std::forward<B>(b)));
 }
 
 template <class A, class B>
     requires(detail::operand<A> || detail::operand<B>)
 auto operator||(A&& a, B&& b) {
-    return detail::binary<detail::logical_fn<false>>(detail::truth(std::forward<A>(a)), detail::truth(std::forward<B>(b)));
+    return detail::binary<detail::logical_fn<false>>(detail::truth(std::forward<A>(a)),
+                                                     detail::truth(std::forward<B>(b)));
 }
 
 template <detail::operand X>
@@ -232,13 +235,13 @@ auto where(Condition&& condition, A&& a, B&& b) {
         using T = typename decltype(detail::selected_type<A, B>())::type;
         static_assert(std::same_as<detail::value_of<Condition>, bool>,
                       "poolx: where's condition must hold bool; make it with a comparison or cast<bool>");
-        return detail::make_map(
-            "where", detail::where_fn{}, detail::shaped_like(std::forward<Condition>(condition), model),
-            detail::alternative<T>("where", std::forward<A>(a), model), detail::alternative<T>("where", std::forward<B>(b), model));
+        return detail::make_map("where", detail::where_fn{},
+                                detail::shaped_like(std::forward<Condition>(condition), model),
+                                detail::alternative<T>("where", std::forward<A>(a), model),
+                                detail::alternative<T>("where", std::forward<B>(b), model));
     } else {
-        static_assert(
-            detail::never<Condition>,
-            "poolx: where's condition must be an expression, such as x < 0; to choose by one bool, use if");
+        static_assert(detail::never<Condition>,
+                      "poolx: where's condition must be an expression, such as x < 0; to choose by one bool, use if");
         return detail::stand_in(model);
     }
 }

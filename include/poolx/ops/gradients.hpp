@@ -30,9 +30,11 @@ auto max_pool_grad(X&& x, Dy&& dy, const W& w, all_ties ties) {
 }
 
 /// Either, for a dy that has one value everywhere.
-template <detail::operand X, detail::scalar_for<X> Scalar, class W = detail::window_for<X>, std::same_as<all_ties>... Ties>
+template <detail::operand X, detail::scalar_for<X> Scalar, class W = detail::window_for<X>,
+          std::same_as<all_ties>... Ties>
 auto max_pool_grad(X&& x, const Scalar& dy, const W& w, const Ties&... ties) {
-    const auto filled = detail::filled_like<X>("max_pool_grad", detail::geometry_for("max_pool_grad", x, w).output(), dy);
+    const auto filled =
+        detail::filled_like<X>("max_pool_grad", detail::geometry_for("max_pool_grad", x, w).output(), dy);
     return poolx::max_pool_grad(std::forward<X>(x), filled, w, ties...);
 }
 
@@ -49,8 +51,7 @@ auto max_pool_grad_grad(X&& x, V&& v, const W& w) {
 
 /// The transpose of avg_pool.
 template <detail::operand Dy, class W = detail::window_for<Dy>>
-auto avg_pool_grad(const detail::shape_of<Dy>& x_shape, Dy&& dy, const W& w,
-                   const avg_options& options = {}) {
+auto avg_pool_grad(const detail::shape_of<Dy>& x_shape, Dy&& dy, const W& w, const avg_options& options = {}) {
     const auto windows = detail::geometry_on<detail::layout_of<Dy>>("avg_pool_grad", x_shape, w);
     detail::check_same_shape("avg_pool_grad", "dy", dy.shape(), windows.output());
     return detail::make_spread(windows, std::forward<Dy>(dy), true, options.count_padding);
@@ -67,8 +68,7 @@ auto sum_pool_grad(const detail::shape_of<Dy>& x_shape, Dy&& dy, const W& w) {
 /// As max_pool_grad, from the tap numbers that max_pool_with_winners stored. A number that names
 /// no position inside the input is ignored.
 template <detail::operand Winners, detail::operand Dy, class W = detail::window_for<Dy>>
-auto max_pool_grad_from_winners(const detail::shape_of<Dy>& x_shape, Winners&& winners, Dy&& dy,
-                                const W& w) {
+auto max_pool_grad_from_winners(const detail::shape_of<Dy>& x_shape, Winners&& winners, Dy&& dy, const W& w) {
     constexpr const char* op = "max_pool_grad_from_winners";
     using Tap = detail::value_of<Winners>;
     detail::require_same_layout<Winners, Dy>();

@@ -7,12 +7,17 @@
 namespace poolx {
 namespace detail {
 
+inline void check_block(const char* op, axis_name name, index_t size, index_t divided) {
+    if (size < 1) fail(op, name, ": the block is ", size, " but must be at least 1");
+    if (divided % size != 0) fail(op, name, ": the block ", size, " does not divide the extent ", divided);
+}
+
 template <class L>
-shape<L::rank> checked_block(const char* op, const per_axis<L::spatial_rank>& sizes) {
+shape<L::rank> checked_block(const char* op, const per_axis<L::spatial_rank>& sizes,
+                             const shape<L::rank>& divided = {}) {
     shape<L::rank> block = filled<L::rank>(1);
     for (std::size_t s = 0; s < L::spatial_rank; ++s) {
-        if (sizes[s] < 1)
-            detail::fail(op, axis_name{s, L::spatial_rank}, ": the block is ", sizes[s], " but must be at least 1");
+        detail::check_block(op, {s, L::spatial_rank}, sizes[s], divided[L::first_spatial_axis + s]);
         block[L::first_spatial_axis + s] = sizes[s];
     }
     detail::check_shape(op, block, 1);
@@ -47,14 +52,7 @@ auto space_to_depth(X&& x, const detail::per_axis<detail::layout_of<X>::spatial_
     using L = detail::layout_of<X>;
     static_assert(detail::has_channels<L>, "poolx: space_to_depth needs a layout with a channel axis");
     constexpr const char* op = "space_to_depth";
-    const detail::block_map<L> blocks{x.shape(), detail::checked_block<L>(op, block), order};
-    for (std::size_t s = 0; s < L::spatial_rank; ++s) {
-        const index_t extent = blocks.space[L::first_spatial_axis + s];
-        if (extent % block[s] != 0) {
-            detail::fail(op, detail::axis_name{s, L::spatial_rank}, ": the block ", block[s],
-                         " does not divide the extent ", extent);
-        }
-    }
+    const detail::block_map<L> blocks{x.shape(), detail::checked_block<L>(op, block, x.shape()), order};
     detail::checked_product(op, blocks.space[L::channel_axis], blocks.cells());
     detail::check_shape(op, blocks.depth(), 1);
     return detail::make_expression(detail::block_op<detail::value_of<X>, L, true>{{}, blocks}, std::forward<X>(x));

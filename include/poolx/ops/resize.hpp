@@ -8,21 +8,27 @@ namespace poolx {
 
 namespace detail {
 
-template <class L>
-POOLX_DETAIL_BOOKKEEPING resampling<L::rank> make_resampling(const shape<L::rank>& input, const per_axis<L::spatial_rank>& extents, const resize_options& options) {
+POOLX_DETAIL_BOOKKEEPING inline resampled_axis checked_resample(axis_name name, index_t from, index_t to,
+                                                                const resize_options& options) {
     constexpr const char* op = "resize";
-    if (options.align_corners && options.method != interpolation::linear) detail::fail(op, "align_corners is for the method linear only");
+    if (options.align_corners && options.method != interpolation::linear)
+        fail(op, "align_corners is for the method linear only");
+    if (to < 1) fail(op, name, ": the output extent is ", to, " but must be at least 1");
+    if (from == 0) fail(op, name, ": the input has extent 0, so there is nothing to read");
+    if (from > longest_axis / to) fail(op, name, ": resizing ", from, " to ", to, " overflows");
+    return resample(from, to, options.method, options.align_corners);
+}
+
+template <class L>
+POOLX_DETAIL_BOOKKEEPING resampling<L::rank>
+make_resampling(const shape<L::rank>& input, const per_axis<L::spatial_rank>& extents, const resize_options& options) {
     resampling<L::rank> grid;
-    for (std::size_t axis = 0; axis < L::rank; ++axis) grid.axes[axis] = detail::resample(input[axis], input[axis], {}, false);
-    for (std::size_t s = 0; s < L::spatial_rank; ++s) {
-        const axis_name name{s, L::spatial_rank};
-        const index_t from = input[L::first_spatial_axis + s];
-        if (extents[s] < 1) detail::fail(op, name, ": the output extent is ", extents[s], " but must be at least 1");
-        if (from == 0) detail::fail(op, name, ": the input has extent 0, so there is nothing to read");
-        if (from > longest_axis / extents[s]) detail::fail(op, name, ": resizing ", from, " to ", extents[s], " overflows");
-        grid.axes[L::first_spatial_axis + s] = detail::resample(from, extents[s], options.method, options.align_corners);
-    }
-    detail::check_shape(op, grid.each(&resampled_axis::output), 1);
+    for (std::size_t axis = 0; axis < L::rank; ++axis)
+        grid.axes[axis] = detail::resample(input[axis], input[axis], {}, false);
+    for (std::size_t s = 0; s < L::spatial_rank; ++s)
+        grid.axes[L::first_spatial_axis + s] =
+            detail::checked_resample({s, L::spatial_rank}, input[L::first_spatial_axis + s], extents[s], options);
+    detail::check_shape("resize", grid.each(&resampled_axis::output), 1);
     return grid;
 }
 
@@ -34,7 +40,9 @@ auto make_resize(X&& x, const resampling<rank_of<X>>& grid, bool is_linear) {
     auto nearest = detail::make_expression(resize_op<T, L, combining::copy>{{}, grid}, input);
     if constexpr (floating<T>) {
         using wide = accumulator_t<T>;
-        return detail::choose_between(!is_linear, nearest, detail::as<T>(detail::make_expression(resize_op<wide, L, combining::blend>{{}, grid}, detail::as<wide>(input))));
+        return detail::choose_between(!is_linear, nearest,
+                                      detail::as<T>(detail::make_expression(
+                                          resize_op<wide, L, combining::blend>{{}, grid}, detail::as<wide>(input))));
     } else {
         if (is_linear) detail::fail("resize", "the method linear needs a floating-point value type; convert with cast");
         return nearest;

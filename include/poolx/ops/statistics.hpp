@@ -42,7 +42,8 @@ auto std_pool(X&& x, const W& w, const var_options& options = {}) {
         const auto windows = detail::geometry_for("std_pool", x, w);
         const auto values = detail::as<wide>(std::forward<X>(x));
         const auto root_for = [&](const auto& scaled) {
-            const detail::variance<wide, sizeof(T) < 8 && sizeof(wide) == 8> formula{{}, static_cast<wide>(options.ddof)};
+            const detail::variance<wide, sizeof(T) < 8 && sizeof(wide) == 8> formula{{},
+                                                                                     static_cast<wide>(options.ddof)};
             const auto variances = detail::make_statistic(windows, formula, scaled);
             return poolx::where(poolx::equal(variances, 0), 0, poolx::sqrt(variances));
         };
@@ -79,10 +80,12 @@ auto quantile_pool(X&& x, const W& w, double q, quantile_method method = quantil
     auto found = detail::make_quantile(op, values, w, {q, is_linear ? quantile_method::lower : method});
     if constexpr (detail::floating<T>) {
         const auto lower = detail::as<detail::accumulator_t<T>>(found);
-        const auto higher = detail::as<detail::accumulator_t<T>>(detail::make_quantile(op, values, w, {q, quantile_method::higher}));
+        const auto higher =
+            detail::as<detail::accumulator_t<T>>(detail::make_quantile(op, values, w, {q, quantile_method::higher}));
         const auto counts = poolx::sum_pool(detail::constant_like<decltype(lower)>(values.shape(), 1), w);
         const auto shares = detail::mapped(detail::quantile_share_fn{{}, q}, counts);
-        return detail::choose_between(!is_linear, found, detail::as<T>(detail::mapped(detail::blend_fn{}, lower, higher, shares)));
+        return detail::choose_between(!is_linear, found,
+                                      detail::as<T>(detail::mapped(detail::blend_fn{}, lower, higher, shares)));
     } else {
         if (is_linear) detail::fail(op, "the method linear needs a floating-point value type; convert with cast");
         return found;

@@ -54,6 +54,26 @@ void append_sum_weights(std::vector<W>& table, const axis_geometry& g, const Lis
     table.resize(static_cast<std::size_t>(places.end()), 1);
 }
 
+template <bool Mean, class T, class List>
+void append_weights(const char* op, std::vector<weight_t<T>>& table, const axis_geometry& g, const List& weights,
+                    axis_name name) {
+    if (static_cast<index_t>(std::size(weights)) != g.size && g.input > 0)
+        detail::fail(op, name, ": there are ", std::size(weights), " weights but the window size is ", g.size);
+    if constexpr (Mean) {
+        detail::append_mean_weights(table, g, weights, name);
+    } else {
+        detail::append_sum_weights<T>(table, g, weights, name);
+    }
+}
+
+template <bool Mean, class X, class T = value_of<X>>
+auto weighted_by(const geometry<rank_of<X>>& windows, std::vector<weight_t<T>> table, X&& x) {
+    const list_op<weight_t<T>, space_of<X>> list{{}, std::make_shared<const decltype(table)>(std::move(table))};
+    return detail::make_expression(
+        weighted_op<T, layout_of<X>, Mean>{{{{}, windows}}, Mean ? detail::quiet_nan<T>() : 0}, std::forward<X>(x),
+        detail::make_expression(list));
+}
+
 template <class List>
 concept is_list_of_weights = requires(const List& list) { std::size(list); };
 
@@ -62,23 +82,19 @@ auto make_weighted(const char* op, X&& x, const W& w, const List&... weights) {
     using T = value_of<X>;
     using L = layout_of<X>;
     using wide = accumulator_t<T>;
-    constexpr bool has_lists = (sizeof...(List) == 1 || sizeof...(List) == L::spatial_rank) && (is_list_of_weights<List> && ...);
-    static_assert(floating<T>, "poolx: weighted_avg_pool and correlate need a floating-point value type; convert with cast");
+    constexpr bool has_lists =
+        (sizeof...(List) == 1 || sizeof...(List) == L::spatial_rank) && (is_list_of_weights<List> && ...);
+    static_assert(floating<T>,
+                  "poolx: weighted_avg_pool and correlate need a floating-point value type; convert with cast");
     static_assert(has_lists, "poolx: give one list of weights, or one for each spatial axis");
     if constexpr (floating<T> && has_lists) {
         const auto windows = detail::geometry_for(op, x, w);
         std::vector<weight_t<wide>> table;
         for (std::size_t axis = 0; axis < L::rank;) {
             const auto append = [&](const auto& list) {
-                const axis_name name{axis - L::first_spatial_axis, L::spatial_rank};
-                const axis_geometry& g = windows[axis++];
-                if (static_cast<index_t>(std::size(list)) != g.size && g.input > 0)
-                    detail::fail(op, name, ": there are ", std::size(list), " weights but the window size is ", g.size);
-                if constexpr (Mean) {
-                    detail::append_mean_weights(table, g, list, name);
-                } else {
-                    detail::append_sum_weights<wide>(table, g, list, name);
-                }
+                detail::append_weights<Mean, wide>(op, table, windows[axis], list,
+                                                   {axis - L::first_spatial_axis, L::spatial_rank});
+                ++axis;
             };
             // Before the spatial axes the difference wraps round.
             if (axis - L::first_spatial_axis < L::spatial_rank) {
@@ -87,9 +103,8 @@ auto make_weighted(const char* op, X&& x, const W& w, const List&... weights) {
                 append(std::initializer_list<int>{1});
             }
         }
-        const list_op<weight_t<wide>, space_of<X>> list{{}, std::make_shared<const decltype(table)>(std::move(table))};
-        return detail::as<T>(detail::make_expression(weighted_op<wide, L, Mean>{{{{}, windows}}, Mean ? detail::quiet_nan<wide>() : 0},
-                                    detail::as<wide>(std::forward<X>(x)), detail::make_expression(list)));
+        return detail::as<T>(
+            detail::weighted_by<Mean>(windows, std::move(table), detail::as<wide>(std::forward<X>(x))));
     } else {
         return detail::stand_in(x);
     }

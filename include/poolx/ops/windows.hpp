@@ -56,7 +56,8 @@ struct window_elements {
     POOLX_DETAIL_ANY_SPACE
     POOLX_HOST_DEVICE value_of<X> operator[](index_t number) const {
         shape_of<X> cell = detail::unflatten(number, taps.count);
-        for (std::size_t axis = 0; axis < rank_of<X>; ++axis) cell[axis] = taps.first[axis] + cell[axis] * taps.step[axis];
+        for (std::size_t axis = 0; axis < rank_of<X>; ++axis)
+            cell[axis] = taps.first[axis] + cell[axis] * taps.step[axis];
         return source->x[cell];
     }
 };

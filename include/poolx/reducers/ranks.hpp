@@ -21,7 +21,9 @@ struct quantile_rule {
         return lower + (method == quantile_method::higher && rest > 0 ? 1 : 0);
     }
 
-    POOLX_HOST_DEVICE double place_among(index_t count) const { return detail::rounded(q * static_cast<double>(count - 1)); }
+    POOLX_HOST_DEVICE double place_among(index_t count) const {
+        return detail::rounded(q * static_cast<double>(count - 1));
+    }
 };
 
 /// An order in which all NaNs are one value, the largest.

@@ -20,7 +20,8 @@ class shared_handle {
 public:
     POOLX_HOST_DEVICE shared_handle() noexcept { POOLX_DETAIL_ON_HOST(new (&owner_) pointer); }
     explicit shared_handle(pointer owner) noexcept : owner_(std::move(owner)) {}
-    POOLX_DETAIL_ON_HOST([[gnu::noinline]]) POOLX_HOST_DEVICE shared_handle([[maybe_unused]] const shared_handle& other) noexcept {
+    POOLX_DETAIL_ON_HOST([[gnu::noinline]])
+    POOLX_HOST_DEVICE shared_handle([[maybe_unused]] const shared_handle& other) noexcept {
         POOLX_DETAIL_ON_HOST(new (&owner_) pointer(other.owner_));
     }
     POOLX_HOST_DEVICE shared_handle([[maybe_unused]] shared_handle&& other) noexcept {
@@ -30,7 +31,9 @@ public:
         POOLX_DETAIL_ON_HOST(owner_.swap(other.owner_));
         return *this;
     }
-    POOLX_DETAIL_ON_HOST([[gnu::noinline]]) POOLX_HOST_DEVICE ~shared_handle() { POOLX_DETAIL_ON_HOST(owner_.~pointer()); }
+    POOLX_DETAIL_ON_HOST([[gnu::noinline]]) POOLX_HOST_DEVICE ~shared_handle() {
+        POOLX_DETAIL_ON_HOST(owner_.~pointer());
+    }
 
     const void* get() const { return owner_.get(); }
 

@@ -53,7 +53,8 @@ private:
 /// The bytes of a view, whatever its type and rank.
 class address_set {
 public:
-    address_set(const void* data, index_t element_size, std::size_t rank, const index_t* extents, const index_t* strides)
+    address_set(const void* data, index_t element_size, std::size_t rank, const index_t* extents,
+                const index_t* strides)
         : lowest(reinterpret_cast<std::uintptr_t>(data)), highest(lowest + element_size - 1), element_(element_size),
           rank_(rank), extents_(extents), strides_(strides) {
         for (std::size_t axis = 0; axis < rank; ++axis) {

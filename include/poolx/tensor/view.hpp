@@ -41,7 +41,8 @@ concept contiguous = is_span<std::remove_cvref_t<Elements>> || is_vector<std::re
 
 template <contiguous Elements>
 auto first_of(Elements&& elements) {
-    static_assert(std::is_lvalue_reference_v<Elements> || is_span<std::remove_cvref_t<Elements>>, "poolx: a view would outlive a temporary vector; give it a name");
+    static_assert(std::is_lvalue_reference_v<Elements> || is_span<std::remove_cvref_t<Elements>>,
+                  "poolx: a view would outlive a temporary vector; give it a name");
     return elements.data();
 }
 
@@ -144,7 +145,8 @@ template <class L, detail::contiguous Elements>
 auto view(Elements&& elements, const shape<L::rank>& extents) {
     detail::check_shape("view", extents, 1);
     if (static_cast<index_t>(elements.size()) != detail::volume(extents))
-        detail::fail("view", "there are ", elements.size(), " elements but the shape ", extents, " has ", detail::volume(extents));
+        detail::fail("view", "there are ", elements.size(), " elements but the shape ", extents, " has ",
+                     detail::volume(extents));
     return poolx::view<L>(detail::first_of(std::forward<Elements>(elements)), extents);
 }
 
@@ -162,7 +164,8 @@ auto view(Elements&& elements, const shape<L::rank>& extents, const shape<L::ran
         length += detail::greater(-reach, reach);
     }
     if (static_cast<index_t>(elements.size()) < length)
-        detail::fail("view", "there are ", elements.size(), " elements but the shape ", extents, " with the strides ", strides, " reaches ", length);
+        detail::fail("view", "there are ", elements.size(), " elements but the shape ", extents, " with the strides ",
+                     strides, " reaches ", length);
     return poolx::view<L>(first + below, extents, strides);
 }
 

@@ -1,8 +1,8 @@
 // Windows of any shape.
 #pragma once
 
-#include <poolx/window/make_geometry.hpp>
 #include <poolx/tensor/layout.hpp>
+#include <poolx/window/make_geometry.hpp>
 
 #include <memory>
 #include <vector>
@@ -19,11 +19,13 @@ public:
     template <class Mask>
         requires std::same_as<typename Mask::layout_type, plain<S>>
     explicit footprint(const Mask& mask, const window<S>& placement = centred)
-        : footprint(mask.shape(), placement, [&](const shape<S>& tap) { return !(mask[tap] == typename Mask::value_type{}); }) {}
+        : footprint(mask.shape(), placement,
+                    [&](const shape<S>& tap) { return !(mask[tap] == typename Mask::value_type{}); }) {}
 
     /// The taps within a distance of the middle one: a disk if S is 2.
     static footprint ball(double radius, const window<S>& placement = centred) {
-        if (!(radius >= 0 && radius < 1 << 20)) detail::fail("footprint", "the radius is ", radius, " but must be 0 or more, and below 2^20");
+        if (!(radius >= 0 && radius < 1 << 20))
+            detail::fail("footprint", "the radius is ", radius, " but must be 0 or more, and below 2^20");
         const shape<S> middle = detail::filled<S>(static_cast<index_t>(radius));
         return footprint(detail::filled<S>(2 * middle[0] + 1), placement, [&](const shape<S>& tap) {
             const shape<S> offset = detail::minus(tap, middle);
@@ -42,7 +44,8 @@ private:
     footprint(const shape<S>& size, const window<S>& placement, const Has& has) : bounds_(placement) {
         for (std::size_t axis = 0; axis < S; ++axis) {
             if (placement.size[axis] != 0 && placement.size[axis] != size[axis])
-                detail::fail("footprint", detail::axis_name{axis, S}, ": the window size is ", placement.size[axis], " but the mask has ", size[axis]);
+                detail::fail("footprint", detail::axis_name{axis, S}, ": the window size is ", placement.size[axis],
+                             " but the mask has ", size[axis]);
         }
         detail::check_shape("footprint", size, 1);
         bounds_.size = size;

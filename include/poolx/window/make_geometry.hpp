@@ -70,6 +70,22 @@ POOLX_DETAIL_BOOKKEEPING inline void check_no_window_is_empty(const char* op, ax
     if (g.output == 1) g.stride = lesser(g.stride, greater(g.span(), 2));
 }
 
+/// The same for the bins of an adaptive pool.
+inline void resolve_bins(const char* op, axis_name name, axis_geometry& g, index_t bins) {
+    const index_t extent = g.input;
+    if (bins < 1) fail(op, name, ": the output extent is ", bins, " but must be at least 1");
+    if (extent == 0) fail(op, name, ": the input has extent 0, so a window has no position inside it");
+    g.output = bins;
+    g.adaptive = extent % bins != 0;
+    if (!g.adaptive) {
+        g.size = g.stride = extent / bins;
+        return;
+    }
+    if (extent > longest_axis / bins) fail(op, name, ": dividing ", extent, " into ", bins, " bins overflows");
+    // A bin that starts and ends inside cells has one more than the rounded-up share.
+    g.size = lesser(ceil_div(extent, bins) + (bins % (extent % bins) == 0 ? 0 : 1), extent);
+}
+
 template <class L, class CompleteAxis>
 [[gnu::noinline]] geometry<L::rank> build_geometry(const char* op, const shape<L::rank>& input,
                                                    const CompleteAxis& complete_axis) {
@@ -121,21 +137,8 @@ window<L::spatial_rank> window_of(const geometry<L::rank>& windows) {
 template <class L>
 geometry<L::rank> make_adaptive_geometry(const char* op, const shape<L::rank>& input,
                                          const per_axis<L::spatial_rank>& extents) {
-    return build_geometry<L>(op, input, [&](axis_name name, axis_geometry& g) {
-        const index_t extent = g.input;
-        const index_t bins = extents[name.axis];
-        if (bins < 1) fail(op, name, ": the output extent is ", bins, " but must be at least 1");
-        if (extent == 0) fail(op, name, ": the input has extent 0, so a window has no position inside it");
-        g.output = bins;
-        g.adaptive = extent % bins != 0;
-        if (!g.adaptive) {
-            g.size = g.stride = extent / bins;
-            return;
-        }
-        if (extent > longest_axis / bins) fail(op, name, ": dividing ", extent, " into ", bins, " bins overflows");
-        // A bin that starts and ends inside cells has one more than the rounded-up share.
-        g.size = lesser(ceil_div(extent, bins) + (bins % (extent % bins) == 0 ? 0 : 1), extent);
-    });
+    return build_geometry<L>(op, input,
+                             [&](axis_name name, axis_geometry& g) { resolve_bins(op, name, g, extents[name.axis]); });
 }
 
 } // namespace poolx::detail

@@ -62,7 +62,8 @@ private:
     template <class Real>
     POOLX_HOST_DEVICE blend scaled(index_t o) const {
         const auto half = static_cast<Real>(centre);
-        const Real place = detail::rounded(static_cast<Real>(scale) * (static_cast<Real>(o) + half)) - (is_linear ? half : 0);
+        const Real place =
+            detail::rounded(static_cast<Real>(scale) * (static_cast<Real>(o) + half)) - (is_linear ? half : 0);
         if (place >= static_cast<Real>(input - 1)) return {input - 1, 0};
         const auto first = static_cast<index_t>(place < 0 ? 0 : place);
         return {first, is_linear && place > 0 ? place - static_cast<Real>(first) : 0};
@@ -91,7 +92,8 @@ enum class combining : std::uint8_t {
 };
 
 /// Along an axis, the sources of so many targets. There may be none.
-POOLX_HOST_DEVICE inline progression sources_of(const resampled_axis& along, combining how, index_t first, index_t count) {
+POOLX_HOST_DEVICE inline progression sources_of(const resampled_axis& along, combining how, index_t first,
+                                                index_t count) {
     if (along.is_untouched()) return {first, count, 1};
     return how == combining::sum ? along.readers(first, count) : along.sources(first, count);
 }

@@ -27,7 +27,8 @@ struct run_list {
     /// Sets the numbers of a run's first tap along the spatial axes, and gives its length.
     POOLX_DETAIL_ANY_SPACE
     template <class L, class List>
-    POOLX_HOST_DEVICE index_t read(const List& list, index_t run, const geometry<L::rank>& windows, shape<L::rank>& tap) const {
+    POOLX_HOST_DEVICE index_t read(const List& list, index_t run, const geometry<L::rank>& windows,
+                                   shape<L::rank>& tap) const {
         constexpr index_t spatial = L::spatial_rank;
         const index_t length = list[shape<1>(run * (spatial + 1) + spatial)];
         for (index_t s = 0; s < spatial; ++s) {
@@ -46,8 +47,10 @@ class run_cursor {
 
 public:
     /// With `takes_padding` it also visits the padding, but not the overhang of ceil mode.
-    POOLX_HOST_DEVICE run_cursor(const geometry<L::rank>& windows, const shape<L::rank>& window, const run_list& runs, const List& list, bool takes_padding = false)
-        : position(window), windows_(&windows), window_(window), runs_(runs), list_(&list), takes_padding_(takes_padding) {
+    POOLX_HOST_DEVICE run_cursor(const geometry<L::rank>& windows, const shape<L::rank>& window, const run_list& runs,
+                                 const List& list, bool takes_padding = false)
+        : position(window), windows_(&windows), window_(window), runs_(runs), list_(&list),
+          takes_padding_(takes_padding) {
         is_empty_ = !next();
     }
 

@@ -19,9 +19,9 @@ void for_each_resized_pair(const extents& from, const extents& to, std::string_v
             const auto out = static_cast<long double>(to[axis]);
             const auto own = static_cast<long double>(position[axis]);
             const long double place = method == "nearest"         ? std::floor(own * in / out)
-                                 : method == "nearest_exact" ? std::floor((own + 0.5) * in / out)
-                                 : method == "linear"        ? std::clamp((own + 0.5) * in / out - 0.5, 0.0L, in - 1)
-                                                             : own * (in - 1) / std::max(out - 1, 1.0L);
+                                      : method == "nearest_exact" ? std::floor((own + 0.5) * in / out)
+                                      : method == "linear" ? std::clamp((own + 0.5) * in / out - 0.5, 0.0L, in - 1)
+                                                           : own * (in - 1) / std::max(out - 1, 1.0L);
             const auto share = static_cast<double>(place - std::floor(place));
             std::vector<std::pair<index, double>> longer;
             for (const auto& [flat, weight] : sources) {
@@ -37,7 +37,8 @@ void for_each_resized_pair(const extents& from, const extents& to, std::string_v
 template <class T>
 array<T> resize(const array<T>& x, const extents& space, std::string_view method) {
     array<T> y(with_spatial(x.shape, space));
-    for_each_resized_pair(x.shape, y.shape, method, [&](index o, index i, double weight) { y[o] += static_cast<T>(weight) * x[i]; });
+    for_each_resized_pair(x.shape, y.shape, method,
+                          [&](index o, index i, double weight) { y[o] += static_cast<T>(weight) * x[i]; });
     return y;
 }
 
@@ -56,7 +57,8 @@ array<T> concat_channels(const std::vector<array<T>>& parts) {
     for (index item = 0; item < all.shape[0]; ++item) {
         for (const array<T>& part : parts) {
             const index each = part.size() / all.shape[0];
-            all.values.insert(all.values.end(), part.values.begin() + item * each, part.values.begin() + (item + 1) * each);
+            all.values.insert(all.values.end(), part.values.begin() + item * each,
+                              part.values.begin() + (item + 1) * each);
         }
     }
     return all;

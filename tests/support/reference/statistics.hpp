@@ -38,7 +38,8 @@ array<T> quantile_pool(const array<T>& x, const plan& p, double q, std::string_v
         const T higher = values[static_cast<std::size_t>(std::ceil(place))];
         if (method == "nearest") return values[static_cast<std::size_t>(std::nearbyint(place))];
         if (method != "linear" || lower == higher) return method == "higher" ? higher : lower;
-        return static_cast<T>((std::ceil(place) - place) * static_cast<double>(lower) + (place - std::floor(place)) * static_cast<double>(higher));
+        return static_cast<T>((std::ceil(place) - place) * static_cast<double>(lower) +
+                              (place - std::floor(place)) * static_cast<double>(higher));
     });
 }
 
@@ -92,7 +93,8 @@ inline array<double> correlate(const array<double>& x, const plan& p, const weig
     });
 }
 
-inline array<double> weighted_avg_pool_grad(const array<double>& dy, const plan& p, const weights& lists, bool divides = true) {
+inline array<double> weighted_avg_pool_grad(const array<double>& dy, const plan& p, const weights& lists,
+                                            bool divides = true) {
     array<double> dx(with_spatial(dy.shape, p.input));
     for_each_window(p, dx.shape, [&](const placed_window& w, index o, index plane) {
         const std::vector<double> parts = shares(lists, w, divides);

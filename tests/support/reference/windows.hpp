@@ -107,7 +107,8 @@ struct plan {
         for (const bool counts : mask) {
             bool is_counted = counts;
             for (std::size_t axis = 0; axis < axes.size(); ++axis)
-                is_counted = is_counted && place[axis] < axes[axis][static_cast<std::size_t>(position[axis])].padded_count;
+                is_counted =
+                    is_counted && place[axis] < axes[axis][static_cast<std::size_t>(position[axis])].padded_count;
             whole.padded_count += is_counted ? 1 : 0;
             next(place, sizes);
         }

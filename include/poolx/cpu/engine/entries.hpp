@@ -115,20 +115,27 @@ POOLX_DETAIL_ENTRY step& add_blocks(pipeline& steps, const block_move& how, step
     return steps.add<block_step>({&x}, how, steps.order, x.type, x.rank);
 }
 
-POOLX_DETAIL_ENTRY step& add_concatenation(pipeline& steps, std::size_t axis, step* const* operands, std::size_t count) {
-    return steps.link(steps.memory.make<concat_step>(steps.order.place_of(operands[0]->rank, axis), operands, count, steps.memory), operands, count);
+POOLX_DETAIL_ENTRY step& add_concatenation(pipeline& steps, std::size_t axis, step* const* operands,
+                                           std::size_t count) {
+    return steps.link(
+        steps.memory.make<concat_step>(steps.order.place_of(operands[0]->rank, axis), operands, count, steps.memory),
+        operands, count);
 }
 
 /// The innermost axis is the dearest, so it is taken where the others are at their shortest.
-POOLX_DETAIL_ENTRY step& add_resize(pipeline& steps, const resampled_axis* named, combining how, const resampling_kernels& kernels, step& x) {
+POOLX_DETAIL_ENTRY step& add_resize(pipeline& steps, const resampled_axis* named, combining how,
+                                    const resampling_kernels& kernels, step& x) {
     const resampled_axis* const axes = steps.order.sorted(x.rank, named, steps.memory);
     step* last = &x;
     for (std::size_t turn = 0; turn < 2 * x.rank; ++turn) {
         const std::size_t axis = turn < x.rank ? turn : 2 * x.rank - 1 - turn;
         const bool shrinks = (axes[axis].output < axes[axis].input) != (how == combining::sum);
-        if (!axes[axis].is_untouched() && shrinks == (turn < x.rank)) last = &steps.add<resample_step>({last}, axes[axis], axis, how, kernels, *last);
+        if (!axes[axis].is_untouched() && shrinks == (turn < x.rank))
+            last = &steps.add<resample_step>({last}, axes[axis], axis, how, kernels, *last);
     }
-    return last != &x ? *last : steps.add<reindex_step>({&x}, reindex_call{"resize", x.rank, x.extents, {0, 1, 2, 3, 4, 5, 6, 7}}, x.type);
+    return last != &x ? *last
+                      : steps.add<reindex_step>(
+                            {&x}, reindex_call{"resize", x.rank, x.extents, {0, 1, 2, 3, 4, 5, 6, 7}}, x.type);
 }
 
 POOLX_DETAIL_ENTRY step& add_map(pipeline& steps, const map_call& call, step* const* operands, std::size_t count) {
@@ -139,7 +146,8 @@ POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& named, 
                                        step& x) {
     const pool_call call = sorted(steps, x.rank, named, kernels.widest.traits);
     if (!call.mask.empty()) {
-        const reducer_kernels& fitting = std::ssize(call.mask) <= kernels.fastest.capacity ? kernels.fastest : kernels.widest;
+        const reducer_kernels& fitting =
+            std::ssize(call.mask) <= kernels.fastest.capacity ? kernels.fastest : kernels.widest;
         return steps.add<masked_step>({&x}, call, fitting, kernels.result, x.rank, steps.memory);
     }
     const auto again = [&kernels](pipeline& others, const pool_call& packed, step* const* operands) -> step& {
@@ -187,10 +195,12 @@ POOLX_DETAIL_ENTRY step& add_ranking(pipeline& steps, const pool_call& call, con
     if (kernels.format.is_known) {
         index_t taps = taps_inside(x.rank, call.windows);
         if (!call.mask.empty()) taps = lesser(taps, std::count(call.mask.begin(), call.mask.end(), 1.0));
-        const double in_lanes = cycles_in_lanes(taps, *static_cast<const quantile_rule*>(call.op), x.type.size, (*chosen)->traits.lanes);
+        const double in_lanes =
+            cycles_in_lanes(taps, *static_cast<const quantile_rule*>(call.op), x.type.size, (*chosen)->traits.lanes);
         // No sliding is faster than that.
         if (in_lanes > 30) {
-            auto& sliding = steps.memory.make<quantile_step>(sorted(steps, x.rank, call, (*chosen)->traits), kernels.format, x);
+            auto& sliding =
+                steps.memory.make<quantile_step>(sorted(steps, x.rank, call, (*chosen)->traits), kernels.format, x);
             step* const operand = &x;
             if (sliding.cycles < in_lanes) return steps.link(sliding, &operand, 1);
         }

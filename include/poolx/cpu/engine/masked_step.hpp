@@ -1,4 +1,5 @@
-// Merges the taps of a footprint. Entry i of tier t holds 2^t taps of a row from i on, so a run of any length takes few.
+// Merges the taps of a footprint. Entry i of tier t holds 2^t taps of a row from i on, so a run of any length takes
+// few.
 #pragma once
 
 #include <poolx/cpu/engine/reductions.hpp>
@@ -8,8 +9,10 @@ namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 class masked_step final : public step {
 public:
     /// The kernels have an identity, which stands in the padding.
-    POOLX_DETAIL_BOOKKEEPING masked_step(const pool_call& call, const reducer_kernels& kernels, const element_type& element, std::size_t axes, arena& home)
-        : step(call.name, element, axes, {}), kernels_(kernels), op_(call.op), windows_(widened_geometry(axes, call.windows)), count_padding_(call.count_padding) {
+    POOLX_DETAIL_BOOKKEEPING masked_step(const pool_call& call, const reducer_kernels& kernels,
+                                         const element_type& element, std::size_t axes, arena& home)
+        : step(call.name, element, axes, {}), kernels_(kernels), op_(call.op),
+          windows_(widened_geometry(axes, call.windows)), count_padding_(call.count_padding) {
         extents = windows_.output();
         needs_rows = true;
         manner = "on a footprint, in tiers";
@@ -30,7 +33,8 @@ public:
             for_each_tap(tiers, [&](const dims& /*tap*/, index_t /*tier*/) { ++taps; });
             return static_cast<double>(taps) + density * static_cast<double>(tiers + 1) * (2 + price::store);
         };
-        for (index_t tiers = 1; index_t{1} << tiers <= windows_[along_].size; ++tiers) tiers_ = cost(tiers) < cost(tiers_) ? tiers : tiers_;
+        for (index_t tiers = 1; index_t{1} << tiers <= windows_[along_].size; ++tiers)
+            tiers_ = cost(tiers) < cost(tiers_) ? tiers : tiers_;
         effort = price::in_bytes * cost(tiers_) / static_cast<double>(kernels.traits.lanes);
     }
 
@@ -47,7 +51,9 @@ public:
         const index_t size = size_of(padded);
         const index_t state_size = kernels_.state->size;
         std::byte* const states = mine.tiers.reserve(worker.memory, *kernels_.state, size * (tiers_ + 1));
-        const auto state_at = [&](const dims& position) { return states + detail::dot(detail::minus(position, padded.origin), strides) * state_size; };
+        const auto state_at = [&](const dims& position) {
+            return states + detail::dot(detail::minus(position, padded.origin), strides) * state_size;
+        };
         const region read = reads(0, part);
         if (read != padded) {
             loop_nest all;
@@ -55,15 +61,18 @@ public:
             worker.copy(*kernels_.state, all, {const_cast<std::byte*>(identity_), {}}, states, mine.filler);
         }
         cells source = worker.read(*operands[0], read);
-        if (!has_long_rows(rank, read.extents, source.strides)) source = worker.dense_copy(*operands[0], read, source, mine.source);
+        if (!has_long_rows(rank, read.extents, source.strides))
+            source = worker.dense_copy(*operands[0], read, source, mine.source);
         const tap itself{};
-        merge(worker, nest_of(read.extents, source.strides, strides), {&itself, 1}, source.first, state_at(read.origin), stage::lifts);
+        merge(worker, nest_of(read.extents, source.strides, strides), {&itself, 1}, source.first, state_at(read.origin),
+              stage::lifts);
         index_t reach = windows_[along_].dilation * strides[along_];
         for (index_t tier = 0, length = size - reach; tier < tiers_; ++tier, reach *= 2, length -= reach) {
             const tap pair[]{{0, 0}, {reach, 0}};
             loop_nest row;
             row.add(length, {1, 1, 0});
-            merge(worker, row, pair, states + tier * size * state_size, states + (tier + 1) * size * state_size, stage::merges);
+            merge(worker, row, pair, states + tier * size * state_size, states + (tier + 1) * size * state_size,
+                  stage::merges);
         }
         if (mine.taps == nullptr) mine.taps = worker.memory.list<tap>(windows_.tap_count());
         tap* end = mine.taps;
@@ -74,7 +83,8 @@ public:
             *end++ = {offset, 0};
         });
         dims steps = strides;
-        for (std::size_t axis = 0; axis < rank; ++axis) steps[axis] *= part.extents[axis] > 1 ? windows_[axis].stride : 0;
+        for (std::size_t axis = 0; axis < rank; ++axis)
+            steps[axis] *= part.extents[axis] > 1 ? windows_[axis].stride : 0;
         // A mean takes the windows that have one divisor at a time.
         const auto alike = [&](std::size_t axis, index_t first) {
             const progression interior = windows_[axis].interior();
@@ -82,8 +92,9 @@ public:
             return first < interior.first ? 1 : greater(interior.first + interior.count - first, 1);
         };
         for_each_piece(rank, part, alike, [&](const region& piece) {
-            merge(worker, nest_of(piece.extents, steps, target.strides), {mine.taps, end}, state_at(windows_.padded_region(piece).origin),
-                  from(target, part.origin, piece.origin).first, stage::finishes, kernels_.traits.divides ? divisor_of(piece.origin) : 1);
+            merge(worker, nest_of(piece.extents, steps, target.strides), {mine.taps, end},
+                  state_at(windows_.padded_region(piece).origin), from(target, part.origin, piece.origin).first,
+                  stage::finishes, kernels_.traits.divides ? divisor_of(piece.origin) : 1);
         });
     }
 
@@ -121,13 +132,15 @@ private:
         progression counted[most_axes];
         for (std::size_t axis = 0; axis < rank; ++axis) {
             const axis_geometry& g = windows_[axis];
-            counted[axis] = {count_padding_ ? 0 : g.tap_at(window[axis], g.taps(window[axis]).first), g.divisor(window[axis], count_padding_)};
+            counted[axis] = {count_padding_ ? 0 : g.tap_at(window[axis], g.taps(window[axis]).first),
+                             g.divisor(window[axis], count_padding_)};
         }
         index_t all = 0;
         for (const run& r : runs_) {
             index_t count = 1;
             for (std::size_t axis = 0; axis < rank; ++axis) {
-                const index_t end = lesser(r.first[axis] + (axis == along_ ? r.length : 1), counted[axis].first + counted[axis].count);
+                const index_t end =
+                    lesser(r.first[axis] + (axis == along_ ? r.length : 1), counted[axis].first + counted[axis].count);
                 count *= greater(end - greater(r.first[axis], counted[axis].first), 0);
             }
             all += count;
@@ -141,7 +154,9 @@ private:
         return nest;
     }
 
-    POOLX_DETAIL_BOOKKEEPING void merge(frame& worker, loop_nest nest, std::span<const tap> taps, const std::byte* source, std::byte* target, stage now, index_t divisor = 1) const {
+    POOLX_DETAIL_BOOKKEEPING void merge(frame& worker, loop_nest nest, std::span<const tap> taps,
+                                        const std::byte* source, std::byte* target, stage now,
+                                        index_t divisor = 1) const {
         nest.simplify();
         sweep s{};
         s.taps = taps.data();
@@ -158,7 +173,10 @@ private:
         const index_t target_size = s.finishes ? type.size : kernels_.state->size;
         odometer turns(nest.loops, nest.depth);
         do {
-            kernels_.merge(s, {source + turns.at.source * source_size, target + turns.at.target * target_size, nullptr, nullptr, 0, op_, nullptr}, worker.shared);
+            kernels_.merge(s,
+                           {source + turns.at.source * source_size, target + turns.at.target * target_size, nullptr,
+                            nullptr, 0, op_, nullptr},
+                           worker.shared);
         } while (turns.next());
     }
 

@@ -153,7 +153,8 @@ private:
 
     static bool is_same(const pool_request& a, const pool_request& b) {
         if (a.kernels != b.kernels || a.rank != b.rank || a.way != b.way || a.count_padding != b.count_padding ||
-            a.chunks != b.chunks || a.weights.size() != b.weights.size() || std::memcmp(a.identity, b.identity, sizeof a.identity) != 0)
+            a.chunks != b.chunks || a.weights.size() != b.weights.size() ||
+            std::memcmp(a.identity, b.identity, sizeof a.identity) != 0)
             return false;
         for (std::size_t axis = 0; axis < a.rank; ++axis) {
             if (a.windows[axis] != b.windows[axis]) return false;

@@ -11,7 +11,8 @@ public:
     [[gnu::noinline]] pool_step(const pool_call& call, const reducer_kernels& kernels, const element_type& element,
                                 std::size_t axes, plan_store& plans, const chunking& chunks)
         : step(call.name, element, axes, filled<most_axes>(1)), kernels_(kernels), op_(call.op), plans_(plans),
-          known_(find_plan(plans, {&kernels, axes, call.windows, call.way, call.count_padding, chunks, {}, call.mask}, call.op)) {
+          known_(find_plan(plans, {&kernels, axes, call.windows, call.way, call.count_padding, chunks, {}, call.mask},
+                           call.op)) {
         if (kernels.traits.lanes == 1) why_one_at_a_time = call.why_one_at_a_time;
         for (std::size_t axis = 0; axis < rank; ++axis) extents[axis] = known_.plan.lines[axis].targets();
         needs_rows = true;

@@ -12,14 +12,18 @@ namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 /// An estimate for each result of the kernels that take whole windows: by a network, by bits, or by partitioning.
 inline double cycles_in_lanes(index_t taps, const quantile_rule& rule, index_t element_size, index_t lanes) {
     const index_t rank = rule.rank_among(taps);
-    const double each = lanes == 1 ? 12 : 2 * greater(rank, taps - 1 - rank) < largest_network ? 6 : 3 + 5.0 * static_cast<double>(element_size);
+    const double each = lanes == 1 ? 12
+                        : 2 * greater(rank, taps - 1 - rank) < largest_network
+                            ? 6
+                            : 3 + 5.0 * static_cast<double>(element_size);
     return each * static_cast<double>(taps) / static_cast<double>(lanes);
 }
 
 class quantile_step final : public step {
 public:
     POOLX_DETAIL_BOOKKEEPING quantile_step(const pool_call& call, const number_format& format, const step& x)
-        : step(call.name, x.type, x.rank, {}), windows_(widened_geometry(x.rank, call.windows)), rule_(*static_cast<const quantile_rule*>(call.op)), mask_(call.mask), format_(format) {
+        : step(call.name, x.type, x.rank, {}), windows_(widened_geometry(x.rank, call.windows)),
+          rule_(*static_cast<const quantile_rule*>(call.op)), mask_(call.mask), format_(format) {
         extents = windows_.output();
         bool is_dense = mask_.empty();
         for (std::size_t axis = 0; axis < rank; ++axis) {
@@ -27,20 +31,28 @@ public:
             pooled_[pooled_count_++] = axis;
             is_dense = is_dense && windows_[axis].stride == 1 && windows_[axis].dilation == 1;
         }
-        by_histograms_ = type.size == 1 && is_dense && pooled_count_ == 2 && windows_.tap_count() <= sliding_histogram::most_taps;
+        by_histograms_ =
+            type.size == 1 && is_dense && pooled_count_ == 2 && windows_.tap_count() <= sliding_histogram::most_taps;
         double cells = 1;
         for (const std::size_t axis : pooled()) {
             const axis_geometry& g = windows_[axis];
             // Larger blocks sort fewer cells twice, but spread a window's ranks more thinly.
             const index_t least = pooled_count_ == 1 ? 1024 : pooled_count_ == 2 ? 48 : 14;
-            block_[axis] = lesser(by_histograms_ ? greater(4 * g.size, 192) : greater(lesser(2 * g.span(), 1 << 22), least) / g.stride + 1, g.output);
-            cells *= static_cast<double>(block_[axis] - 1) * static_cast<double>(g.stride) + static_cast<double>(g.span());
+            block_[axis] = lesser(by_histograms_ ? greater(4 * g.size, 192)
+                                                 : greater(lesser(2 * g.span(), 1 << 22), least) / g.stride + 1,
+                                  g.output);
+            cells *=
+                static_cast<double>(block_[axis] - 1) * static_cast<double>(g.stride) + static_cast<double>(g.span());
         }
-        if (pooled_count_ == 0 || cells > most_cells || size_of({{}, extents}) == 0 || std::endian::native != std::endian::little) return;
+        if (pooled_count_ == 0 || cells > most_cells || size_of({{}, extents}) == 0 ||
+            std::endian::native != std::endian::little)
+            return;
         const double overlap = cells / static_cast<double>(product(block_, 0, rank));
         index_t leaving = 0;
         for_each_tap([&](const dims& tap) { leaving += leaves(tap, pooled().back(), 1) ? 1 : 0; });
-        cycles = by_histograms_ ? 36 : 45 + 3.5 * static_cast<double>(leaving) + overlap * static_cast<double>(6 + 4 * lesser(type.size, 4));
+        cycles = by_histograms_ ? 36
+                                : 45 + 3.5 * static_cast<double>(leaving) +
+                                      overlap * static_cast<double>(6 + 4 * lesser(type.size, 4));
         effort = 2 * price::in_bytes * cycles;
         manner = by_histograms_ ? "by sliding histograms" : "by sliding sets of ranks";
     }
@@ -50,7 +62,9 @@ public:
 
     region reads(std::size_t /*operand*/, const region& part) const override { return windows_.input_region(part); }
 
-    double work(const region& part) const override { return step::work(part) + 200 * static_cast<double>(size_of(reads(0, part))); }
+    double work(const region& part) const override {
+        return step::work(part) + 200 * static_cast<double>(size_of(reads(0, part)));
+    }
 
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
         tools& mine = worker.memo<tools>(*this);
@@ -61,21 +75,25 @@ public:
         // All blocks have the strides of the largest, and so the same lists of taps.
         const dims held = windows_.padded_region({{}, block_}).extents;
         if (mine.values == nullptr) prepare(worker.memory, mine, held);
-        for_each_piece(rank, part, [&](std::size_t axis, index_t /*first*/) { return most[axis]; }, [&](const region& piece) {
-            const region padded = windows_.padded_region(piece);
-            const region read = reads(0, piece);
-            const region inside{detail::minus(read.origin, padded.origin), read.extents};
-            const cells values{mine.values, row_major_strides(rank, by_histograms_ ? padded.extents : held)};
-            worker.copy(*this, read, from(source, all_read.origin, read.origin), from(values, {}, inside.origin), mine.copies);
-            const cells results = from(target, part.origin, piece.origin);
-            if (!by_histograms_) {
-                sort(mine, values.strides, inside, product(held, 0, rank));
-                return slide(mine, values.strides, piece.extents, results, read != padded);
-            }
-            const auto both = [&](const dims& all) { return shape<2>(all[pooled_[0]], all[pooled_[1]]); };
-            mine.histogram->run(reinterpret_cast<const std::uint8_t*>(mine.values), both(padded.extents), {both(inside.origin), both(inside.extents)},
-                                both(windows_.sizes()), rule_, reinterpret_cast<std::uint8_t*>(results.first), both(results.strides));
-        });
+        for_each_piece(
+            rank, part, [&](std::size_t axis, index_t /*first*/) { return most[axis]; },
+            [&](const region& piece) {
+                const region padded = windows_.padded_region(piece);
+                const region read = reads(0, piece);
+                const region inside{detail::minus(read.origin, padded.origin), read.extents};
+                const cells values{mine.values, row_major_strides(rank, by_histograms_ ? padded.extents : held)};
+                worker.copy(*this, read, from(source, all_read.origin, read.origin), from(values, {}, inside.origin),
+                            mine.copies);
+                const cells results = from(target, part.origin, piece.origin);
+                if (!by_histograms_) {
+                    sort(mine, values.strides, inside, product(held, 0, rank));
+                    return slide(mine, values.strides, piece.extents, results, read != padded);
+                }
+                const auto both = [&](const dims& all) { return shape<2>(all[pooled_[0]], all[pooled_[1]]); };
+                mine.histogram->run(reinterpret_cast<const std::uint8_t*>(mine.values), both(padded.extents),
+                                    {both(inside.origin), both(inside.extents)}, both(windows_.sizes()), rule_,
+                                    reinterpret_cast<std::uint8_t*>(results.first), both(results.strides));
+            });
     }
 
 private:
@@ -97,7 +115,8 @@ private:
     std::span<const std::size_t> pooled() const { return {pooled_, pooled_count_}; }
 
     bool has(const dims& tap) const {
-        return mask_.empty() || mask_[static_cast<std::size_t>(detail::dot(tap, row_major_strides(rank, windows_.sizes())))] != 0;
+        return mask_.empty() ||
+               mask_[static_cast<std::size_t>(detail::dot(tap, row_major_strides(rank, windows_.sizes())))] != 0;
     }
 
     template <class F>
@@ -120,7 +139,8 @@ private:
         const index_t cells = product(held, 0, rank);
         mine.values = home.elements(type, cells);
         if (by_histograms_) {
-            mine.histogram = &home.make<sliding_histogram>(home, held[pooled_[1]], static_cast<std::uint8_t>(format_.is_signed ? 0x80 : 0));
+            mine.histogram = &home.make<sliding_histogram>(home, held[pooled_[1]],
+                                                           static_cast<std::uint8_t>(format_.is_signed ? 0x80 : 0));
             return;
         }
         mine.block = &home.make<ranked_cells>(home, cells, format_, type.size);
@@ -136,7 +156,8 @@ private:
         };
         mine.all_taps = list([](const dims& /*tap*/) { return true; });
         for (const std::size_t axis : pooled()) {
-            for (const index_t onwards : {0, 1}) mine.leaving[axis][onwards] = list([&](const dims& tap) { return leaves(tap, axis, 2 * onwards - 1); });
+            for (const index_t onwards : {0, 1})
+                mine.leaving[axis][onwards] = list([&](const dims& tap) { return leaves(tap, axis, 2 * onwards - 1); });
         }
     }
 
@@ -150,7 +171,8 @@ private:
     }
 
     /// To and fro, so that each window is next to the one before.
-    [[gnu::noinline]] void slide(const tools& mine, const dims& strides, const dims& counts, const cells& results, bool has_padding) const {
+    [[gnu::noinline]] void slide(const tools& mine, const dims& strides, const dims& counts, const cells& results,
+                                 bool has_padding) const {
         const ranked_cells& block = *mine.block;
         rank_set window(mine.flags, block, has_padding);
         const std::uint32_t* ranks = block.ranks;
@@ -177,7 +199,10 @@ private:
     }
 
     POOLX_DETAIL_INLINE void copy_number(std::byte* to, const std::byte* value) const {
-        type.size == 4 ? std::memcpy(to, value, 4) : type.size == 2 ? std::memcpy(to, value, 2) : type.size == 8 ? std::memcpy(to, value, 8) : std::memcpy(to, value, 1);
+        type.size == 4   ? std::memcpy(to, value, 4)
+        : type.size == 2 ? std::memcpy(to, value, 2)
+        : type.size == 8 ? std::memcpy(to, value, 8)
+                         : std::memcpy(to, value, 1);
     }
 
     any_geometry windows_;

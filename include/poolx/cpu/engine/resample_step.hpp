@@ -7,13 +7,15 @@ namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class resample_step final : public step {
 public:
-    resample_step(const resampled_axis& along, std::size_t axis, combining how, const resampling_kernels& kernels, const step& x)
-        : step(how == combining::sum ? "gradient of resize" : "resize", x.type, x.rank, x.extents), along_(along), kernels_(kernels), axis_(axis), how_(how),
-          words_(x.type.size / kernels.element_size) {
+    resample_step(const resampled_axis& along, std::size_t axis, combining how, const resampling_kernels& kernels,
+                  const step& x)
+        : step(how == combining::sum ? "gradient of resize" : "resize", x.type, x.rank, x.extents), along_(along),
+          kernels_(kernels), axis_(axis), how_(how), words_(x.type.size / kernels.element_size) {
         extents[axis] = how == combining::sum ? along.input : along.output;
         const bool is_narrow = product(extents, axis + 1, rank) * words_ < kernels.lanes;
         const index_t taps = how == combining::sum ? 2 * ceil_div(along.output, along.input) : 2;
-        effort = price::in_bytes * static_cast<double>(taps * words_) * (is_narrow ? price::shuffle : 1) / static_cast<double>(kernels.lanes);
+        effort = price::in_bytes * static_cast<double>(taps * words_) * (is_narrow ? price::shuffle : 1) /
+                 static_cast<double>(kernels.lanes);
         manner = is_narrow ? "along one axis, by shuffles" : "along one axis, by rows";
     }
 
@@ -32,19 +34,24 @@ public:
         const index_t behind = product(part.extents, axis_ + 1, rank) * words_;
         const bool is_narrow = behind < kernels_.lanes;
         const auto has_rows = [&](const region& box, const cells& elements) {
-            return contiguous_length(rank, box.extents, elements.strides) >= product(box.extents, is_narrow ? axis_ : axis_ + 1, rank);
+            return contiguous_length(rank, box.extents, elements.strides) >=
+                   product(box.extents, is_narrow ? axis_ : axis_ + 1, rank);
         };
         cells source = worker.read(*operands[0], read);
         if (!has_rows(read, source)) source = worker.dense_copy(*this, read, source, mine.source);
         const cells made = has_rows(part, target) ? target : worker.dense(*this, part, mine.target.space);
         loop_nest nest;
-        for (std::size_t axis = axis_; axis-- > 0;) nest.add(part.extents[axis], {source.strides[axis] * words_, made.strides[axis] * words_, 0});
+        for (std::size_t axis = axis_; axis-- > 0;)
+            nest.add(part.extents[axis], {source.strides[axis] * words_, made.strides[axis] * words_, 0});
         nest.join();
         const loop rows = nest.remove(0);
         // Short rows that follow each other are taken as one, to fill the vectors.
         const offsets row{read.extents[axis_] * behind, part.extents[axis_] * behind, 0};
-        const index_t joined = is_narrow && rows.step == row ? lesser(ceil_div(8 * kernels_.lanes, lesser(row.source, row.target)), rows.count) : 1;
-        const layout wanted{part.origin[axis_], part.extents[axis_], is_narrow ? behind : source.strides[axis_] * words_, is_narrow ? behind : 0, joined};
+        const index_t joined = is_narrow && rows.step == row
+                                   ? lesser(ceil_div(8 * kernels_.lanes, lesser(row.source, row.target)), rows.count)
+                                   : 1;
+        const layout wanted{part.origin[axis_], part.extents[axis_],
+                            is_narrow ? behind : source.strides[axis_] * words_, is_narrow ? behind : 0, joined};
         if (std::exchange(mine.listed, wanted) != wanted) list_taps(worker.memory, mine, read);
         resampled_rows whole = mine.tables;
         whole.rows = {rows.count / joined, stepped({}, joined, rows.step)};
@@ -55,7 +62,9 @@ public:
         odometer turns(nest.loops, nest.depth);
         do {
             const auto run = [&](const resampled_rows& some, const offsets& at) {
-                (is_narrow ? kernels_.narrow : kernels_.wide)(some, source.first + at.source * kernels_.element_size, made.first + at.target * kernels_.element_size, worker.shared);
+                (is_narrow ? kernels_.narrow : kernels_.wide)(some, source.first + at.source * kernels_.element_size,
+                                                              made.first + at.target * kernels_.element_size,
+                                                              worker.shared);
             };
             run(whole, turns.at);
             // The last group starts early, to be full.
@@ -92,11 +101,13 @@ private:
         const index_t lanes = kernels_.lanes;
         resampled_rows& r = mine.tables;
         r.taps = how_ == combining::blend ? 2 : 1;
-        for (index_t t = 0; t < l.count && how_ == combining::sum; ++t) r.taps = greater(r.taps, along_.readers(l.first + t, 1).count);
+        for (index_t t = 0; t < l.count && how_ == combining::sum; ++t)
+            r.taps = greater(r.taps, along_.readers(l.first + t, 1).count);
         r.targets = l.count * each * l.joined_rows;
         r.pitch = ceil_div(r.targets, lanes) * lanes;
         const auto entries = static_cast<std::size_t>(r.taps * r.pitch);
-        if (mine.memory.size() < 4 * entries) mine.memory = {home.list<index_t>(static_cast<index_t>(6 * entries)), 6 * entries};
+        if (mine.memory.size() < 4 * entries)
+            mine.memory = {home.list<index_t>(static_cast<index_t>(6 * entries)), 6 * entries};
         index_t* const offsets = mine.memory.data();
         auto* const weights = reinterpret_cast<std::byte*>(offsets + entries);
         const auto set = [&](index_t t, index_t tap, index_t source, double weight) {
@@ -116,7 +127,8 @@ private:
             if (how_ == combining::sum) {
                 const progression readers = along_.readers(l.first + t, 1);
                 for (index_t tap = 0; tap < r.taps; ++tap)
-                    set(t, tap, lesser(readers.first + tap, last), tap < readers.count ? along_.weight(readers.first + tap, l.first + t) : 0);
+                    set(t, tap, lesser(readers.first + tap, last),
+                        tap < readers.count ? along_.weight(readers.first + tap, l.first + t) : 0);
                 continue;
             }
             const blend source = along_.source(l.first + t);
@@ -124,12 +136,14 @@ private:
             if (how_ == combining::blend) set(t, 1, source.first + (source.share > 0 ? 1 : 0), source.share);
         }
         for (index_t tap = 0; tap < r.taps; ++tap) {
-            for (index_t entry = tap * r.pitch + r.targets; entry < (tap + 1) * r.pitch; ++entry) offsets[entry] = offsets[entry - 1];
+            for (index_t entry = tap * r.pitch + r.targets; entry < (tap + 1) * r.pitch; ++entry)
+                offsets[entry] = offsets[entry - 1];
         }
         r.offsets = offsets;
         r.weights = weights;
         r.reach = 0;
-        if (l.behind > 0 && kernels_.element_size >= 4) list_shuffles(r, offsets + 2 * entries, l.joined_rows * read.extents[axis_] * each);
+        if (l.behind > 0 && kernels_.element_size >= 4)
+            list_shuffles(r, offsets + 2 * entries, l.joined_rows * read.extents[axis_] * each);
     }
 
     /// Leaves `reach` 0 if some vector's sources lie too far apart, or the row is too short to load.
@@ -145,7 +159,7 @@ private:
             }
             reach = greater(reach, ceil_div(highest - bases[v] + 1, lanes));
         }
-        if (reach > 2 || reach * lanes > row_length) return;
+        if (reach > 3 || reach * lanes > row_length) return;
         const index_t halves = kernels_.element_size / 4;
         auto* const places = reinterpret_cast<std::byte*>(bases + vectors);
         for (index_t v = 0, word = 0; v < vectors; ++v) {

@@ -75,7 +75,7 @@ struct tiled_box {
     }
     const grid& tiles = plan.tiles;
     const index_t size = root.size_of(all);
-    const double bytes = plan.held * static_cast<double>(tiles.size());
+    const double bytes = plan.outside * static_cast<double>(tiles.size());
     const tiled_box& made = steps.memory.make<tiled_box>(
         tiled_box{steps.all(), root, all, target, tiles, bytes > this_machine().cached(),
                   chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&

@@ -19,17 +19,23 @@ public:
         : pitch_(most_columns + 1), columns_(home.list<counts>((bins + 1) * pitch_)), flip_(flip) {}
 
     /// Takes a dense block with the padding of its windows, of which only `inside` holds values.
-    [[gnu::noinline]] void run(const std::uint8_t* block, const shape<2>& extents, const box<2>& inside, const shape<2>& size, const quantile_rule& rule,
-             std::uint8_t* target, const shape<2>& strides) const {
+    [[gnu::noinline]] void run(const std::uint8_t* block, const shape<2>& extents, const box<2>& inside,
+                               const shape<2>& size, const quantile_rule& rule, std::uint8_t* target,
+                               const shape<2>& strides) const {
         const index_t left = inside.origin[1];
         const index_t right = left + inside.extents[1];
-        for (index_t part = 0; part <= bins; ++part) std::memset(columns_ + part * pitch_, 0, static_cast<std::size_t>(extents[1] + 1) * sizeof(counts));
+        for (index_t part = 0; part <= bins; ++part)
+            std::memset(columns_ + part * pitch_, 0, static_cast<std::size_t>(extents[1] + 1) * sizeof(counts));
         index_t rows = 0;
-        const auto has_row = [&](index_t row) { return row >= inside.origin[0] && row < inside.origin[0] + inside.extents[0]; };
+        const auto has_row = [&](index_t row) {
+            return row >= inside.origin[0] && row < inside.origin[0] + inside.extents[0];
+        };
         for (index_t bottom = 0; bottom < extents[0]; ++bottom) {
             if (has_row(bottom - size[0])) change_row<-1>(block + (bottom - size[0]) * extents[1], left, right), --rows;
             if (has_row(bottom)) change_row<1>(block + bottom * extents[1], left, right), ++rows;
-            if (bottom + 1 >= size[0]) slide(extents[1], size[1], left, right, rows, rule, target + (bottom + 1 - size[0]) * strides[0], strides[1]);
+            if (bottom + 1 >= size[0])
+                slide(extents[1], size[1], left, right, rows, rule, target + (bottom + 1 - size[0]) * strides[0],
+                      strides[1]);
         }
     }
 
@@ -50,7 +56,8 @@ private:
         POOLX_DETAIL_INLINE index_t bin_of(index_t rank) const {
             std::int16_t before = 0;
             POOLX_DETAIL_ROLLED
-            for (const std::int16_t count : up_to) before = static_cast<std::int16_t>(before + (count <= static_cast<std::int16_t>(rank) ? 1 : 0));
+            for (const std::int16_t count : up_to)
+                before = static_cast<std::int16_t>(before + (count <= static_cast<std::int16_t>(rank) ? 1 : 0));
             return before;
         }
     };
@@ -75,7 +82,8 @@ private:
         }
     }
 
-    void slide(index_t width, index_t size, index_t left, index_t right, index_t rows, const quantile_rule& rule, std::uint8_t* target, index_t step) const {
+    void slide(index_t width, index_t size, index_t left, index_t right, index_t rows, const quantile_rule& rule,
+               std::uint8_t* target, index_t step) const {
         const sliding_histogram self = *this;
         counts coarse{};
         counts fine[bins];
@@ -88,7 +96,8 @@ private:
         for (index_t start = 0; start + size <= width; ++start) {
             coarse.change<1>(self.columns(bins)[start + size - 1]);
             coarse.change<-1>(self.columns(bins)[start - 1]);
-            if (const index_t now = rows * (lesser(start + size, right) - greater(start, left)); now != taps) rank = rule.rank_among(taps = now);
+            if (const index_t now = rows * (lesser(start + size, right) - greater(start, left)); now != taps)
+                rank = rule.rank_among(taps = now);
             const index_t upper = coarse.bin_of(rank);
             const counts* const own = self.columns(upper);
             counts found{};

@@ -13,8 +13,8 @@ namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 class ranked_cells {
 public:
     ranked_cells(arena& home, index_t most_cells, const number_format& format, index_t element_size)
-        : ranks(home.list<std::uint32_t>(most_cells)), items_(home.list<std::uint64_t>(most_cells)), spare_(home.list<std::uint64_t>(most_cells)),
-          format_(format), size_(element_size) {}
+        : ranks(home.list<std::uint32_t>(most_cells)), items_(home.list<std::uint64_t>(most_cells)),
+          spare_(home.list<std::uint64_t>(most_cells)), format_(format), size_(element_size) {}
 
     /// Starts on a dense block of so many cells, of which those that are not added lie in the padding.
     void start(const std::byte* values, index_t cells) {
@@ -24,16 +24,21 @@ public:
     }
 
     void add(index_t first, index_t length) {
-        (this->*(size_ == 1 ? &ranked_cells::add<std::uint8_t> : size_ == 2 ? &ranked_cells::add<std::uint16_t>
-                 : size_ == 4 ? &ranked_cells::add<std::uint32_t> : &ranked_cells::add<std::uint64_t>))(first, length);
+        (this->*(size_ == 1   ? &ranked_cells::add<std::uint8_t>
+                 : size_ == 2 ? &ranked_cells::add<std::uint16_t>
+                 : size_ == 4 ? &ranked_cells::add<std::uint32_t>
+                              : &ranked_cells::add<std::uint64_t>))(first, length);
     }
 
     [[gnu::noinline]] void sort() {
         for (index_t digit = 0; digit < lesser(size_, 4); ++digit) sort_by_byte(32 + 8 * digit);
         // Only the upper half of a 64-bit key has been sorted by.
         for (std::uint64_t* first = items_; size_ == 8 && first != items_ + count;) {
-            std::uint64_t* const end = std::find_if(first, items_ + count, [&](std::uint64_t item) { return item >> 32 != *first >> 32; });
-            std::sort(first, end, [&](std::uint64_t a, std::uint64_t b) { return key_at<std::uint64_t>(cell_in(a)) < key_at<std::uint64_t>(cell_in(b)); });
+            std::uint64_t* const end =
+                std::find_if(first, items_ + count, [&](std::uint64_t item) { return item >> 32 != *first >> 32; });
+            std::sort(first, end, [&](std::uint64_t a, std::uint64_t b) {
+                return key_at<std::uint64_t>(cell_in(a)) < key_at<std::uint64_t>(cell_in(b));
+            });
             first = end;
         }
         if (count < cells_) std::fill_n(ranks, cells_, static_cast<std::uint32_t>(count));
@@ -100,7 +105,8 @@ class rank_set {
 public:
     /// `flags` has room for all ranks and 16 more.
     rank_set(std::uint8_t* flags, const ranked_cells& block, bool has_padding)
-        : flags_(flags), numbers_(static_cast<std::uint32_t>(block.numbers)), count_(static_cast<std::uint32_t>(block.count)), is_plain_(!has_padding && numbers_ == count_) {
+        : flags_(flags), numbers_(static_cast<std::uint32_t>(block.numbers)),
+          count_(static_cast<std::uint32_t>(block.count)), is_plain_(!has_padding && numbers_ == count_) {
         std::memset(flags, 0, count_ + 16);
     }
 
@@ -129,8 +135,10 @@ public:
     POOLX_DETAIL_INLINE index_t select(index_t wanted) {
         while (below_ > wanted) below_ -= static_cast<index_t>(sums_at(pivot_ -= 8) >> 56);
         std::uint64_t sums = sums_at(pivot_);
-        for (; below_ + static_cast<index_t>(sums >> 56) <= wanted; sums = sums_at(pivot_ += 8)) below_ += static_cast<index_t>(sums >> 56);
-        const std::uint64_t are_within = ((static_cast<std::uint64_t>(wanted - below_) | 0x80) * ones - sums) >> 7 & ones;
+        for (; below_ + static_cast<index_t>(sums >> 56) <= wanted; sums = sums_at(pivot_ += 8))
+            below_ += static_cast<index_t>(sums >> 56);
+        const std::uint64_t are_within =
+            ((static_cast<std::uint64_t>(wanted - below_) | 0x80) * ones - sums) >> 7 & ones;
         return pivot_ + static_cast<index_t>(are_within * ones >> 56);
     }
 

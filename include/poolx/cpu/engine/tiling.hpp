@@ -11,6 +11,8 @@ struct tiling {
     grid tiles;
     /// What a tile holds at once.
     double held = 0;
+    /// How much of that is operands and result rather than scratch.
+    double outside = 0;
     /// What all tiles move, or do that is worth as much, with a surcharge for each separate stretch of memory.
     double work = 0;
     /// The work of one tile for all.
@@ -56,7 +58,7 @@ public:
     [[gnu::noinline]] void rate(tiling& t) const {
         const region middle = t.tiles.typical();
         find_parts(steps_.all(), root_, middle, parts_);
-        t.held = t.work = 0;
+        t.held = t.outside = t.work = 0;
         for (std::size_t number = 0; number <= root_.number; ++number) {
             if (is_needed(parts_[number])) add_cost(t, steps_[number], parts_[number]);
         }
@@ -77,6 +79,7 @@ private:
         }
         const double bytes = static_cast<double>(elements) * static_cast<double>(s.type.size);
         t.held += s.absorbed && !is_outside ? 0 : bytes;
+        t.outside += is_outside ? bytes : 0;
         t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) +
                   static_cast<double>(stretches) * (is_outside ? machine::jump_in_memory : machine::jump_in_scratch);
     }

@@ -76,7 +76,8 @@ using statistic_keys = keys<key::reduction<custom_reducer<T, variance<T>>>,
 template <class T>
 using copying_keys = keys<key::resampled<T, combining::copy>>;
 template <class T>
-using linear_keys = keys<key::resampled<T, combining::blend>, key::resampled<T, combining::sum>, key::weighted<T, false>>;
+using linear_keys =
+    keys<key::resampled<T, combining::blend>, key::resampled<T, combining::sum>, key::weighted<T, false>>;
 
 template <class T, class... F>
 using unary_keys = keys<key::map<F, T, T>...>;
@@ -96,8 +97,8 @@ template <class T>
 using function_keys =
     decltype(unary_keys<T, negate_fn, abs_fn, round_fn, sqrt_fn, exp_fn, log_fn, tanh_fn, sigmoid_fn, silu_fn, pow_fn,
                         one_unless_nan_fn, norm_fn<norm_term_fn>, norm_fn<norm_root_fn>>{} +
-             binary_keys<T, over_fn, relu_grad_fn, scale_fn<false>, unscale_fn, unless_nan_fn, power_fn, norm_fn<norm_factor_fn>,
-                         norm_fn<norm_slope_fn>>{} +
+             binary_keys<T, over_fn, relu_grad_fn, scale_fn<false>, unscale_fn, unless_nan_fn, power_fn,
+                         norm_fn<norm_factor_fn>, norm_fn<norm_slope_fn>>{} +
              slope_keys<T, reciprocal_slope<1>, exp_slope, power_slope, sigmoid_slope<1>, tanh_slope<1>,
                         silu_slope<1>>{} +
              keys<key::map<derivative_fn<reciprocal_slope<4>, 2>, T, T, T, T>>{} +
@@ -113,7 +114,9 @@ auto group_of_keys() {
     if constexpr (Group == 0) {
         return decltype(keys<key::bytes>{} +
                         for_types<element_keys, std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>{} +
-                        for_types<copying_keys, std::uint8_t, std::uint16_t, std::uint32_t>{} + for_reals<linear_keys>{} + for_numbers<extreme_keys>{} + for_types<nan_extreme_keys, float, double>{}){};
+                        for_types<copying_keys, std::uint8_t, std::uint16_t, std::uint32_t>{} +
+                        for_reals<linear_keys>{} + for_numbers<extreme_keys>{} +
+                        for_types<nan_extreme_keys, float, double>{}){};
     } else if constexpr (Group == 1) {
         return decltype(for_floats<mean_keys>{} + for_short_integers<mean_keys>{} +
                         for_types<mean_keys, std::int32_t, std::uint32_t>{} + for_floats<sum_keys>{} +
@@ -122,7 +125,9 @@ auto group_of_keys() {
         return decltype(for_floats<winner_keys>{} + for_types<winner_keys, std::uint8_t>{} +
                         for_floats<training_keys>{} + for_numbers<ranking_keys>{}){};
     } else {
-        return decltype(for_types<statistic_keys, float>{} + keys<key::reduction<custom_reducer<double, variance<double>>>>{} + for_floats<arithmetic_keys>{} +
+        return decltype(for_types<statistic_keys, float>{} +
+                        keys<key::reduction<custom_reducer<double, variance<double>>>>{} +
+                        for_floats<arithmetic_keys>{} +
                         for_types<arithmetic_keys, std::int8_t, std::uint8_t, std::int32_t>{} +
                         for_reals<function_keys>{} + for_short_integers<cast_keys>{} +
                         for_types<cast_keys, double, half, bfloat16, std::int32_t>{}){};

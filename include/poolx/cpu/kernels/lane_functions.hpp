@@ -73,12 +73,14 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const less_fn& /*function*/, cons
 }
 
 template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const less_equal_fn& /*function*/, const batch<Lane>& a, const batch<Lane>& b) {
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const less_equal_fn& /*function*/, const batch<Lane>& a,
+                                               const batch<Lane>& b) {
     return host::one_where<Lane>(host::to_raw(a) <= host::to_raw(b));
 }
 
 template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const blend_fn& /*function*/, const batch<Lane>& a, const batch<Lane>& b, const batch<Lane>& share) {
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const blend_fn& /*function*/, const batch<Lane>& a, const batch<Lane>& b,
+                                               const batch<Lane>& share) {
     return xsimd::select(a == b, a, host::rounded_to<Lane>((1 - share) * a) + host::rounded_to<Lane>(share * b));
 }
 
@@ -224,12 +226,14 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const tanh_fn& /*function*/, cons
 }
 
 POOLX_DETAIL_INLINE auto is_positive_and_normal(const batch<float>& x) {
-    return (x >= batch<float>(std::numeric_limits<float>::min())) & (x <= batch<float>(std::numeric_limits<float>::max()));
+    return (x >= batch<float>(std::numeric_limits<float>::min())) &
+           (x <= batch<float>(std::numeric_limits<float>::max()));
 }
 
 /// x to the power `coarse` + `fine`, of which the first is a multiple of 2^-12. exp(p log x) multiplies the logarithm's
 /// error by its own size. So x is split into 2^k and a part near 1, and p k is formed exactly.
-POOLX_DETAIL_INLINE batch<float> tame_power(const batch<float>& x, const batch<float>& coarse, const batch<float>& fine) {
+POOLX_DETAIL_INLINE batch<float> tame_power(const batch<float>& x, const batch<float>& coarse,
+                                            const batch<float>& fine) {
     using bits = raw<std::int32_t>;
     constexpr int root_of_a_half = 0x3f3504f3;
     const bits k = (host::as<bits>(x.data) - root_of_a_half) >> 23;
@@ -239,18 +243,22 @@ POOLX_DETAIL_INLINE batch<float> tame_power(const batch<float>& x, const batch<f
     const batch<float> rest = (twos * coarse - whole) + twos * fine;
     const batch<float> part = host::tame_exp(rest * 0.693147180559945F + (coarse + fine) * xsimd::log(near_one));
     // In two factors, so that each is a normal float.
-    const bits n = __builtin_convertvector(host::to_raw(xsimd::clip(whole, batch<float>(-250), batch<float>(250))), bits);
-    return host::to_batch<float>(host::to_raw(part) * host::as<raw<float>>(((n >> 1) + 127) << 23) * host::as<raw<float>>((n - (n >> 1) + 127) << 23));
+    const bits n =
+        __builtin_convertvector(host::to_raw(xsimd::clip(whole, batch<float>(-250), batch<float>(250))), bits);
+    return host::to_batch<float>(host::to_raw(part) * host::as<raw<float>>(((n >> 1) + 127) << 23) *
+                                 host::as<raw<float>>((n - (n >> 1) + 127) << 23));
 }
 
 template <class Lane>
-[[gnu::noinline]] batch<Lane> raised(const pow_fn& function, const batch<Lane>& v, [[maybe_unused]] double most_exponent = 8) {
+[[gnu::noinline]] batch<Lane> raised(const pow_fn& function, const batch<Lane>& v,
+                                     [[maybe_unused]] double most_exponent = 8) {
     if constexpr (std::same_as<Lane, float>) {
         const auto formula = [p = function.exponent](const batch<float>& x) POOLX_DETAIL_INLINED {
             const auto coarse = static_cast<float>(static_cast<int>(p * 4096)) / 4096;
             return host::tame_power(x, batch<float>(coarse), batch<float>(static_cast<float>(p - coarse)));
         };
-        if (std::abs(function.exponent) <= most_exponent) return host::where_tame(function, v, host::is_positive_and_normal(v), formula);
+        if (std::abs(function.exponent) <= most_exponent)
+            return host::where_tame(function, v, host::is_positive_and_normal(v), formula);
     }
     return host::lane_by_lane(function, v);
 }
@@ -261,7 +269,8 @@ template <class Lane>
     raw<Lane> results{};
     std::uint64_t made = 0;
     if constexpr (std::same_as<Lane, float>) {
-        const auto tame = host::is_positive_and_normal(x) & (xsimd::abs(p) <= batch<float>(8)) & (xsimd::nearbyint(p) != p);
+        const auto tame =
+            host::is_positive_and_normal(x) & (xsimd::abs(p) <= batch<float>(8)) & (xsimd::nearbyint(p) != p);
         const batch<float> exponent = xsimd::select(tame, p, batch<float>(1));
         const batch<float> coarse = xsimd::nearbyint(exponent * 4096) * (1.0F / 4096);
         results = host::to_raw(host::tame_power(xsimd::select(tame, x, batch<float>(1)), coarse, exponent - coarse));

@@ -139,7 +139,7 @@ template <class T, class Lane>
             auto* values = static_cast<raw<Lane>*>(memory.workspace);
             host::load_taps<Lane>(s, source + at.source, values);
             found = host::search_bits<Lane>(values, count, rank,
-                                             sizeof(T) < sizeof(Lane) && sizeof(T) == 1 ? 9 : 8 * sizeof(Lane));
+                                            sizeof(T) < sizeof(Lane) && sizeof(T) == 1 ? 9 : 8 * sizeof(Lane));
         }
         host::store_result<Lane>(s, static_cast<T*>(memory.target) + at.target, found);
     });

@@ -12,7 +12,8 @@ namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 /// Of value(tap) and weight(tap). All kernels share it, and so give the same bits.
 template <class T, combining How, class Value, class Weight>
-POOLX_DETAIL_INLINE raw<T> combined([[maybe_unused]] index_t taps, const Value& value, [[maybe_unused]] const Weight& weight) {
+POOLX_DETAIL_INLINE raw<T> combined([[maybe_unused]] index_t taps, const Value& value,
+                                    [[maybe_unused]] const Weight& weight) {
     if constexpr (How == combining::copy) {
         return value(0);
     } else if constexpr (How == combining::blend) {
@@ -35,9 +36,11 @@ template <class T, combining How>
     // A copy, which no store can change.
     const resampled_rows r = given;
     const T* const weights = static_cast<const T*>(r.weights);
-    const bool streamed = shared.takes_streamed(target, (r.length | r.target_step | r.rows.step.target) * static_cast<index_t>(sizeof(T)));
+    const bool streamed = shared.takes_streamed(target, (r.length | r.target_step | r.rows.step.target) *
+                                                            static_cast<index_t>(sizeof(T)));
     constexpr index_t stretch = 16 * lanes;
-    prefetcher::cursor ahead(shared, r.rows.count * r.targets * ceil_div(r.length, stretch), lesser(r.length, stretch) / lanes * (r.taps + 2));
+    prefetcher::cursor ahead(shared, r.rows.count * r.targets * ceil_div(r.length, stretch),
+                             lesser(r.length, stretch) / lanes * (r.taps + 2));
     for (index_t row = 0; row < r.rows.count; ++row) {
         const T* const from = static_cast<const T*>(source) + row * r.rows.step.source;
         T* to = static_cast<T*>(target) + row * r.rows.step.target;
@@ -46,10 +49,12 @@ template <class T, combining How>
             constexpr index_t kept = How == combining::copy ? 1 : 2;
             const T* const first[]{from + r.offsets[t], from + r.offsets[How == combining::blend ? r.pitch + t : t]};
             raw<T> shares[kept]{};
-            for (index_t tap = 0; tap < kept && How == combining::blend; ++tap) shares[tap] = host::splat(weights[tap * r.pitch + t]);
+            for (index_t tap = 0; tap < kept && How == combining::blend; ++tap)
+                shares[tap] = host::splat(weights[tap * r.pitch + t]);
             const auto make = [&](index_t j) POOLX_DETAIL_INLINED {
                 const auto value = [&](index_t tap) POOLX_DETAIL_INLINED {
-                    return host::load_lanes<T>((How == combining::sum ? from + r.offsets[tap * r.pitch + t] : first[tap]) + j);
+                    return host::load_lanes<T>(
+                        (How == combining::sum ? from + r.offsets[tap * r.pitch + t] : first[tap]) + j);
                 };
                 const auto weight = [&](index_t tap) POOLX_DETAIL_INLINED {
                     return How == combining::sum ? host::splat(weights[tap * r.pitch + t]) : shares[tap];
@@ -84,13 +89,19 @@ template <class T, combining How, int Reach>
                     const T* const base = source + r.bases[entry];
                     const auto places = host::load_lanes<std::int32_t>(r.places + entry * words);
                     auto picked = host::permuted(host::load_raw<std::int32_t, words>(base, all_lanes{}), places);
-                    if constexpr (Reach == 2)
-                        picked = places > static_cast<std::int32_t>(words - 1) ? host::permuted(host::load_raw<std::int32_t, words>(base + lanes, all_lanes{}), places) : picked;
+                    POOLX_DETAIL_UNROLL
+                    for (index_t more = 1; more < Reach; ++more) {
+                        const auto next = host::permuted(
+                            host::load_raw<std::int32_t, words>(base + more * lanes, all_lanes{}), places);
+                        picked = places > static_cast<std::int32_t>(more * words - 1) ? next : picked;
+                    }
                     found = host::as<raw<T>>(picked);
                 }
                 return found;
             };
-            const auto weight = [&](index_t tap) POOLX_DETAIL_INLINED { return host::load_lanes<T>(static_cast<const T*>(r.weights) + (tap * vectors + v) * lanes); };
+            const auto weight = [&](index_t tap) POOLX_DETAIL_INLINED {
+                return host::load_lanes<T>(static_cast<const T*>(r.weights) + (tap * vectors + v) * lanes);
+            };
             return host::combined<T, How>(r.taps, value, weight);
         };
         index_t v = 0;
@@ -109,6 +120,7 @@ void resample_narrow(const resampled_rows& r, const void* source, void* target, 
     if constexpr (sizeof(T) >= 4) {
         if (r.reach == 1) return host::resample_shuffled<T, How, 1>(r, from, to, shared);
         if (r.reach == 2) return host::resample_shuffled<T, How, 2>(r, from, to, shared);
+        if (r.reach == 3) return host::resample_shuffled<T, How, 3>(r, from, to, shared);
     }
     if constexpr (How == combining::copy) {
         const index_t* const offsets = r.offsets;

@@ -5,9 +5,9 @@
 #include <poolx/cpu/kernels/follow.hpp>
 #include <poolx/cpu/kernels/keys.hpp>
 #include <poolx/cpu/kernels/maps.hpp>
-#include <poolx/cpu/kernels/quantiles.hpp>
 #include <poolx/cpu/kernels/modes.hpp>
 #include <poolx/cpu/kernels/moves.hpp>
+#include <poolx/cpu/kernels/quantiles.hpp>
 #include <poolx/cpu/kernels/resample.hpp>
 #include <poolx/cpu/kernels/selections.hpp>
 #include <poolx/cpu/kernels/slide.hpp>

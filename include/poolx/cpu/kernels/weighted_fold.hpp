@@ -106,18 +106,22 @@ public:
     std::byte* target;
 
     POOLX_DETAIL_INLINE product_fold(const sweep& s, const sweep_memory& memory, traffic& shared)
-        : source(static_cast<const T*>(memory.source)), target(static_cast<std::byte*>(memory.target)), streamed_(host::streams_target(s, target, sizeof(T), shared)) {}
+        : source(static_cast<const T*>(memory.source)), target(static_cast<std::byte*>(memory.target)),
+          streamed_(host::streams_target(s, target, sizeof(T), shared)) {}
 
     template <class Count>
     POOLX_DETAIL_INLINE term read(const T* from, index_t number, index_t /*beside*/, Count count) const {
-        return {host::load_lanes<T>(from, count), host::as<vector>(host::splat(static_cast<typename float_bits<T>::type>(number)))};
+        return {host::load_lanes<T>(from, count),
+                host::as<vector>(host::splat(static_cast<typename float_bits<T>::type>(number)))};
     }
     template <class Count>
     POOLX_DETAIL_INLINE vector start(const T* from, index_t number, Count count) const {
         const term first = read(from, number, 0, count);
         return host::in_register(first.value * first.weight);
     }
-    POOLX_DETAIL_INLINE static vector merge(const vector& a, const term& b) { return host::multiply_add(b.value, b.weight, a); }
+    POOLX_DETAIL_INLINE static vector merge(const vector& a, const term& b) {
+        return host::multiply_add(b.value, b.weight, a);
+    }
     POOLX_DETAIL_INLINE static vector merge(const vector& a, const term& b, const term& c) {
         return a + host::multiply_add(c.value, c.weight, host::in_register(b.value * b.weight));
     }

@@ -24,6 +24,14 @@ public:
             plan_.inner_first = choose_methods() < 0.6 * cost;
             choose_methods();
         }
+        // Weighted taps take no tiers. Many long rows of them would not stay in the first-level cache, but a strip's
+        // do.
+        const double rows_at_once = axes_[0].taps * axes_[0].inner * static_cast<double>(plan_.traits.state_bytes);
+        if (plan_.traits.weighted && !plan_.inner_first && count_ == 2 && axes_[0].targets * 2 > axes_[0].sources &&
+            rows_at_once > this_machine().first_level) {
+            plan_.inner_first = true;
+            choose_methods();
+        }
         choose_transposition();
         for (std::size_t i = 0; i < count_; ++i) add_pass(i);
     }
@@ -135,8 +143,8 @@ private:
         const axis_geometry& g = l.windows;
         const double each = vectors(s.inner);
         const double read = vectors(s.sources * s.inner);
-        const bool may_fold = l.way == direction::pooled && plan_.traits.commutative && plan_.traits.has_identity && !plan_.traits.weighted &&
-                              g.dilation == 1 && (!plan_.inner_first || &s == axes_);
+        const bool may_fold = l.way == direction::pooled && plan_.traits.commutative && plan_.traits.has_identity &&
+                              !plan_.traits.weighted && g.dilation == 1 && (!plan_.inner_first || &s == axes_);
         if (s.inner >= lanes_) {
             offer(s, method::clipped, s.taps, s.targets * each, read, 0);
             // Beyond the cache, many long rows at once are more streams than the processor follows.

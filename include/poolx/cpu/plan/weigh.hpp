@@ -12,12 +12,14 @@
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 inline index_t bits_of_weight(const pool_plan& plan, double weight) {
-    return plan.traits.state_bytes == sizeof(float) ? std::bit_cast<std::int32_t>(static_cast<float>(weight)) : std::bit_cast<index_t>(weight);
+    return plan.traits.state_bytes == sizeof(float) ? std::bit_cast<std::int32_t>(static_cast<float>(weight))
+                                                    : std::bit_cast<index_t>(weight);
 }
 
 /// For a sum: the taps are those of `along`, on one axis. Drops those of weight 0. The axes of one tap have no pass of
 /// their own, so the first that has takes their weights along.
-POOLX_DETAIL_BOOKKEEPING inline void weigh_for_sum(const pool_plan& plan, std::size_t axis, const segment& along, tap* taps, index_t& count) {
+POOLX_DETAIL_BOOKKEEPING inline void weigh_for_sum(const pool_plan& plan, std::size_t axis, const segment& along,
+                                                   tap* taps, index_t& count) {
     const double* weights = nullptr;
     double factor = 1;
     bool is_first = true;
@@ -29,7 +31,8 @@ POOLX_DETAIL_BOOKKEEPING inline void weigh_for_sum(const pool_plan& plan, std::s
     }
     index_t kept = 0;
     for (index_t t = 0; t < count; ++t) {
-        const double weight = (weights == nullptr ? 1 : weights[along.first_number + t * along.number_step]) * (is_first ? factor : 1);
+        const double weight =
+            (weights == nullptr ? 1 : weights[along.first_number + t * along.number_step]) * (is_first ? factor : 1);
         if (weight != 0) taps[kept++] = {taps[t].offset, bits_of_weight(plan, weight)};
     }
     count = kept;

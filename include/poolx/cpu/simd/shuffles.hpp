@@ -40,7 +40,8 @@ POOLX_DETAIL_INLINE V shuffled(const V& a, const V& b) {
 /// Lane i of the result is the one that the lowest bits of `places[i]` name.
 POOLX_DETAIL_INLINE raw<std::int32_t> permuted(const raw<std::int32_t>& v, const raw<std::int32_t>& places) {
 #if defined(POOLX_DETAIL_AVX512)
-    return host::as<raw<std::int32_t>>(_mm512_maskz_permutexvar_epi32(0xffff, host::as<__m512i>(places), host::as<__m512i>(v)));
+    return host::as<raw<std::int32_t>>(
+        _mm512_maskz_permutexvar_epi32(0xffff, host::as<__m512i>(places), host::as<__m512i>(v)));
 #elif defined(__AVX2__)
     return host::as<raw<std::int32_t>>(_mm256_permutevar8x32_epi32(host::as<__m256i>(v), host::as<__m256i>(places)));
 #else

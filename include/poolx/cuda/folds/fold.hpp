@@ -125,7 +125,8 @@ POOLX_DETAIL_DEVICE cells_of<Fold, N> close_lanes(const Fold& fold, const states
 
 template <class Fold, class State, int N>
 POOLX_DETAIL_DEVICE results_of<Fold, N> finish_lanes(const Fold& fold, const packet<State, N>& so_far, index_t count) {
-    return gpu::convert_lanes<typename Fold::result>(gpu::each_lane([&](const State& each) { return fold.finish(each, count); }, so_far));
+    return gpu::convert_lanes<typename Fold::result>(
+        gpu::each_lane([&](const State& each) { return fold.finish(each, count); }, so_far));
 }
 
 /// The fold, or one that cannot overflow.
@@ -140,8 +141,8 @@ POOLX_HOST_DEVICE auto careful(const Fold& fold) {
 
 /// A window's result, by way of values so small that nothing overflows.
 template <class Fold, class Source, std::size_t R>
-POOLX_DETAIL_DEVICE typename Fold::result rescued(const Fold& fold, const Source& source, const lattice_of_runs<R>& taps,
-                                                  index_t count) {
+POOLX_DETAIL_DEVICE typename Fold::result rescued(const Fold& fold, const Source& source,
+                                                  const lattice_of_runs<R>& taps, index_t count) {
     typename Fold::state all{};
     taps.for_each_value(source, [&](const value_of<Source>& x) { all = fold.merge(all, fold.lift_shrunken(x)); });
     return fold.finish_shrunken(all, count);

@@ -31,7 +31,9 @@ struct spread_fold : merging_fold<spread_fold<T>> {
     bool mean;
 
     template <class Dy>
-    POOLX_DETAIL_DEVICE cell lift(const Dy& dy, index_t count) const { return gpu::share_of(dy, mean ? count : 1); }
+    POOLX_DETAIL_DEVICE cell lift(const Dy& dy, index_t count) const {
+        return gpu::share_of(dy, mean ? count : 1);
+    }
     POOLX_DETAIL_DEVICE cell merge(const cell& a, const cell& b) const { return detail::add(a, b); }
     POOLX_DETAIL_DEVICE cell finish(const cell& sum, index_t /*count*/) const { return sum; }
 };
@@ -100,7 +102,8 @@ struct pairwise_fold : fold_traits {
     POOLX_DETAIL_DEVICE state add(const state& so_far, const cell& there, const tap& /*by*/) const {
         const T here = so_far.first;
         const auto other = static_cast<T>(there.first);
-        const accumulator_t<T> more = term(Transposed ? here : other, Transposed ? other : here, static_cast<T>(there.second));
+        const accumulator_t<T> more =
+            term(Transposed ? here : other, Transposed ? other : here, static_cast<T>(there.second));
         return {here, detail::add(so_far.second, more)};
     }
     POOLX_DETAIL_DEVICE T finish(const state& all, index_t /*count*/) const { return detail::convert<T>(all.second); }

@@ -98,7 +98,8 @@ struct reducer_fold : merging_fold<reducer_fold<Reducer, Result>> {
         if constexpr (floating<storage_t<input>>) {
             using wide = accumulator_t<storage_t<input>>;
             const wide value = detail::same_bits<storage_t<input>>(detail::convert<input>(x));
-            return gpu::is_below(value, detail::infinite<wide>()) && !gpu::is_below(value, wide{sizeof(wide) == 4 ? 0x1p39 : 0x1p480});
+            return gpu::is_below(value, detail::infinite<wide>()) &&
+                   !gpu::is_below(value, wide{sizeof(wide) == 4 ? 0x1p39 : 0x1p480});
         } else {
             return true;
         }
@@ -183,7 +184,9 @@ struct winner_fold : merging_fold<winner_fold<T, Ranking, Tap>> {
 
     number first_tap = 0;
 
-    POOLX_DETAIL_DEVICE cell lift(const T& x, index_t /*count*/) const { return {detail::same_bits<storage_t<T>>(x), 0}; }
+    POOLX_DETAIL_DEVICE cell lift(const T& x, index_t /*count*/) const {
+        return {detail::same_bits<storage_t<T>>(x), 0};
+    }
     POOLX_DETAIL_DEVICE cell merge(const cell& a, const cell& b) const {
         bool later = false;
         if constexpr (std::floating_point<compared> && Ranking::greatest && !Ranking::skip_nan) {
@@ -198,7 +201,8 @@ struct winner_fold : merging_fold<winner_fold<T, Ranking, Tap>> {
         return {a.value, a.tap + static_cast<number>(taps)};
     }
     POOLX_DETAIL_DEVICE result finish(const cell& winner, index_t /*count*/) const {
-        return {static_cast<Tap>(first_tap + winner.tap), detail::same_bits<T>(static_cast<storage_t<T>>(winner.value))};
+        return {static_cast<Tap>(first_tap + winner.tap),
+                detail::same_bits<T>(static_cast<storage_t<T>>(winner.value))};
     }
 };
 

@@ -23,7 +23,8 @@ POOLX_DETAIL_DEVICE void put_in_order(packet<T, N>& values) {
 template <class T, int N, std::size_t... Step>
 POOLX_DETAIL_DEVICE void sort(packet<T, N>& values, std::index_sequence<Step...> /*steps*/) {
     // A fold expression would nest too deeply for clang.
-    [[maybe_unused]] const bool done[]{(gpu::put_in_order<network_for<N>.low[Step], network_for<N>.high[Step]>(values), true)...};
+    [[maybe_unused]] const bool done[]{
+        (gpu::put_in_order<network_for<N>.low[Step], network_for<N>.high[Step]>(values), true)...};
 }
 
 /// One NaN makes all lanes NaN. The compiler drops the steps that no result depends on.
@@ -62,7 +63,8 @@ struct quantile_selector {
     using capacities = std::integer_sequence<int, 9, 27, 49>;
 
     quantile_rule rule;
-    T absent = std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
+    T absent =
+        std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
 
     template <int N>
     POOLX_DETAIL_DEVICE T among(packet<T, N> values, const packet<bool, N>& is_inside) const {
@@ -143,7 +145,8 @@ struct mode_selector {
 
         POOLX_DETAIL_DEVICE void challenge(const mode_rule<T>& by, const T& candidate, int found) {
             if (by.is_ignored(candidate)) found = 0;
-            if (found > count || (found == count && !by.first_wins && detail::comes_before(candidate, value))) *this = {candidate, found};
+            if (found > count || (found == count && !by.first_wins && detail::comes_before(candidate, value)))
+                *this = {candidate, found};
         }
     };
 

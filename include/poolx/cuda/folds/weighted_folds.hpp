@@ -31,12 +31,15 @@ public:
                 const W number = table[static_cast<std::size_t>(first)];
                 if (is_mean && number > 0 && number < largest * 0x1p-60) return std::nullopt;
                 found.has_zeros_ = found.has_zeros_ || number == 0;
-                if (number != 0) found.numbers_[first] = static_cast<T>(first < places.total(0) ? number / largest : largest / number);
+                if (number != 0)
+                    found.numbers_[first] =
+                        static_cast<T>(first < places.total(0) ? number / largest : largest / number);
             }
             const bool is_cut = local[a].form == local_axis::kind::lone && local[a].size > 0;
             const index_t first_tap = is_cut ? g.tap_at(windows.origin[a], positions.origin[a] + local[a].origin) : 0;
-            found.axes_[a] = axis_places{narrow(places.weight(first_tap)), narrow(places.total(0) + windows.origin[a]),
-                                         narrow(g.interior().first - windows.origin[a]), narrow(greater(g.interior().count - 1, 0))};
+            found.axes_[a] =
+                axis_places{narrow(places.weight(first_tap)), narrow(places.total(0) + windows.origin[a]),
+                            narrow(g.interior().first - windows.origin[a]), narrow(greater(g.interior().count - 1, 0))};
         }
         return found;
     }

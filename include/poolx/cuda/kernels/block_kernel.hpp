@@ -1,5 +1,5 @@
-// Any windows that overlap, and their gradients. A block loads a tile's sources into shared memory, folds one axis after
-// another there, innermost first, and writes the targets.
+// Any windows that overlap, and their gradients. A block loads a tile's sources into shared memory, folds one axis
+// after another there, innermost first, and writes the targets.
 #pragma once
 
 #include <poolx/cuda/kernels/line_folder.hpp>
@@ -105,10 +105,12 @@ private:
             if constexpr (Fold::may_overflow) has_huge |= Fold::is_huge(x);
             return fold.lift(x, count);
         };
-        const auto fill = [&](const cells<R, batch>& at, const packet<int, batch>& offsets, const packet<bool, batch>& wanted) {
+        const auto fill = [&](const cells<R, batch>& at, const packet<int, batch>& offsets,
+                              const packet<bool, batch>& wanted) {
             const cells_of<Fold, batch> lifted =
                 earlier.data != nullptr ? earlier.template read<1>(at)
-                                        : gpu::each_lane(lift, source.template read<1>(at), transposed ? counts_at(at) : packet<int, batch>{});
+                                        : gpu::each_lane(lift, source.template read<1>(at),
+                                                         transposed ? counts_at(at) : packet<int, batch>{});
             POOLX_DETAIL_DEVICE_UNROLL()
             for (int m = 0; m < batch; ++m) {
                 if (wanted.lane[m]) to[offsets.lane[m]] = lifted.lane[m];
@@ -118,22 +120,28 @@ private:
         return has_huge;
     }
 
-    POOLX_DETAIL_DEVICE void fold_lines(int thread, const block_pass& pass, const corners& first, const cell* from, cell* to) const {
+    POOLX_DETAIL_DEVICE void fold_lines(int thread, const block_pass& pass, const corners& first, const cell* from,
+                                        cell* to) const {
         const int sources = plan.sources.extents[pass.axis];
         const int targets = plan.targets.extents[pass.axis];
         POOLX_DETAIL_DEVICE_UNROLL(1)
         for (int item = thread; item < pass.items.size(); item += most_block_threads) {
             const point<3> place = pass.items(item);
             const int skipped = place[1] * pass.group;
-            line_folder<Fold>{fold, plan.windows[pass.axis], pass,
-                              from + place[0] * sources * pass.inner + place[2], first.source.pick(pass.axis),
-                              to + (place[0] * targets + skipped) * pass.inner + place[2], first.target.pick(pass.axis) + skipped,
+            line_folder<Fold>{fold,
+                              plan.windows[pass.axis],
+                              pass,
+                              from + place[0] * sources * pass.inner + place[2],
+                              first.source.pick(pass.axis),
+                              to + (place[0] * targets + skipped) * pass.inner + place[2],
+                              first.target.pick(pass.axis) + skipped,
                               least(pass.group, targets - skipped)}
                 .run_group();
         }
     }
 
-    POOLX_DETAIL_DEVICE void store(int thread, const corners& first, const cell* from, [[maybe_unused]] bool may_be_spoilt) const {
+    POOLX_DETAIL_DEVICE void store(int thread, const corners& first, const cell* from,
+                                   [[maybe_unused]] bool may_be_spoilt) const {
         const auto finish = [&](const cell& all, [[maybe_unused]] int count) {
             if constexpr (Fold::weighs) {
                 return all;
@@ -141,7 +149,8 @@ private:
                 return detail::convert<typename Fold::result>(fold.finish(all, count));
             }
         };
-        const auto empty = [&](const cells<R, batch>& at, const packet<int, batch>& offsets, const packet<bool, batch>& wanted) {
+        const auto empty = [&](const cells<R, batch>& at, const packet<int, batch>& offsets,
+                               const packet<bool, batch>& wanted) {
             const auto folded = gpu::each_lane([&](int offset) { return from[offset]; }, offsets);
             if (later.data != nullptr) return later.template write<1>(at, folded, wanted);
             auto results = gpu::each_lane(finish, folded, transposed ? packet<int, batch>{} : counts_at(at));

@@ -13,7 +13,8 @@ struct copy_axis {
     index_t to = 0;
 };
 
-/// Each thread moves the elements along `lanes`, at a few places along `batch`. The other axes are listed fastest first.
+/// Each thread moves the elements along `lanes`, at a few places along `batch`. The other axes are listed fastest
+/// first.
 struct copy_plan {
     // Every listed axis has an extent of 2 or more, and a launch has under 2^30 elements.
     static constexpr int capacity = 30;

@@ -25,7 +25,8 @@ struct direct_kernel {
         const local_axis& row = windows[last];
         point<R> target = threads(thread);
         target[last] *= N;
-        const auto targets = gpu::cells_from<M>(target, last, target[last], spacing, row.template targets<transposed>());
+        const auto targets =
+            gpu::cells_from<M>(target, last, target[last], spacing, row.template targets<transposed>());
         auto lines = gpu::sources_of<transposed>(windows, target);
         run runs[M];
         int& longest = lines.along[last].count;
@@ -55,7 +56,8 @@ struct direct_kernel {
                     const tap by{line_tap + place * row.tap_step};
                     const index_t count = transposed && N == 1 ? line_count * row.count(at.along[m]) : line_count;
                     const auto more = gpu::lift_lanes(fold, gpu::lanes_from<N>(values, m * N), count);
-                    gpu::set_lanes(all, m * N, opens ? gpu::open_lanes(fold, more, by)
+                    gpu::set_lanes(all, m * N,
+                                   opens ? gpu::open_lanes(fold, more, by)
                                          : gpu::add_lanes(fold, gpu::lanes_from<N>(all, m * N), more, by));
                 }
             }
@@ -68,7 +70,8 @@ struct direct_kernel {
             const index_t count = transposed ? 0 : windows.count_across(target, last) * row.count(targets.along[m]);
             gpu::set_lanes(results, m * N, gpu::finish_lanes(fold, gpu::lanes_from<N>(all, m * N), count));
         }
-        sink.template write<N>(targets, results, gpu::those_within<M>(target[last], spacing, 0, row.template targets<transposed>()));
+        sink.template write<N>(targets, results,
+                               gpu::those_within<M>(target[last], spacing, 0, row.template targets<transposed>()));
     }
 };
 
@@ -80,7 +83,8 @@ void launch_direct(const Fold& fold, const Source& source, const Sink& sink, con
     const auto safe = gpu::careful(fold);
     point<R> threads = windows.template targets<Fold::transposed>();
     threads[R - 1] = groups_of(N * M, threads[R - 1]);
-    const direct_kernel<N, M, std::remove_const_t<decltype(safe)>, Source, Sink, R> body{safe, source, sink, windows, grid<R>(threads), threads[R - 1]};
+    const direct_kernel<N, M, std::remove_const_t<decltype(safe)>, Source, Sink, R> body{
+        safe, source, sink, windows, grid<R>(threads), threads[R - 1]};
     gpu::launch(body, body.threads.size(), limits);
 }
 

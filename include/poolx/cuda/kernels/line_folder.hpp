@@ -37,7 +37,9 @@ struct line_folder {
 private:
     POOLX_DETAIL_DEVICE const cell& at(int source) const { return sources[(source - first_source) * pass.inner]; }
 
-    POOLX_DETAIL_DEVICE tap tap_at(int place, int window) const { return {place * axis.tap_step, pass.axis, place, window}; }
+    POOLX_DETAIL_DEVICE tap tap_at(int place, int window) const {
+        return {place * axis.tap_step, pass.axis, place, window};
+    }
 
     POOLX_DETAIL_DEVICE cell alone(int target) const {
         const run taps = axis.template sources_of<transposed>(target);
@@ -48,7 +50,8 @@ private:
         if (taps.count > 0) all = gpu::open_lanes(fold, cells_of<Fold, 1>{{at(taps.first)}}, tap_of(taps.first));
         POOLX_DETAIL_DEVICE_UNROLL(2)
         for (int k = 1; k < taps.count; ++k)
-            all = gpu::add_lanes(fold, all, cells_of<Fold, 1>{{at(taps.first + k * taps.step)}}, tap_of(taps.first + k * taps.step));
+            all = gpu::add_lanes(fold, all, cells_of<Fold, 1>{{at(taps.first + k * taps.step)}},
+                                 tap_of(taps.first + k * taps.step));
         return fold.close(all.lane[0]);
     }
 
@@ -59,12 +62,14 @@ private:
             cells_of<Fold, lockstep_targets> found;
             POOLX_DETAIL_DEVICE_UNROLL()
             for (int g = 0; g < lockstep_targets; ++g)
-                found.lane[g] = (first + g * axis.stride.value() * pass.inner)[place * axis.dilation.value() * pass.inner];
+                found.lane[g] =
+                    (first + g * axis.stride.value() * pass.inner)[place * axis.dilation.value() * pass.inner];
             return found;
         };
         auto all = gpu::open_lanes(fold, taps_at(0), tap_at(0, first_target));
         POOLX_DETAIL_DEVICE_UNROLL(1)
-        for (int place = 1; place < axis.size; ++place) all = gpu::add_lanes(fold, all, taps_at(place), tap_at(place, first_target));
+        for (int place = 1; place < axis.size; ++place)
+            all = gpu::add_lanes(fold, all, taps_at(place), tap_at(place, first_target));
         POOLX_DETAIL_DEVICE_UNROLL()
         for (int g = 0; g < lockstep_targets; ++g) targets[g * pass.inner] = fold.close(all.lane[g]);
     }
@@ -101,7 +106,8 @@ private:
         }
         POOLX_DETAIL_DEVICE_UNROLL(1)
         for (; g < count; ++g)
-            targets[g * step] = fold.moved(sources_after > 0 ? fold.merge(targets[g * step], after) : targets[g * step], -g * axis.tap_step);
+            targets[g * step] = fold.moved(sources_after > 0 ? fold.merge(targets[g * step], after) : targets[g * step],
+                                           -g * axis.tap_step);
     }
 };
 

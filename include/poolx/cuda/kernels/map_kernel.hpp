@@ -34,21 +34,23 @@ struct map_kernel {
         POOLX_DETAIL_DEVICE_UNROLL(1)
         for (; first < row_length; first += batch * step) {
             const auto at = gpu::cells_from<batch>(position, R - 1, first, step, row_length);
-            sink.template write<1>(at, source.template read<1>(at), gpu::those_within<batch>(first, step, 0, row_length));
+            sink.template write<1>(at, source.template read<1>(at),
+                                   gpu::those_within<batch>(first, step, 0, row_length));
         }
     }
 };
 
 template <class Source, class Sink, std::size_t R>
-POOLX_DETAIL_BOOKKEEPING void launch_map(const with_access<Source, R>& from, const with_access<Sink, R>& to, const shape<R>& extents,
-                const context& limits) {
+POOLX_DETAIL_BOOKKEEPING void launch_map(const with_access<Source, R>& from, const with_access<Sink, R>& to,
+                                         const shape<R>& extents, const context& limits) {
     using kernel = map_kernel<Source, Sink, R>;
     local_windows<R> joined;
     for (std::size_t a = 0; a < R; ++a) joined.axes[a] = local_axis::untouched(narrow(extents[a]));
     joined.join_axes(from.memory, to.memory);
     point<R> threads = joined.template sources<false>();
     const int row_length = threads[R - 1];
-    const bool has_packets = from.memory.allows_packets(kernel::lanes, threads) && to.memory.allows_packets(kernel::lanes, threads);
+    const bool has_packets =
+        from.memory.allows_packets(kernel::lanes, threads) && to.memory.allows_packets(kernel::lanes, threads);
     threads[R - 1] = groups_of(has_packets ? kernel::lanes : kernel::batch, row_length);
     const kernel body{from.operand, to.operand, grid<R>(threads), row_length, has_packets ? 0 : threads[R - 1]};
     gpu::launch(body, body.threads.size(), limits);
@@ -72,7 +74,8 @@ with_access<memory_sink<T, R>, R> sink_of(const shape<R>& extents, const strided
 template <class Source>
 void write_out(const Source& source, index_t count, value_of<Source>* target, const context& limits) {
     const shape<1> extents(count);
-    gpu::launch_map(with_access<Source, 1>{source, {}}, gpu::sink_of(extents, gpu::dense(target, extents)), extents, limits);
+    gpu::launch_map(with_access<Source, 1>{source, {}}, gpu::sink_of(extents, gpu::dense(target, extents)), extents,
+                    limits);
 }
 
 } // namespace poolx::detail::gpu

@@ -61,7 +61,8 @@ struct masked_kernel {
         template <bool TakesPadding, class F>
         POOLX_DETAIL_DEVICE void for_each_run(const F& f) const {
             POOLX_DETAIL_DEVICE_UNROLL(1)
-            for (const index_t* run = all.list; run != all.list + all.runs.count * (L::spatial_rank + 1); run += L::spatial_rank + 1) {
+            for (const index_t* run = all.list; run != all.list + all.runs.count * (L::spatial_rank + 1);
+                 run += L::spatial_rank + 1) {
                 point<R> first = target;
                 int count = 1;
                 POOLX_DETAIL_DEVICE_UNROLL()
@@ -69,9 +70,12 @@ struct masked_kernel {
                     const masked_axis& axis = all.axes[a];
                     const int length = a == along ? static_cast<int>(run[L::spatial_rank]) : 1;
                     const auto listed = static_cast<int>(run[a - L::first_spatial_axis]);
-                    const int start = axis.origin + target[a] * axis.stride + (all.runs.is_mirrored ? axis.size - listed - length : listed) * axis.dilation.value();
+                    const int start =
+                        axis.origin + target[a] * axis.stride +
+                        (all.runs.is_mirrored ? axis.size - listed - length : listed) * axis.dilation.value();
                     const int skipped = TakesPadding ? 0 : axis.dilation.quotient_up(most(-start, 0));
-                    const int fitting = axis.dilation.quotient_up(most((TakesPadding ? axis.padded_end : axis.positions) - start, 0));
+                    const int fitting =
+                        axis.dilation.quotient_up(most((TakesPadding ? axis.padded_end : axis.positions) - start, 0));
                     first[a] = start + skipped * axis.dilation.value();
                     count *= most(least(length, fitting) - skipped, 0);
                 }

@@ -17,7 +17,9 @@ struct partial {
         if constexpr (requires { typename Fold::function; }) {
             states = has_taps ? gpu::map_lanes<State>(typename Fold::function{}, states, later) : later;
         } else {
-            states = has_taps ? gpu::each_lane([&](const State& a, const State& b) { return fold.merge(a, b); }, states, later) : later;
+            states = has_taps ? gpu::each_lane([&](const State& a, const State& b) { return fold.merge(a, b); }, states,
+                                               later)
+                              : later;
         }
         has_taps = true;
     }
@@ -34,9 +36,12 @@ POOLX_DETAIL_DEVICE void merge_parts(const Block& block, const teams& threads, c
     const int group = threads.groups.remainder(block.index());
     const int first_target = threads.groups.quotient(block.index()) * width;
     block.each([&](int thread) {
-        const int part = threads.parts_are_adjacent ? threads.block_parts.remainder(thread) : threads.block_targets.quotient(thread);
-        const int target = threads.parts_are_adjacent ? threads.block_parts.quotient(thread) : threads.block_targets.remainder(thread);
-        slots[part * width + target] = first_target + target < threads.targets ? make(first_target + target, group * parts + part) : Partial{};
+        const int part =
+            threads.parts_are_adjacent ? threads.block_parts.remainder(thread) : threads.block_targets.quotient(thread);
+        const int target =
+            threads.parts_are_adjacent ? threads.block_parts.quotient(thread) : threads.block_targets.remainder(thread);
+        slots[part * width + target] =
+            first_target + target < threads.targets ? make(first_target + target, group * parts + part) : Partial{};
     });
     POOLX_DETAIL_DEVICE_UNROLL(1)
     for (int apart = 1;; apart *= fan_in) {
@@ -91,7 +96,8 @@ private:
         if (part >= plan.parts.size()) return all;
         auto taps = gpu::sources_of<false>(plan.windows, window);
         const bool has_line_packets = line_lanes > 1 && plan.line_lanes > 1;
-        if (has_line_packets) taps.along[R - 1] = {taps.along[R - 1].first, taps.along[R - 1].count / line_lanes, line_lanes};
+        if (has_line_packets)
+            taps.along[R - 1] = {taps.along[R - 1].first, taps.along[R - 1].count / line_lanes, line_lanes};
         const point<R> which = plan.parts(part);
         POOLX_DETAIL_DEVICE_UNROLL()
         for (unsigned a = 0; a < R; ++a) taps.along[a] = plan.cuts[a].part_of(taps.along[a], which[a]);
@@ -108,7 +114,8 @@ private:
 
     /// Several loads are under way at once. Those past the end read the last tap again.
     template <int Lanes>
-    POOLX_DETAIL_DEVICE void add_line(part_state& all, const point<R>& window, const point<R>& start, const run& line) const {
+    POOLX_DETAIL_DEVICE void add_line(part_state& all, const point<R>& window, const point<R>& start,
+                                      const run& line) const {
         constexpr int ahead = sizeof(typename Fold::state) * Lanes > 32 || (Lanes > 1 && is_costly<Source>) ? 2 : 4;
         const unsigned axis = plan.line_axis;
         const index_t first_tap = gpu::tap_across<false>(plan.windows, window, start, axis);
@@ -120,7 +127,8 @@ private:
             const auto more = gpu::lift_lanes(fold, source.template read<Lanes>(at), 0);
             const auto state_at = [&](int m) {
                 const int place = plan.windows[axis].template tap_between<false>(window.pick(axis), at.along[m]);
-                return gpu::open_lanes(fold, gpu::lanes_from<Lanes>(more, m * Lanes), tap{first_tap + place * plan.windows[axis].tap_step});
+                return gpu::open_lanes(fold, gpu::lanes_from<Lanes>(more, m * Lanes),
+                                       tap{first_tap + place * plan.windows[axis].tap_step});
             };
             partial<typename Fold::state, Lanes> batch{state_at(0), true};
             POOLX_DETAIL_DEVICE_UNROLL()
@@ -135,11 +143,13 @@ private:
     POOLX_DETAIL_DEVICE void deliver(int target, int group, const part_state& all) const {
         if (totals == nullptr) {
             const point<R> window = window_of(target);
-            return gpu::write_at(sink, window, gpu::finish_lanes(fold, all.states, plan.windows.count_across(window, R)));
+            return gpu::write_at(sink, window,
+                                 gpu::finish_lanes(fold, all.states, plan.windows.count_across(window, R)));
         }
         POOLX_DETAIL_DEVICE_UNROLL()
         for (int l = 0; l < N; ++l) {
-            totals[(group * plan.threads.targets + target) * N + l] = {{{static_cast<typename Fold::total>(all.states.lane[l])}}, all.has_taps};
+            totals[(group * plan.threads.targets + target) * N + l] = {
+                {{static_cast<typename Fold::total>(all.states.lane[l])}}, all.has_taps};
         }
     }
 };

@@ -35,7 +35,8 @@ struct select_kernel {
                 position[a] = windows[a].start(window[a]) + offsets[t][s];
                 is_inside.lane[t] &= gpu::is_within(position[a], windows[a].positions);
             }
-            values.lane[t] = is_inside.lane[t] ? source.template read<1>(gpu::cell_at(position)).lane[0] : selector.absent;
+            values.lane[t] =
+                is_inside.lane[t] ? source.template read<1>(gpu::cell_at(position)).lane[0] : selector.absent;
         }
         gpu::write_at(sink, window, packet<T, 1>{{selector.among(values, is_inside)}});
     }
@@ -54,7 +55,8 @@ struct scan_kernel {
 
     POOLX_DETAIL_DEVICE void operator()(int thread) const {
         const point<R> window = targets(thread);
-        gpu::write_at(sink, window, packet<value_of<Source>, 1>{{selector.scan(source, gpu::sources_of<false>(windows, window))}});
+        gpu::write_at(sink, window,
+                      packet<value_of<Source>, 1>{{selector.scan(source, gpu::sources_of<false>(windows, window))}});
     }
 };
 
@@ -96,15 +98,19 @@ struct median_tile_kernel {
         for (int r = 0; r < rows; ++r) gpu::set_lanes(results, r * columns, medians_of(patch + r));
 
         const auto is_whole = [&](int r, int c) {
-            return top + r >= 0 && top + r + Size <= height.positions && left + c >= 0 && left + c + Size <= width.positions;
+            return top + r >= 0 && top + r + Size <= height.positions && left + c >= 0 &&
+                   left + c + Size <= width.positions;
         };
         if (!is_whole(0, 0) || !is_whole(rows - 1, columns - 1)) {
             gpu::replace_in_turn(results, [&](int lane, const T& found) {
                 const point<R> window = first.with(H, first[H] + lane / columns).with(W, first[W] + lane % columns);
-                if (is_whole(lane / columns, lane % columns) || window[H] >= height.windows || window[W] >= width.windows) return found;
+                if (is_whole(lane / columns, lane % columns) || window[H] >= height.windows ||
+                    window[W] >= width.windows)
+                    return found;
                 lattice_of_runs<R> taps;
                 POOLX_DETAIL_DEVICE_UNROLL()
-                for (unsigned a = 0; a < R; ++a) taps.along[a] = a == H || a == W ? plan.windows[a].plain_taps(window[a]) : run{window[a], 1, 1};
+                for (unsigned a = 0; a < R; ++a)
+                    taps.along[a] = a == H || a == W ? plan.windows[a].plain_taps(window[a]) : run{window[a], 1, 1};
                 return selector.scan(source, taps);
             });
         }
@@ -112,7 +118,8 @@ struct median_tile_kernel {
         for (int r = 0; r < rows; ++r) {
             if (first[H] + r >= height.windows) continue;
             sink.template write<1>(gpu::cells_from<columns>(first.with(H, first[H] + r), W, first[W], 1, width.windows),
-                                   gpu::lanes_from<columns>(results, r * columns), gpu::those_within<columns>(first[W], 1, 0, width.windows));
+                                   gpu::lanes_from<columns>(results, r * columns),
+                                   gpu::those_within<columns>(first[W], 1, 0, width.windows));
         }
     }
 

@@ -18,7 +18,8 @@ namespace poolx::detail::gpu {
 
 /// Whether an op's kernels can run the maps that follow it.
 template <class Op>
-inline constexpr bool runs_a_chain = (requires(const Op& op) { op.windows; } && !finds_winners<Op>) || requires(const Op& op) { op.grid; };
+inline constexpr bool runs_a_chain =
+    (requires(const Op& op) { op.windows; } && !finds_winners<Op>) || requires(const Op& op) { op.grid; };
 
 template <class Op>
 inline constexpr bool is_list = false;
@@ -95,7 +96,8 @@ struct launching {
 };
 
 template <class E, std::size_t R, class... T>
-POOLX_DETAIL_BOOKKEEPING void evaluate(const E& e, const box<R>& part, const context& limits, const strided<T, R>&... target) {
+POOLX_DETAIL_BOOKKEEPING void evaluate(const E& e, const box<R>& part, const context& limits,
+                                       const strided<T, R>&... target) {
     const index_t count = detail::volume(part.extents);
     if (count == 0) return;
     if constexpr (only_shifts<typename E::op_type>) {

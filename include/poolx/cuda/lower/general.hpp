@@ -1,4 +1,5 @@
-// Runs any op through its `at`, one element for each thread: kinds that have no kernel, and what is beyond their kernels.
+// Runs any op through its `at`, one element for each thread: kinds that have no kernel, and what is beyond their
+// kernels.
 #pragma once
 
 #include <poolx/cuda/lower/sources.hpp>
@@ -34,7 +35,8 @@ template <class E>
 bool can_reach_operands(const E& e, const box_of<E>& part, const context& limits) {
     bool fits = true;
     detail::for_each_operand(e, [&](auto i) {
-        fits = fits && gpu::can_have_in_memory(detail::get<i()>(e.operands), detail::operand_region<i()>(e, part), limits);
+        fits =
+            fits && gpu::can_have_in_memory(detail::get<i()>(e.operands), detail::operand_region<i()>(e, part), limits);
     });
     return fits || detail::volume(part.extents) == 1;
 }
@@ -69,7 +71,8 @@ bool try_general(const E& e, const box<R>& part, const with_access<Sink, R>& to,
     workspace scratch(limits);
     auto staged = gpu::on_regions(e, part, scratch, std::make_index_sequence<E::arity>{});
     const grid<R> positions(gpu::narrow(part.extents));
-    gpu::launch(general_kernel<decltype(staged), Sink>{staged, to.operand, part.origin, positions}, positions.size(), limits);
+    gpu::launch(general_kernel<decltype(staged), Sink>{staged, to.operand, part.origin, positions}, positions.size(),
+                limits);
     return true;
 }
 

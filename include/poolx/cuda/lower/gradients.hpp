@@ -10,8 +10,8 @@ namespace poolx::detail::gpu {
 
 /// For a fold of the elements of some operands, side by side if there are two.
 template <class Fold, class E, std::size_t R, class Sink, class... X>
-POOLX_DETAIL_BOOKKEEPING bool try_transposed(const Fold& fold, const E& e, bool count_padding, const box<R>& part, const with_access<Sink, R>& to,
-                    const context& limits, const X&... x) {
+POOLX_DETAIL_BOOKKEEPING bool try_transposed(const Fold& fold, const E& e, bool count_padding, const box<R>& part,
+                                             const with_access<Sink, R>& to, const context& limits, const X&... x) {
     const box<R> region = e.op.windows.output_region(part);
     const auto local = gpu::localise_for<true>(e.op.windows, part, region, count_padding, limits, x...);
     if (!local) return gpu::try_last_resort(e, part, to, limits);
@@ -23,19 +23,21 @@ POOLX_DETAIL_BOOKKEEPING bool try_transposed(const Fold& fold, const E& e, bool 
     if (launch.try_tiles()) return true;
     if constexpr (Fold::separable) {
         if (launch.overlaps_much()) {
-            if (const auto blocks = launch.plan_blocks(e.op.windows.tap_count()); !blocks.empty()) return launch.try_blocks(blocks);
+            if (const auto blocks = launch.plan_blocks(e.op.windows.tap_count()); !blocks.empty())
+                return launch.try_blocks(blocks);
         }
         if (is_long) return gpu::try_general(e, part, to, limits);
     }
     launch.join_axes();
-    launch.has_channel_packets() ? launch.template run_direct<decltype(launch)::lanes>() : launch.template run_direct<1>();
+    launch.has_channel_packets() ? launch.template run_direct<decltype(launch)::lanes>()
+                                 : launch.template run_direct<1>();
     return true;
 }
 
 /// Where each window is a whole plane, spreading is a broadcast.
 template <class T, class L, class Dy, class Sink>
-bool try_launch(const expression<spread_op<T, L>, Dy>& e, const box<L::rank>& part, const with_access<Sink, L::rank>& to,
-                const context& limits) {
+bool try_launch(const expression<spread_op<T, L>, Dy>& e, const box<L::rank>& part,
+                const with_access<Sink, L::rank>& to, const context& limits) {
     constexpr std::size_t R = L::rank;
     const Dy& dy = detail::get<0>(e.operands);
     const geometry<R>& windows = e.op.windows;
@@ -64,23 +66,28 @@ bool try_launch(const expression<scatter_op<T, L, Overwrite>, Taps, Dy>& e, cons
 }
 
 template <class T, class L, class Dy, class Sink>
-bool try_launch(const expression<retract_op<T, L>, Dy>& e, const box<L::rank>& part, const with_access<Sink, L::rank>& to,
-                const context& limits) {
+bool try_launch(const expression<retract_op<T, L>, Dy>& e, const box<L::rank>& part,
+                const with_access<Sink, L::rank>& to, const context& limits) {
     constexpr std::size_t R = L::rank;
     const box<R> region = detail::operand_region<0>(e, part);
     if (!gpu::can_read(detail::get<0>(e.operands), region, limits)) return gpu::try_last_resort(e, part, to, limits);
     workspace scratch(limits);
     const auto dy = gpu::source_of(detail::get<0>(e.operands), region, scratch);
-    with_access<retracted_source<retract_op<T, L>, decltype(dy.operand), R>, R> from{{e.op, dy.operand, part.origin, region.origin, {}, {}, {}}, dy.memory};
+    with_access<retracted_source<retract_op<T, L>, decltype(dy.operand), R>, R> from{
+        {e.op, dy.operand, part.origin, region.origin, {}, {}, {}}, dy.memory};
     for (std::size_t a = 0; a < R; ++a) {
-        const auto in_part = [&](index_t position) { return narrow(lesser(greater(position - part.origin[a], 0), part.extents[a])); };
+        const auto in_part = [&](index_t position) {
+            return narrow(lesser(greater(position - part.origin[a], 0), part.extents[a]));
+        };
         from.operand.shift[a] = narrow(part.origin[a] + e.op.borders.axes[a].before - region.origin[a]);
         from.operand.first_alone[a] = in_part(e.op.unrepeated.origin[a]);
-        from.operand.alone[a] = in_part(e.op.unrepeated.origin[a] + e.op.unrepeated.extents[a]) - from.operand.first_alone[a];
+        from.operand.alone[a] =
+            in_part(e.op.unrepeated.origin[a] + e.op.unrepeated.extents[a]) - from.operand.first_alone[a];
     }
     from.memory.forbid_joins();
     const bool keeps_packets = from.operand.alone[R - 1] == part.extents[R - 1] && from.operand.shift[R - 1] == 0;
-    if (!keeps_packets || !dy.memory.allows_packets(lanes_of<T>, gpu::narrow(region.extents))) from.memory.forbid_packets();
+    if (!keeps_packets || !dy.memory.allows_packets(lanes_of<T>, gpu::narrow(region.extents)))
+        from.memory.forbid_packets();
     gpu::launch_map(from, to, part.extents, limits);
     return true;
 }
@@ -114,7 +121,8 @@ template <class L, class Chosen, class X, class Sink>
 bool try_launch(const expression<matching_tap_op<L>, Chosen, X>& e, const box<L::rank>& part,
                 const with_access<Sink, L::rank>& to, const context& limits) {
     const auto make_fold = [](auto own, auto /*x*/) { return matching_fold<decltype(own)>{{}, own}; };
-    return gpu::try_with_own<false>(e, part, to, limits, make_fold, detail::get<0>(e.operands), detail::get<1>(e.operands));
+    return gpu::try_with_own<false>(e, part, to, limits, make_fold, detail::get<0>(e.operands),
+                                    detail::get<1>(e.operands));
 }
 
 } // namespace poolx::detail::gpu

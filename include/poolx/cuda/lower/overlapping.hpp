@@ -20,19 +20,23 @@ class window_launch {
 
 public:
     /// Of a packet of channels. More states would not leave a thread registers to load with.
-    static constexpr int lanes = least(widest, sizeof(typename Fold::state) <= 8 ? 8 : sizeof(typename Fold::state) <= 32 ? 4 : 1);
+    static constexpr int lanes = least(widest, sizeof(typename Fold::state) <= 8    ? 8
+                                               : sizeof(typename Fold::state) <= 32 ? 4
+                                                                                    : 1);
 
     window_launch(const Fold& given, const with_access<Source, R>& source, const with_access<Sink, R>& sink,
                   const local_windows<R>& local, const context& within)
         : fold(given), from(source), to(sink), windows(local), limits(within) {
-        if constexpr (requires { fold.first_tap; }) fold.first_tap = static_cast<decltype(fold.first_tap)>(windows.first_tap);
+        if constexpr (requires { fold.first_tap; })
+            fold.first_tap = static_cast<decltype(fold.first_tap)>(windows.first_tap);
     }
 
     /// Kernels without one serve every expression of their types.
     static constexpr bool has_chain = is_chain<Source> || is_chain<Sink>;
 
     bool try_tiles() const {
-        return try_window<2, 2>() || try_window<3, 2>() || try_window<3, 1>() || try_window<5, 1>() || try_window<4, 4>();
+        return try_window<2, 2>() || try_window<3, 2>() || try_window<3, 1>() || try_window<5, 1>() ||
+               try_window<4, 4>();
     }
 
     /// Whether there are so many taps for each source and target that staging them in shared memory pays.
@@ -50,7 +54,9 @@ public:
         std::vector<block_plan<R>> launches;
         bool fits = taps_per_window <= most_taps_in_a_state && windows.template sources<transposed>().volume() > 0;
         for (const local_axis& axis : windows.axes) fits = fits && axis.size <= most_taps_in_line;
-        if (!fits || !gpu::plan_blocks(windows, block_terms{transposed, Fold::merges, sizeof(typename Fold::cell)}, launches)) launches.clear();
+        if (!fits ||
+            !gpu::plan_blocks(windows, block_terms{transposed, Fold::merges, sizeof(typename Fold::cell)}, launches))
+            launches.clear();
         return launches;
     }
 
@@ -65,9 +71,11 @@ public:
         memory_source<cell, R> earlier{};
         for (const block_plan<R>& plan : launches) {
             const point<R> extents = plan.windows.template targets<transposed>();
-            const memory_sink<cell, R> later{&plan == &launches.back() ? nullptr : scratch.take<cell>(extents.volume()), extents.dense_strides()};
-            gpu::launch_blocks(block_kernel<Fold, Source, Sink, R>{fold, from.operand, to.operand, windows, plan, earlier, later},
-                               {plan.tiles.size(), most_block_threads, plan.cells * static_cast<int>(sizeof(cell))}, limits);
+            const memory_sink<cell, R> later{&plan == &launches.back() ? nullptr : scratch.take<cell>(extents.volume()),
+                                             extents.dense_strides()};
+            gpu::launch_blocks(
+                block_kernel<Fold, Source, Sink, R>{fold, from.operand, to.operand, windows, plan, earlier, later},
+                {plan.tiles.size(), most_block_threads, plan.cells * static_cast<int>(sizeof(cell))}, limits);
             earlier = {later.data, later.strides};
         }
         return true;
@@ -134,7 +142,9 @@ private:
     POOLX_DETAIL_BOOKKEEPING bool try_tile() const {
         using tile = tile_shape<L, Fold, Size, Stride, Lanes, RowPacket, RowPacket == 1 ? 0 : Padding>;
         const auto plan = gpu::plan_tiles(tile_numbers::of<tile>(), windows, by_position(), by_window());
-        if (plan) gpu::launch(tile_kernel<tile, Fold, Source, Sink>{fold, from.operand, to.operand, *plan}, plan->threads.size(), limits);
+        if (plan)
+            gpu::launch(tile_kernel<tile, Fold, Source, Sink>{fold, from.operand, to.operand, *plan},
+                        plan->threads.size(), limits);
         return plan.has_value();
     }
 };

@@ -15,8 +15,8 @@ class pooling {
     static_assert(sizeof(total) <= most_shared_bytes, "poolx: a reducer's state must fit a GPU's shared memory");
 
 public:
-    pooling(const Fold& fold, const geometry<R>& windows, bool count_padding, const X& x, const with_access<Sink, R>& to,
-            const context& limits)
+    pooling(const Fold& fold, const geometry<R>& windows, bool count_padding, const X& x,
+            const with_access<Sink, R>& to, const context& limits)
         : fold_(fold), windows_(windows), count_padding_(count_padding), x_(x), to_(to), limits_(limits) {}
 
     /// False if the box must be cut.
@@ -35,12 +35,14 @@ public:
         if constexpr (!decltype(launch)::has_chain && Fold::is_light) {
             // Beyond these, a thread's taps would lie too far from its neighbours'.
             const bool is_short = taps <= 32 && row.size <= 8;
-            if (is_short && !overlaps_much && !launch.has_channel_packets()) return launch.template run_direct<1>(), true;
+            if (is_short && !overlaps_much && !launch.has_channel_packets())
+                return launch.template run_direct<1>(), true;
         }
         // Short rows that fill no packets are too little for threads to share, and coalesce only if they are staged.
         const bool has_odd_rows = row.size > 1 && taps <= 512 && !has_line_packets(launch);
         if (overlaps_much || has_odd_rows) {
-            if (const auto blocks = launch.plan_blocks(windows_.tap_count()); !blocks.empty() && (blocks.size() == 1 || overlaps_much))
+            if (const auto blocks = launch.plan_blocks(windows_.tap_count());
+                !blocks.empty() && (blocks.size() == 1 || overlaps_much))
                 return launch.try_blocks(blocks);
         }
         return try_reduce(launch, part, nullptr);
@@ -63,39 +65,47 @@ private:
     static bool has_line_packets(const Launch& launch) {
         constexpr int lanes = lanes_of<value_of<X>>;
         const local_axis& row = launch.windows[R - 1];
-        return Fold::commutative && row.dilation.value() == 1 && row.form != local_axis::kind::bins && row.size % lanes == 0 &&
-               row.origin % lanes == 0 && (row.windows == 1 || row.stride.value() % lanes == 0) &&
+        return Fold::commutative && row.dilation.value() == 1 && row.form != local_axis::kind::bins &&
+               row.size % lanes == 0 && row.origin % lanes == 0 &&
+               (row.windows == 1 || row.stride.value() % lanes == 0) &&
                launch.from.memory.has_whole_packets(lanes, launch.windows.template sources<false>());
     }
 
     /// Writes to the sink, or else the windows' totals.
     template <class Launch>
     bool try_reduce(const Launch& launch, const box<R>& part, total* totals) const {
-        return launch.has_channel_packets() ? try_reduce<Launch::lanes>(launch, part, totals) : try_reduce<1>(launch, part, totals);
+        return launch.has_channel_packets() ? try_reduce<Launch::lanes>(launch, part, totals)
+                                            : try_reduce<1>(launch, part, totals);
     }
 
     template <int N, class Launch>
     POOLX_DETAIL_BOOKKEEPING bool try_reduce(const Launch& launch, const box<R>& part, total* totals) const {
         using kernel = reduce_kernel<N, safe_fold, decltype(launch.from.operand), Sink, R>;
         constexpr std::size_t state_bytes = sizeof(typename kernel::part_state);
-        const auto plan = gpu::plan_reduction(launch.windows, N, has_line_packets(launch) ? kernel::line_lanes : 1, Fold::commutative, gpu::most_threads_with(state_bytes));
+        const auto plan = gpu::plan_reduction(launch.windows, N, has_line_packets(launch) ? kernel::line_lanes : 1,
+                                              Fold::commutative, gpu::most_threads_with(state_bytes));
         const int groups = plan.threads.groups.value();
         const index_t targets = detail::volume(part.extents);
-        if (groups > 1 && targets > 1 && (!limits_.can_stage<total>(groups * targets) || groups * targets > index_limit)) return false;
+        if (groups > 1 && targets > 1 &&
+            (!limits_.can_stage<total>(groups * targets) || groups * targets > index_limit))
+            return false;
         workspace scratch(limits_);
         total* const of_groups = groups > 1 ? scratch.take<total>(groups * targets) : totals;
-        gpu::launch_blocks(kernel{gpu::careful(launch.fold), launch.from.operand, to_.operand, plan, of_groups}, plan.threads.size(state_bytes), limits_);
+        gpu::launch_blocks(kernel{gpu::careful(launch.fold), launch.from.operand, to_.operand, plan, of_groups},
+                           plan.threads.size(state_bytes), limits_);
         if (groups > 1) merge(launch.fold, of_groups, groups, part, totals);
         return true;
     }
 
-    POOLX_DETAIL_BOOKKEEPING void merge(const Fold& fold, const total* totals, int count, const box<R>& part, total* merged) const {
+    POOLX_DETAIL_BOOKKEEPING void merge(const Fold& fold, const total* totals, int count, const box<R>& part,
+                                        total* merged) const {
         constexpr int least_share = 4;
         constexpr int most_threads = gpu::most_threads_with(sizeof(total));
         const grid<R> targets(gpu::narrow(part.extents));
         const int parts = least(groups_of(least_share, count), most_threads);
         const teams threads = teams::of(targets.size(), parts, 1, most_threads);
-        gpu::launch_blocks(totals_kernel<safe_fold, Sink, R>{gpu::careful(fold), totals, count, groups_of(parts, count), threads, merged, to_.operand, *counted(part), targets},
+        gpu::launch_blocks(totals_kernel<safe_fold, Sink, R>{gpu::careful(fold), totals, count, groups_of(parts, count),
+                                                             threads, merged, to_.operand, *counted(part), targets},
                            threads.size(sizeof(total)), limits_);
     }
 
@@ -108,7 +118,8 @@ private:
         // Each level of cuts holds totals, so this is for boxes well under the cap.
         constexpr index_t levels = 16;
         const index_t targets = detail::volume(part.extents);
-        if (targets > 1 && !(cuts_windows(part, region) && limits_.can_stage<total>(targets * levels) && counted(part))) return false;
+        if (targets > 1 && !(cuts_windows(part, region) && limits_.can_stage<total>(targets * levels) && counted(part)))
+            return false;
         reduce_halves(part, region, nullptr);
         return true;
     }
@@ -149,10 +160,12 @@ private:
 };
 
 template <class Reducer, class L, class X, class Sink>
-bool try_launch(const expression<pool_op<Reducer, L>, X>& e, const box<L::rank>& part, const with_access<Sink, L::rank>& to,
-                const context& limits) {
+bool try_launch(const expression<pool_op<Reducer, L>, X>& e, const box<L::rank>& part,
+                const with_access<Sink, L::rank>& to, const context& limits) {
     using fold = decltype(gpu::fold_of(e.op.reducer));
-    return pooling<fold, X, Sink>(gpu::fold_of(e.op.reducer), e.op.windows, e.op.count_padding, detail::get<0>(e.operands), to, limits).try_launch(part);
+    return pooling<fold, X, Sink>(gpu::fold_of(e.op.reducer), e.op.windows, e.op.count_padding,
+                                  detail::get<0>(e.operands), to, limits)
+        .try_launch(part);
 }
 
 template <class Ranking, class Tap, class L, class X>

@@ -42,7 +42,8 @@ bool try_box(const expression<block_op<T, L, ToDepth>, X>& e, const box<L::rank>
     const box<L::rank> region = detail::operand_region<0>(e, part);
     const bool whole_blocks = detail::volume(region.extents) == detail::volume(part.extents) &&
                               (ToDepth ? region : part).extents[L::channel_axis] == blocks.space[L::channel_axis];
-    if (!whole_blocks) return target.can_index(part.extents) && gpu::try_general(e, part, gpu::sink_of(part.extents, target), limits);
+    if (!whole_blocks)
+        return target.can_index(part.extents) && gpu::try_general(e, part, gpu::sink_of(part.extents, target), limits);
     if (!gpu::can_reach_operands(e, part, limits)) return false;
 
     workspace scratch(limits);
@@ -66,11 +67,13 @@ bool try_box(const expression<block_op<T, L, ToDepth>, X>& e, const box<L::rank>
 }
 
 template <class T, class L, std::size_t Count, class... X>
-bool try_box(const expression<concat_op<T, L, Count>, X...>& e, const box<L::rank>& part, const context& limits, const strided<T, L::rank>& target) {
+bool try_box(const expression<concat_op<T, L, Count>, X...>& e, const box<L::rank>& part, const context& limits,
+             const strided<T, L::rank>& target) {
     shape<L::rank> place;
     detail::for_each_operand(e, [&](auto i) {
         const box<L::rank> region = detail::operand_region<i()>(e, part);
-        if (detail::volume(region.extents) > 0) gpu::evaluate(detail::get<i()>(e.operands), region, limits, target.from(place));
+        if (detail::volume(region.extents) > 0)
+            gpu::evaluate(detail::get<i()>(e.operands), region, limits, target.from(place));
         place[L::channel_axis] += region.extents[L::channel_axis];
     });
     return true;
@@ -78,7 +81,8 @@ bool try_box(const expression<concat_op<T, L, Count>, X...>& e, const box<L::ran
 
 template <class T, class L, combining Forward, bool Transposed, class X, class Sink>
     requires(!Transposed || floating<T>)
-bool try_launch(const expression<resize_op<T, L, Forward, Transposed>, X>& e, const box<L::rank>& part, const with_access<Sink, L::rank>& to, const context& limits) {
+bool try_launch(const expression<resize_op<T, L, Forward, Transposed>, X>& e, const box<L::rank>& part,
+                const with_access<Sink, L::rank>& to, const context& limits) {
     constexpr std::size_t R = L::rank;
     const X& x = detail::get<0>(e.operands);
     const box<R> region = detail::operand_region<0>(e, part);
@@ -95,14 +99,17 @@ bool try_launch(const expression<resize_op<T, L, Forward, Transposed>, X>& e, co
     point<R> threads = gpu::narrow(part.extents);
     const auto launch = [&]<int Lanes>(std::integral_constant<int, Lanes> /*lanes*/) {
         threads[R - 1] /= Lanes;
-        resize_kernel<Lanes, L, resize_op<T, L, Forward, Transposed>::how, decltype(from.operand), Sink> body{from.operand, to.operand, grid<R>(threads), {}};
+        resize_kernel<Lanes, L, resize_op<T, L, Forward, Transposed>::how, decltype(from.operand), Sink> body{
+            from.operand, to.operand, grid<R>(threads), {}};
         for (std::size_t a = 0; a < R; ++a) body.axes[a] = axes[a].value_or(local_resampling{});
         gpu::launch(body, body.threads.size(), limits);
         return true;
     };
     if constexpr (L::first_spatial_axis + L::spatial_rank < R) {
         constexpr int lanes = lanes_of<T>;
-        if (from.memory.has_whole_packets(lanes, gpu::narrow(region.extents)) && to.memory.has_whole_packets(lanes, threads)) return launch(std::integral_constant<int, lanes>{});
+        if (from.memory.has_whole_packets(lanes, gpu::narrow(region.extents)) &&
+            to.memory.has_whole_packets(lanes, threads))
+            return launch(std::integral_constant<int, lanes>{});
     }
     return launch(std::integral_constant<int, 1>{});
 }

@@ -1,5 +1,5 @@
-// Turns the operands of a region into sources. Maps, broadcasts, slices and borders are computed in registers, and memory
-// is read where it lies. Any other node is first staged in the workspace.
+// Turns the operands of a region into sources. Maps, broadcasts, slices and borders are computed in registers, and
+// memory is read where it lies. Any other node is first staged in the workspace.
 #pragma once
 
 #include <poolx/cuda/kernels/map_kernel.hpp>
@@ -11,7 +11,8 @@ namespace poolx::detail::gpu {
 
 /// Writes a box of e to `target`, which starts at the box's origin. Defined in evaluate.hpp.
 template <class E, std::size_t R, class... T>
-POOLX_DETAIL_BOOKKEEPING void evaluate(const E& e, const box<R>& part, const context& limits, const strided<T, R>&... target);
+POOLX_DETAIL_BOOKKEEPING void evaluate(const E& e, const box<R>& part, const context& limits,
+                                       const strided<T, R>&... target);
 
 template <class Op>
 inline constexpr bool is_constant = false;
@@ -81,9 +82,10 @@ bool can_read(const E& e, const box_of<E>& part, const context& limits) {
         detail::for_each_operand(e, [&](auto i) {
             const auto& x = detail::get<i()>(e.operands);
             const auto region = detail::operand_region<i()>(e, part);
-            for (const index_t extent : region.extents) fits = fits && (!is_extension<Op> || extent <= border_axis::most_cells);
+            for (const index_t extent : region.extents)
+                fits = fits && (!is_extension<Op> || extent <= border_axis::most_cells);
             fits = fits && (only_repeats<Op> ? gpu::can_index_in_memory(x, region, limits)
-                                             : gpu::can_read<IsChain && is_map<Op>>(x, region, limits));
+                                             : gpu::can_read < IsChain && is_map < Op >> (x, region, limits));
         });
         return fits;
     } else {
@@ -111,11 +113,12 @@ public:
         } else if constexpr (is_extension<Op>) {
             return of_extension(e, part);
         } else if constexpr (only_repeats<Op>) {
-            const auto values = gpu::in_memory(detail::get<0>(e.operands), detail::operand_region<0>(e, part), scratch_);
+            const auto values =
+                gpu::in_memory(detail::get<0>(e.operands), detail::operand_region<0>(e, part), scratch_);
             const strided<const value_of<E>, R> repeated{values.data, e.op.strides_over(values.strides)};
             if constexpr (reindexes<reindexing::per_channel, Op>) {
                 constexpr std::size_t channel = layout_of<E>::channel_axis;
-                const auto source = of_memory<channel + 1 != R>(repeated, part.extents);
+                const auto source = of_memory < channel + 1 != R > (repeated, part.extents);
                 return channel_source<value_of<E>, channel>{source.data, source.strides[channel]};
             } else {
                 return of_memory<true>(repeated, part.extents);
@@ -137,7 +140,8 @@ private:
     template <bool IsChain, class E, std::size_t... I>
     auto of_map(const E& e, const box<R>& part, std::index_sequence<I...> /*operands*/) {
         using F = decltype(e.op.function);
-        static_assert(!std::is_pointer_v<F>, "poolx: a function's address means nothing on the GPU; give map a functor");
+        static_assert(!std::is_pointer_v<F>,
+                      "poolx: a function's address means nothing on the GPU; give map a functor");
         static_assert(!owns_memory<F>, "poolx: a functor's bytes are copied to the GPU, so it cannot own memory");
         return map_source<F, value_of<E>, decltype(of<IsChain>(detail::get<I>(e.operands), part))...>{
             e.op.function, {{of<IsChain>(detail::get<I>(e.operands), part)}...}};
@@ -148,7 +152,8 @@ private:
         const box<R> region = detail::operand_region<0>(e, part);
         const auto inner = of(detail::get<0>(e.operands), region);
         const extended_axis* borders = e.op.borders.axes;
-        border_source<std::remove_const_t<decltype(inner)>, R> source{inner, {}, e.op.value, borders[0].is_constant, detail::volume(region.extents) == 0};
+        border_source<std::remove_const_t<decltype(inner)>, R> source{
+            inner, {}, e.op.value, borders[0].is_constant, detail::volume(region.extents) == 0};
         for (std::size_t a = 0; a < R && !source.reads_nothing; ++a)
             source.axes[a] = border_axis(borders[a], part.origin[a], {region.origin[a], region.extents[a]});
         memory_.forbid_joins();

@@ -22,7 +22,8 @@ public:
             high_ = cells_ - 1;
             return;
         }
-        const int period = along.border == border::wrap ? cells_ : 2 * cells_ - (along.border == border::reflect ? 2 : 0);
+        const int period =
+            along.border == border::wrap ? cells_ : 2 * cells_ - (along.border == border::reflect ? 2 : 0);
         period_ = divisor(period);
         mirror_ = along.border == border::symmetric ? period - 1 : period;
         const progression start = along.run(first);

@@ -17,7 +17,9 @@ inline constexpr index_t busy_threads = index_t{1} << 18;
 POOLX_HOST_DEVICE constexpr int least(int a, int b) { return b < a ? b : a; }
 POOLX_HOST_DEVICE constexpr int most(int a, int b) { return a < b ? b : a; }
 POOLX_HOST_DEVICE constexpr int clamped(int value, int low, int high) { return most(least(value, high), low); }
-POOLX_HOST_DEVICE constexpr bool is_within(int value, int extent) { return static_cast<unsigned>(value) < static_cast<unsigned>(extent); }
+POOLX_HOST_DEVICE constexpr bool is_within(int value, int extent) {
+    return static_cast<unsigned>(value) < static_cast<unsigned>(extent);
+}
 constexpr int narrow(index_t value) { return static_cast<int>(value); }
 POOLX_HOST_DEVICE constexpr int groups_of(int size, int count) { return (count + size - 1) / size; }
 

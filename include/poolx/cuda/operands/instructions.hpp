@@ -49,7 +49,8 @@ POOLX_DETAIL_DEVICE T extreme_of(const T& a, const T& b) {
         if constexpr (Greatest && is_half) asm("max.NaN.f16 %0, %1, %2;" : "=h"(bits) : "h"(a.bits()), "h"(b.bits()));
         if constexpr (Greatest && !is_half) asm("max.NaN.bf16 %0, %1, %2;" : "=h"(bits) : "h"(a.bits()), "h"(b.bits()));
         if constexpr (!Greatest && is_half) asm("min.NaN.f16 %0, %1, %2;" : "=h"(bits) : "h"(a.bits()), "h"(b.bits()));
-        if constexpr (!Greatest && !is_half) asm("min.NaN.bf16 %0, %1, %2;" : "=h"(bits) : "h"(a.bits()), "h"(b.bits()));
+        if constexpr (!Greatest && !is_half)
+            asm("min.NaN.bf16 %0, %1, %2;" : "=h"(bits) : "h"(a.bits()), "h"(b.bits()));
         return T::from_bits(bits);
     } else
 #endif

@@ -36,7 +36,9 @@ template <class T>
 POOLX_DETAIL_DEVICE pair_of<T> on_pairs(cast_fn<T> /*f*/, const packet<float, 2>& both) {
     return gpu::narrowed<T>(both);
 }
-POOLX_DETAIL_DEVICE packet<float, 2> on_pairs(cast_fn<float> /*f*/, const pair_of<bfloat16>& both) { return gpu::widened(both); }
+POOLX_DETAIL_DEVICE packet<float, 2> on_pairs(cast_fn<float> /*f*/, const pair_of<bfloat16>& both) {
+    return gpu::widened(both);
+}
 
 template <class F>
 inline constexpr bool is_extreme_fn = std::same_as<F, extreme_fn<true>> || std::same_as<F, extreme_fn<false>>;
@@ -52,8 +54,8 @@ inline constexpr bool works_in_pairs<cast_fn<float>, bfloat16> = true;
 
 /// Its result is no product, which a later sum might be contracted with.
 template <class F>
-inline constexpr bool never_multiplies = std::same_as<F, plus_fn> || std::same_as<F, minus_fn> ||
-                                         std::same_as<F, where_fn> || std::same_as<F, relu_grad_fn>;
+inline constexpr bool never_multiplies =
+    std::same_as<F, plus_fn> || std::same_as<F, minus_fn> || std::same_as<F, where_fn> || std::same_as<F, relu_grad_fn>;
 template <class To>
 inline constexpr bool never_multiplies<cast_fn<To>> = true;
 
@@ -116,11 +118,13 @@ POOLX_DETAIL_DEVICE packet<T, N> map_lanes(const with_scalar<F, X, Side>& f, con
     using scalar = usual_scalar_t<X>;
     if constexpr (is_extreme_fn<F> && floating<X>) {
         // Rounding keeps the order, so the bound may as well be rounded first.
-        return gpu::map_lanes<T>(F{}, x, gpu::repeated<N>(f.is_usual ? static_cast<X>(f.usual) : static_cast<X>(f.scalar)));
+        return gpu::map_lanes<T>(F{}, x,
+                                 gpu::repeated<N>(f.is_usual ? static_cast<X>(f.usual) : static_cast<X>(f.scalar)));
     } else {
         if constexpr (!std::same_as<scalar_t<X>, scalar>) {
             if (!f.is_usual) [[unlikely]] {
-                return gpu::each_lane([&](const X& each) { return detail::rounded(f.with_wide_scalar(each, f.scalar)); }, x);
+                return gpu::each_lane(
+                    [&](const X& each) { return detail::rounded(f.with_wide_scalar(each, f.scalar)); }, x);
             }
         }
         using result = decltype(F{}(f.usual, f.usual));
@@ -137,7 +141,8 @@ template <class T, int N>
 POOLX_DETAIL_DEVICE packet<T, N> map_lanes(const pow_fn& f, const packet<T, N>& x) {
     using wide = accumulator_t<T>;
     if (const int factors = f.factors(); factors > 0)
-        return gpu::each_lane([&](const wide& each) { return detail::rounded<T>(pow_fn::by_products(each, factors)); }, x);
+        return gpu::each_lane([&](const wide& each) { return detail::rounded<T>(pow_fn::by_products(each, factors)); },
+                              x);
     packet<T, N> powers = x;
     gpu::replace_in_turn(powers, [&](int /*lane*/, const T& each) { return detail::rounded<T>(f(each)); });
     return powers;

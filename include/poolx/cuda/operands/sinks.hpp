@@ -18,7 +18,8 @@ struct memory_sink {
         const int base = at.base.dot(strides);
         POOLX_DETAIL_DEVICE_UNROLL()
         for (int m = 0; m < M; ++m) {
-            if (wanted.lane[m]) gpu::store(data + (base + at.along[m] * strides[at.axis]), gpu::lanes_from<N>(values, m * N));
+            if (wanted.lane[m])
+                gpu::store(data + (base + at.along[m] * strides[at.axis]), gpu::lanes_from<N>(values, m * N));
         }
     }
 };
@@ -50,7 +51,8 @@ struct both_sink {
                                    const packet<bool, M>& wanted) const {
         first.template write<N>(at, gpu::each_lane([](const both<A, B>& each) { return each.first; }, values), wanted);
         if (second.data == nullptr) return;
-        second.template write<N>(at, gpu::each_lane([](const both<A, B>& each) { return each.second; }, values), wanted);
+        second.template write<N>(at, gpu::each_lane([](const both<A, B>& each) { return each.second; }, values),
+                                 wanted);
     }
 };
 

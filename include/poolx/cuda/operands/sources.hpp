@@ -145,6 +145,7 @@ inline constexpr bool is_chain<map_source<F, T, Source...>> = !std::same_as<F, b
 template <class Source>
 inline constexpr bool is_costly = false;
 template <class F, class T, class... Source>
-inline constexpr bool is_costly<map_source<F, T, Source...>> = std::derived_from<F, costly> || (is_costly<Source> || ...);
+inline constexpr bool is_costly<map_source<F, T, Source...>> =
+    std::derived_from<F, costly> || (is_costly<Source> || ...);
 
 } // namespace poolx::detail::gpu

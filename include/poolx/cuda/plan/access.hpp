@@ -9,7 +9,8 @@ template <std::size_t R>
 class access {
 public:
     /// Adds some memory. Unless it `may_repeat` along the last axis, packets need the stride 1 there.
-    POOLX_DETAIL_BOOKKEEPING void note(const void* data, std::size_t element_bytes, const point<R>& strides, bool may_repeat) {
+    POOLX_DETAIL_BOOKKEEPING void note(const void* data, std::size_t element_bytes, const point<R>& strides,
+                                       bool may_repeat) {
         const int last = strides[R - 1];
         const bool repeats = may_repeat && last == 0;
         const auto lanes_in = [&](std::uintptr_t bytes) {

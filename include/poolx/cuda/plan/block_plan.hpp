@@ -63,7 +63,8 @@ struct block_plan {
     /// The cells that are loaded for each one that the whole launch has.
     double overhead(bool transposed) const {
         const point<R> all = transposed ? windows.template sources<true>() : windows.template sources<false>();
-        return static_cast<double>(tiles.size()) * static_cast<double>(sources.extents.volume()) / static_cast<double>(all.volume());
+        return static_cast<double>(tiles.size()) * static_cast<double>(sources.extents.volume()) /
+               static_cast<double>(all.volume());
     }
 };
 
@@ -80,7 +81,8 @@ class block_planner {
 public:
     block_planner(const local_windows<R>& windows, const block_terms& terms)
         : windows_(windows), transposed_(terms.transposed), merges_(terms.merges),
-          room_(static_cast<index_t>(most_shared_bytes / terms.cell_bytes)), targets_(transposed_ ? windows.template targets<true>() : windows.template targets<false>()) {
+          room_(static_cast<index_t>(most_shared_bytes / terms.cell_bytes)),
+          targets_(transposed_ ? windows.template targets<true>() : windows.template targets<false>()) {
         while (innermost_ > 0 && targets_[innermost_] == 1) --innermost_;
     }
 
@@ -93,7 +95,9 @@ public:
         if (cells_for(tile).volume() > room_) return std::nullopt;
         constexpr index_t fewest_blocks = 256;
         constexpr index_t fewest_sources = 2048;
-        const auto is_enough = [&] { return tile.volume() >= targets_.volume() / fewest_blocks && spans(tile).volume() >= fewest_sources; };
+        const auto is_enough = [&] {
+            return tile.volume() >= targets_.volume() / fewest_blocks && spans(tile).volume() >= fewest_sources;
+        };
         bool is_full[R]{};
         for (std::size_t a; !is_enough() && (a = axis_to_grow(tile, is_full)) < R;) {
             point<R> grown = tile;
@@ -123,7 +127,9 @@ private:
         const index_t reach = index_t{axis.size - 1} * axis.dilation.value();
         const index_t stride = axis.stride.value();
         const index_t bins = axis.bins.value();
-        if (transposed_) return narrow(lesser(bins > 1 ? targets * bins / stride + 2 : (targets - 1 + reach) / stride + 1, axis.windows));
+        if (transposed_)
+            return narrow(
+                lesser(bins > 1 ? targets * bins / stride + 2 : (targets - 1 + reach) / stride + 1, axis.windows));
         return narrow(lesser(ceil_div((targets - 1) * stride, bins) + reach + 1, axis.positions));
     }
 
@@ -194,7 +200,8 @@ private:
 
 /// The launches that fold some windows: one if its tiles overlap little, and else one for the inner axes first.
 template <std::size_t R>
-POOLX_DETAIL_BOOKKEEPING bool plan_blocks(const local_windows<R>& windows, const block_terms& terms, std::vector<block_plan<R>>& launches) {
+POOLX_DETAIL_BOOKKEEPING bool plan_blocks(const local_windows<R>& windows, const block_terms& terms,
+                                          std::vector<block_plan<R>>& launches) {
     // A further launch writes and reads every cell, which takes about as long as loading each so often.
     constexpr double most_overhead = 4;
     // And it takes as long to start as so many loads do.
@@ -203,7 +210,8 @@ POOLX_DETAIL_BOOKKEEPING bool plan_blocks(const local_windows<R>& windows, const
     const auto whole = block_planner<R>(windows, terms).plan();
     std::size_t outermost = 0;
     while (outermost < R && windows[outermost].is_untouched()) ++outermost;
-    const bool has_one_axis = std::all_of(windows.axes + lesser(outermost + 1, R), windows.axes + R, [](const local_axis& axis) { return axis.is_untouched(); });
+    const bool has_one_axis = std::all_of(windows.axes + lesser(outermost + 1, R), windows.axes + R,
+                                          [](const local_axis& axis) { return axis.is_untouched(); });
     if (whole && (has_one_axis || whole->overhead(transposed) <= most_overhead ||
                   whole->tiles.size() * static_cast<double>(whole->cells) <= loads_per_launch))
         return launches.push_back(*whole), true;

@@ -135,11 +135,12 @@ inline progression taps_among(const axis_geometry& g, index_t window, const prog
 
 /// Nothing if several windows' positions do not fit 32 bits.
 POOLX_DETAIL_BOOKKEEPING inline std::optional<local_axis> localise(const axis_geometry& g, const progression& positions,
-                                          const progression& windows, bool count_padding) {
+                                                                   const progression& windows, bool count_padding) {
     local_axis axis{.positions = narrow(positions.count), .windows = narrow(windows.count)};
     if (!g.pools() && positions.count == windows.count) return axis;
     if (windows.count <= 1) {
-        const progression taps = windows.count == 0 ? progression{positions.first} : gpu::taps_among(g, windows.first, positions);
+        const progression taps =
+            windows.count == 0 ? progression{positions.first} : gpu::taps_among(g, windows.first, positions);
         axis.form = local_axis::kind::lone;
         axis.size = narrow(taps.count);
         axis.origin = narrow(taps.first - positions.first);

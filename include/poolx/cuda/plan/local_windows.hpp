@@ -76,8 +76,8 @@ struct local_windows {
 
 /// Each box has at most `index_limit` elements. Nothing if the windows' positions do not fit 32 bits.
 template <std::size_t R>
-POOLX_DETAIL_BOOKKEEPING std::optional<local_windows<R>> localise(const geometry<R>& all, const box<R>& positions, const box<R>& windows,
-                                         bool count_padding) {
+POOLX_DETAIL_BOOKKEEPING std::optional<local_windows<R>> localise(const geometry<R>& all, const box<R>& positions,
+                                                                  const box<R>& windows, bool count_padding) {
     const shape<R> tap_steps = detail::dense_strides(all.sizes());
     local_windows<R> local;
     for (std::size_t a = 0; a < R; ++a) {
@@ -118,7 +118,8 @@ struct lattice_of_runs {
         const run line = along[R - 1];
         for_each_line(R - 1, [&](point<R> position) {
             POOLX_DETAIL_DEVICE_UNROLL(1)
-            for (int k = 0; k < line.count; ++k, position[R - 1] += line.step) f(source.template read<1>(gpu::cell_at(position)).lane[0]);
+            for (int k = 0; k < line.count; ++k, position[R - 1] += line.step)
+                f(source.template read<1>(gpu::cell_at(position)).lane[0]);
         });
     }
 

@@ -1,5 +1,5 @@
-// How threads share long windows. Each takes a part, the parts within a block merge in shared memory, and where a window
-// has several blocks a second launch merges theirs. The order depends on the shapes alone.
+// How threads share long windows. Each takes a part, the parts within a block merge in shared memory, and where a
+// window has several blocks a second launch merges theirs. The order depends on the shapes alone.
 #pragma once
 
 #include <poolx/cuda/plan/local_windows.hpp>
@@ -23,7 +23,8 @@ struct teams {
         const int fewest_targets = least(least(adjacent, line), most_threads);
         const int groups = groups_of(most_threads / fewest_targets, parts);
         const int block_parts = groups_of(groups, parts);
-        return {targets, divisor(least(most_threads / block_parts, targets)), divisor(block_parts), divisor(groups), adjacent == 1};
+        return {targets, divisor(least(most_threads / block_parts, targets)), divisor(block_parts), divisor(groups),
+                adjacent == 1};
     }
 
     block_launch size(std::size_t state_bytes) const {
@@ -67,15 +68,16 @@ struct reduce_plan {
 /// A target has `lanes` results. Where the order is free, neighbouring parts take neighbouring taps. Else each takes a
 /// stretch of them in row-major order.
 template <std::size_t R>
-POOLX_DETAIL_BOOKKEEPING reduce_plan<R> plan_reduction(const local_windows<R>& windows, int lanes, int line_lanes, bool commutative,
-                              int most_threads) {
+POOLX_DETAIL_BOOKKEEPING reduce_plan<R> plan_reduction(const local_windows<R>& windows, int lanes, int line_lanes,
+                                                       bool commutative, int most_threads) {
     // Fewer loads would not pay for a thread's set-up. A float sum of more would lose its precision.
     const int least_loads = lanes > 1 ? 4 : line_lanes > 1 ? 8 : 32;
     constexpr int most_loads = 256;
     // A second launch takes about as long as so many loads in one thread.
     constexpr int loads_per_launch = 128;
 
-    reduce_plan<R> plan{.windows = windows, .line_lanes = line_lanes, .cuts = {}, .parts = {}, .targets = {}, .threads = {}};
+    reduce_plan<R> plan{
+        .windows = windows, .line_lanes = line_lanes, .cuts = {}, .parts = {}, .targets = {}, .threads = {}};
     point<R> targets = windows.template targets<false>();
     targets[R - 1] /= lanes;
     point<R> loads;
@@ -89,7 +91,8 @@ POOLX_DETAIL_BOOKKEEPING reduce_plan<R> plan_reduction(const local_windows<R>& w
     const index_t all = loads.volume();
     const int for_coalescing = commutative ? groups_of(adjacent, 32) : 1;
     const int in_one_block = most_threads / least(least(adjacent, 8), most_threads);
-    index_t wanted = lesser(greater(ceil_div(busy_threads, targets.volume()), for_coalescing), ceil_div(all, least_loads));
+    index_t wanted =
+        lesser(greater(ceil_div(busy_threads, targets.volume()), for_coalescing), ceil_div(all, least_loads));
     if (all <= index_t{in_one_block} * loads_per_launch) wanted = lesser(wanted, in_one_block);
     wanted = greater(wanted, ceil_div(all, most_loads));
 

@@ -15,12 +15,15 @@ struct tile_pattern {
     static constexpr int advance = Transposed ? Targets / Stride : Targets * Stride;
     /// The sources that it shares with the tile before.
     static constexpr int before = Transposed ? (Size - 1 - Padding) / Stride : Padding;
-    static constexpr int sources = Transposed ? before + (Targets - 1 + Padding) / Stride + 1 : (Targets - 1) * Stride + Size;
+    static constexpr int sources =
+        Transposed ? before + (Targets - 1 + Padding) / Stride + 1 : (Targets - 1) * Stride + Size;
 
     POOLX_HOST_DEVICE static constexpr int tap(int target, int source) {
         return Transposed ? target + Padding - (source - before) * Stride : source - target * Stride;
     }
-    POOLX_HOST_DEVICE static constexpr bool meet(int target, int source) { return gpu::is_within(tap(target, source), Size); }
+    POOLX_HOST_DEVICE static constexpr bool meet(int target, int source) {
+        return gpu::is_within(tap(target, source), Size);
+    }
     /// Whether a source is sure to lie inside. The first of a row is not, as a window may have read it already.
     POOLX_HOST_DEVICE static constexpr bool is_inside(int source) {
         return IsWhole && source > before && source < before + advance;
@@ -31,8 +34,9 @@ struct tile_pattern {
     }
 };
 
-/// A tile of square windows. Each of its cells has `Lanes` channels. If `RowPacket` is over 1 those are all the channels,
-/// and rows are accessed in packets of so many positions' elements, for which the width's padding must be known too.
+/// A tile of square windows. Each of its cells has `Lanes` channels. If `RowPacket` is over 1 those are all the
+/// channels, and rows are accessed in packets of so many positions' elements, for which the width's padding must be
+/// known too.
 template <class L, class Fold, int Size, int Stride, int Lanes, int RowPacket = 1, int Padding = 0>
 struct tile_shape {
     static constexpr std::size_t rank = L::rank;
@@ -60,13 +64,17 @@ private:
     static constexpr int unit = transposed ? Stride : 1;
     static constexpr int columns = groups_of(Stride, RowPacket > 1 ? RowPacket : Lanes > 1 ? 2 : 4) * unit;
     static constexpr int state_bytes = has_depth && kept_planes > 1 ? 64 : 128;
-    static constexpr int cell_bytes = short_float<typename Fold::cell> ? 2 : most(static_cast<int>(Fold::weighs ? 2 * sizeof(typename Fold::cell) : sizeof(typename Fold::state)), 4);
+    static constexpr int cell_bytes =
+        short_float<typename Fold::cell>
+            ? 2
+            : most(static_cast<int>(Fold::weighs ? 2 * sizeof(typename Fold::cell) : sizeof(typename Fold::state)), 4);
     static constexpr int fitting_rows = state_bytes / (columns * Lanes * cell_bytes);
     static constexpr int rows = clamped(fitting_rows / unit * unit, unit, Stride == 1 ? 4 : 2);
 
 public:
     using across = tile_pattern<Size, Stride, columns, transposed, Padding, (RowPacket > 1)>;
-    using down = std::conditional_t<has_height, tile_pattern<Size, Stride, rows, transposed>, tile_pattern<1, 1, 1, false>>;
+    using down =
+        std::conditional_t<has_height, tile_pattern<Size, Stride, rows, transposed>, tile_pattern<1, 1, 1, false>>;
 };
 
 template <std::size_t R>
@@ -95,9 +103,19 @@ struct tile_numbers {
 
     template <class Tile>
     static constexpr tile_numbers of() {
-        return {Tile::transposed, Tile::has_depth ? 3 : Tile::has_height ? 2 : 1, Tile::width_axis,
-                Tile::size, Tile::stride, Tile::lanes, Tile::row_packet, Tile::padding, Tile::kept_planes,
-                pattern{Tile::across::targets, Tile::across::before}, pattern{Tile::down::targets, Tile::down::before}};
+        return {Tile::transposed,
+                Tile::has_depth    ? 3
+                : Tile::has_height ? 2
+                                   : 1,
+                Tile::width_axis,
+                Tile::size,
+                Tile::stride,
+                Tile::lanes,
+                Tile::row_packet,
+                Tile::padding,
+                Tile::kept_planes,
+                pattern{Tile::across::targets, Tile::across::before},
+                pattern{Tile::down::targets, Tile::down::before}};
     }
 };
 
@@ -116,8 +134,9 @@ bool allows_tiles(const tile_numbers& tile, const access<R>& memory, point<R> ex
 
 /// Nothing if the windows or the memory do not suit the tile.
 template <std::size_t R>
-POOLX_DETAIL_BOOKKEEPING std::optional<tile_plan<R>> plan_tiles(const tile_numbers& tile, const local_windows<R>& windows,
-                                       const access<R>& by_position, const access<R>& by_window) {
+POOLX_DETAIL_BOOKKEEPING std::optional<tile_plan<R>>
+plan_tiles(const tile_numbers& tile, const local_windows<R>& windows, const access<R>& by_position,
+           const access<R>& by_window) {
     const local_axis& width = windows[tile.width_axis];
     if (width.size != tile.size || width.stride.value() != tile.stride || windows.count > 64) return std::nullopt;
     if (tile.row_packet > 1 && (width.origin != -tile.padding || width.positions != width.windows * tile.stride))
@@ -137,7 +156,8 @@ POOLX_DETAIL_BOOKKEEPING std::optional<tile_plan<R>> plan_tiles(const tile_numbe
             if (!axis.is_untouched()) return std::nullopt;
         } else if (outwards == 2) {
             const int planes = tile.transposed ? axis.stride.quotient_up(axis.size) : axis.size;
-            if (planes > tile.kept_planes || axis.dilation.value() > 1 || axis.form == local_axis::kind::bins) return std::nullopt;
+            if (planes > tile.kept_planes || axis.dilation.value() > 1 || axis.form == local_axis::kind::bins)
+                return std::nullopt;
         } else {
             if (!axis.is_plain() || axis.size != tile.size || axis.stride.value() != tile.stride) return std::nullopt;
             const tile_numbers::pattern& pattern = outwards == 0 ? tile.across : tile.down;
