@@ -33,7 +33,7 @@ install_conda_packages() {
 }
 
 install_tools() {
-    install_debian_packages g++ make cmake ninja-build git pkg-config python3-venv time \
+    install_debian_packages g++ make cmake ninja-build git pkg-config python3-venv python3-dev time \
         clang-19 clang-format-19 clang-tidy-19 libclang-rt-19-dev libomp-19-dev \
         libopenmpi-dev openmpi-bin libpng-dev libtbb-dev libbenchmark-dev libzstd-dev nlohmann-json3-dev \
         libcli11-dev qemu-user g++-11

@@ -191,10 +191,8 @@ def main() -> None:
             if re.search(sys.argv[1] if len(sys.argv) > 1 else "", f"{group}: {name}"):
                 ours, theirs = time_in_turns(list(contestants.values()))
                 leads.setdefault(group, []).append(theirs / ours)
-                print(
-                    f"{group}\t{name}\t{ours * 1e6:.1f}\t{list(contestants)[1]}\t{theirs * 1e6:.1f}\t{theirs / ours:.2f}",
-                    flush=True,
-                )
+                figures = f"{ours * 1e6:.1f}", list(contestants)[1], f"{theirs * 1e6:.1f}", f"{theirs / ours:.2f}"
+                print(group, name, *figures, sep="\t", flush=True)
     for group, own in leads.items():
         print(
             f"{group}: {len(own)} rows, mean lead {statistics.geometric_mean(own):.2f}, least {min(own):.2f}",

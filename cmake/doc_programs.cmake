@@ -2,6 +2,7 @@
 #
 #   a plain block               statements. A page's blocks run in order, and each sees the variables of those before it
 #   one marked `declarations`   goes to namespace scope
+#   one marked `compiled`       statements that are left out without poolx::compiled
 #   one with `int main(`        is a program of its own, exactly as it stands
 
 # poolx_add_page_programs(<page> LANGUAGE cpp|cuda TARGETS <variable>), with the page relative to the top directory.
@@ -18,9 +19,13 @@ function(poolx_add_page_programs page)
 
     file(READ "${path}" rest)
     set(line 1)
-    while(rest MATCHES "```${arg_LANGUAGE}( declarations)?\n")
+    set(marks declarations)
+    if(POOLX_BUILD_COMPILED)
+        string(APPEND marks "|compiled")
+    endif()
+    while(rest MATCHES "```${arg_LANGUAGE}( (${marks}))?\n")
         set(fence "${CMAKE_MATCH_0}")
-        set(marked "${CMAKE_MATCH_1}")
+        set(mark "${CMAKE_MATCH_2}")
         string(FIND "${rest}" "${fence}" start)
         string(LENGTH "${fence}" length)
         math(EXPR start "${start} + ${length}")
@@ -41,7 +46,7 @@ function(poolx_add_page_programs page)
         string(REGEX MATCHALL "#include <[^>]+>" wanted "${code}")
         list(APPEND includes ${wanted})
         string(REGEX REPLACE "#include <[^>]+>" "" code "${code}")
-        if(marked)
+        if(mark STREQUAL "declarations")
             string(APPEND declarations "${origin}${code}")
         else()
             string(APPEND statements "{\n${origin}${code}")

@@ -68,6 +68,11 @@ public:
             return write(px::weighted_avg_pool(px::extend(x_, px::pad(c_.padding), px::border::reflect),
                                                {.size = c_.size, .stride = c_.stride}, binomial_weights(c_.size)));
         }
+        if (op == "quartile") return write(px::quantile_pool(x_, w_, 0.25));
+        if (op == "disk") return write(px::max_pool(x_, px::footprint<2>::ball(static_cast<double>(c_.padding))));
+        if (op == "sobel") return write(px::correlate(x_, w_, {1, 2, 1}, {-1, 0, 1}));
+        if (op == "nearest") return write(px::resize(x_, c_.size));
+        if (op == "linear") return write(px::resize(x_, c_.size, {.method = px::interpolation::linear}));
         if (op == "sppf") return sppf();
         if (op == "train_stem") return train_stem();
         throw px::error("no such op");
@@ -83,15 +88,10 @@ private:
         px::assign(px::cuda::view<L>(c_.y, e.shape()), e);
     }
 
-    /// Each pool reads the channels that the one before has written.
     void sppf() const {
-        auto wide = x_.shape();
-        wide[L::channel_axis] *= 3;
-        const auto y = px::cuda::view<L>(c_.y, wide);
-        px::assign(px::channels(y, 0, channels_), px::max_pool(x_, w_));
-        for (const std::int64_t first : {channels_, 2 * channels_})
-            px::assign(px::channels(y, first, channels_),
-                       px::max_pool(px::channels(y, first - channels_, channels_), w_));
+        const auto once = px::max_pool(x_, w_);
+        const auto twice = px::max_pool(once, w_);
+        write(px::concat_channels(once, twice, px::max_pool(twice, w_)));
     }
 
     void train_stem() const {

@@ -11,7 +11,7 @@ import statistics
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import torch
@@ -71,6 +71,7 @@ def formula_of(c: Chain) -> Formula:
     binomial = [math.comb(c.size - 1, k) / 2 ** (c.size - 1) for k in range(c.size)]
     column = torch.tensor(binomial, device=c.device).view(-1, 1).repeat(c.shape[1], 1, 1, 1)
     square = column * column.mT
+    sobel = torch.tensor([[-1.0, 0, 1], [-2, 0, 2], [-1, 0, 1]], device=c.device).repeat(c.shape[1], 1, 1, 1)
 
     def plane_mean(x: torch.Tensor) -> torch.Tensor:
         return x.mean((2, 3), keepdim=True)
@@ -88,8 +89,14 @@ def formula_of(c: Chain) -> Formula:
             levels.append(largest(levels[-1]))
         return torch.cat(levels, dim=1)
 
-    def median(x: torch.Tensor) -> torch.Tensor:
-        return x.unfold(2, c.size, c.stride).unfold(3, c.size, c.stride).flatten(-2).median(dim=-1).values
+    def taps(x: torch.Tensor) -> torch.Tensor:
+        return x.unfold(2, c.size, c.stride).unfold(3, c.size, c.stride).flatten(-2)
+
+    def disk(x: torch.Tensor) -> torch.Tensor:
+        r, side = c.padding, c.shape[2]
+        x = F.pad(x, [r] * 4, value=-math.inf)
+        places = [(i, j) for i in range(c.size) for j in range(c.size) if (i - r) ** 2 + (j - r) ** 2 <= r * r]
+        return reduce(torch.maximum, [x[..., i : i + side, j : j + side] for i, j in places])
 
     of_x: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
         "max": largest,
@@ -104,7 +111,12 @@ def formula_of(c: Chain) -> Formula:
         "opening": lambda x: largest(-largest(-x)),
         "sppf": sppf,
         "blur": blur,
-        "median": median,
+        "median": lambda x: taps(x).median(dim=-1).values,
+        "quartile": lambda x: taps(x).kthvalue(round((c.size**2 - 1) / 4) + 1).values,
+        "disk": disk,
+        "sobel": lambda x: F.conv2d(x, sobel, padding=1, groups=c.shape[1]),
+        "nearest": partial(F.interpolate, size=c.size),
+        "linear": partial(F.interpolate, size=c.size, mode="bilinear"),
         # Cheaper than poolx's variance, and less accurate.
         "var": lambda x: mean(x.square()) - mean(x).square(),
     }

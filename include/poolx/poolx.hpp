@@ -19,6 +19,7 @@
 #include <poolx/ops/resize.hpp>
 #include <poolx/ops/statistics.hpp>
 #include <poolx/ops/tiles.hpp>
+#include <poolx/ops/usage.hpp>
 #include <poolx/ops/weighted.hpp>
 #include <poolx/ops/windows.hpp>
 #include <poolx/version.hpp>

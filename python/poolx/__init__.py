@@ -1,4 +1,4 @@
-"""Fast and exact pooling, filtering and resizing. `poolx.torch` and `poolx.ndimage` stand in for PyTorch's and SciPy's."""
+"""Fast and exact pooling, filtering and resizing, with drop-ins in `poolx.torch` and `poolx.ndimage`."""
 
 import importlib
 from types import ModuleType

@@ -47,6 +47,13 @@ public:
         owner_ = detail::shared_handle(std::move(elements));
     }
 
+    /// Not for a `lazy`, or `condition ? tensor : lazy` would be ambiguous.
+    template <class E>
+        requires(requires { typename E::op_type; } && !std::convertible_to<tensor_view<T, L>, E>)
+    tensor(const E& /*expression*/) {
+        static_assert(detail::never<E>, "poolx: a tensor does not evaluate an expression; write y = eval(e)");
+    }
+
     tensor(const tensor& other) : tensor(detail::uninitialized{}, other.shape_) {
         for (index_t i = 0, count = size(); i < count; ++i) data_[i] = other.data_[i];
     }

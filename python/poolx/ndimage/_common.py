@@ -63,9 +63,12 @@ def is_floating(kind: DType) -> bool:
 
 def converted(x: Expression, kind: DType) -> Expression:
     """As C converts on x86: a number is truncated, and then wraps."""
-    if is_floating(x.dtype) and not is_floating(kind) and kind is not DType.uint64:
-        x = _core.cast(x, DType.int64)
-    return _core.cast(x, kind)
+    if not is_floating(x.dtype) or is_floating(kind):
+        return _core.cast(x, kind)
+    wrapped = _core.cast(_core.cast(x, DType.int64), kind)
+    if kind is DType.uint64:
+        return _core.where(_core.binary(_core.Binary.less, x, 0), wrapped, _core.cast(x, kind))
+    return wrapped
 
 
 def axes_among(axes: Any, rank: int) -> list[int]:
@@ -74,7 +77,8 @@ def axes_among(axes: Any, rank: int) -> list[int]:
     try:
         found = [normalize_axis_index(operator.index(axis), rank) for axis in (axes if np.ndim(axes) else [axes])]
     except TypeError:
-        raise ValueError(f"axes is {axes!r} but must be an integer, a list of them, or None") from None
+        problem = TypeError if np.ndim(axes) else ValueError
+        raise problem(f"axes is {axes!r} but must be an integer, a list of them, or None") from None
     if len(set(found)) < len(found):
         raise ValueError(f"axes is {axes!r} but must name each axis once")
     return found

@@ -44,7 +44,8 @@ def batched(pool: Callable[[Tensor], Any], x: Tensor, count: int) -> Any:
     """Gives `pool` a batch axis, and takes it off again."""
     if x.dim() not in (count + 1, count + 2) or 0 in x.shape[-count:]:
         raise ArgumentError(
-            f"the input has the shape {tuple(x.shape)} but must have channels and {count} spatial axes that are not empty, and perhaps a batch"
+            f"the input has the shape {tuple(x.shape)} but must have channels and {count} spatial axes "
+            "that are not empty, and perhaps a batch"
         )
     if x.dim() == count + 2:
         return pool(x)
@@ -78,7 +79,8 @@ def sliding(
     for extent, size, step, gap, pad in zip(x.shape[2:], sizes, strides, dilations, pads, strict=True):
         if min(size, step, gap) < 1 or not 0 <= 2 * pad <= size:
             raise ArgumentError(
-                f"kernel_size {size}, stride {step} and dilation {gap} must be at least 1, and padding {pad} from 0 to half the size"
+                f"kernel_size {size}, stride {step} and dilation {gap} must be at least 1, "
+                f"and padding {pad} from 0 to half the size"
             )
         windows = (extent + 2 * pad - (size - 1) * gap - 1 + (step - 1 if ceil_mode else 0)) // step + 1
         shape.append(torch.sym_min(windows, (extent + pad - 1) // step + 1) if ceil_mode else windows)

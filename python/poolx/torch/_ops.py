@@ -162,7 +162,7 @@ def _resize(
     is_linear = method is _core.Interpolation.linear
     pairs = list(zip(x.shape[2:], extents, strict=True))
     steps = steps or [(n - 1) / max(o - 1, 1) * (o > 1) if align_corners else n / o for n, o in pairs]
-    # Where the extents stay, or for `nearest` double, PyTorch's gradient ignores the factor, and so do most of its kernels.
+    # Where the extents stay, or for `nearest` double, PyTorch's gradient and most of its kernels ignore the factor.
     ignoring = (1,) if is_linear else (1, 2) if method is _core.Interpolation.nearest else ()
     steps = [0 if o / n in ignoring else step for step, (n, o) in zip(steps, pairs, strict=True)]
     return _core.resize(x, extents, method, align_corners, steps, x.dtype is not _core.DType.float64 or not is_linear)
