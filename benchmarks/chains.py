@@ -6,6 +6,7 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 from collections.abc import Callable
 
 from report import figure
@@ -128,8 +129,7 @@ def main() -> None:
     for target in ("poolx_chains", "poolx_training"):
         command = [str(build(target, avx2=False, baseline=None)), arguments.filter]
         lines += subprocess.check_output(command, env=environment, text=True).splitlines()[1:]
-    print("| Row | poolx | Over its pool, or its steps | Over floor | Lead, eager | Lead, compiled |")
-    print("| --- |" + " --: |" * 5)
+    print("row\tpoolx ms\tover its pool, or its steps\tover floor\tlead, eager\tlead, compiled")
     leads: dict[str, list[float]] = {"eager": [], "compiled": []}
     for line in lines:
         label, own, compared, floor = line.split("\t")
@@ -139,10 +139,11 @@ def main() -> None:
             ratios.append(peer / float(own))
             leads[kind] += [] if math.isnan(peer) or label.count("/") < 2 else ratios[-1:]
         cells = ["-" if math.isnan(ratio) else f"{ratio:.2f}" for ratio in ratios]
-        print(f"| {label} | {figure(float(own))} | {' | '.join(cells)} |", flush=True)
+        print(label, figure(float(own)), *cells, sep="\t", flush=True)
     for kind, values in leads.items():
         if values:
-            print(f"Lead over {kind} PyTorch: mean {statistics.geometric_mean(values):.2f}, least {min(values):.2f}")
+            mean_lead = statistics.geometric_mean(values)
+            print(f"Lead over {kind} PyTorch: mean {mean_lead:.2f}, least {min(values):.2f}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import math
 import statistics
 from dataclasses import dataclass
 
-FRAMEWORKS = ("oneDNN", "PyTorch", "ORT", "TF", "XNNPACK")
 LEAD_CAP = 10
 
 
@@ -32,13 +31,13 @@ def figure(value: float | None) -> str:
 
 
 def table(results: list[Result]) -> str:
-    lines = [["Row", "poolx", "Floor", *FRAMEWORKS, "Imaging", "Over floor", "Lead"], ["---"] + ["--:"] * 10]
+    """Tab-separated, in milliseconds."""
+    peers = sorted({name for r in results for name in r.peers})
+    lines = [["row", "poolx", "floor", *peers, "over floor", "lead"]]
     for r in results:
-        imaging = [(time, name) for name, time in r.peers.items() if name not in FRAMEWORKS]
-        best = f"{figure(min(imaging)[0])} {min(imaging)[1]}" if imaging else "-"
-        times = [figure(value) for value in (r.poolx, r.floor, *map(r.peers.get, FRAMEWORKS))]
-        lines.append([r.label, *times, best, f"{r.over_floor:.2f}", f"{r.lead:.2f}" if r.peers else "-"])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+        times = [figure(value) for value in (r.poolx, r.floor, *map(r.peers.get, peers))]
+        lines.append([r.label, *times, f"{r.over_floor:.2f}", f"{r.lead:.2f}" if r.peers else "-"])
+    return "\n".join("\t".join(cells) for cells in lines)
 
 
 def summary(results: list[Result]) -> str:

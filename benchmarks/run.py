@@ -104,7 +104,8 @@ def main() -> None:
             print(f"missing peer: {name}", file=sys.stderr)
 
     results = [time_row(program, arguments.table, row, peers) for row in rows]
-    print(table(results), summary(results), sep="\n\n")
+    print(table(results))
+    print(summary(results), file=sys.stderr)
     if arguments.chart:
         arguments.chart.write_text(chart(results))
 

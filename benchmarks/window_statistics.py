@@ -26,7 +26,7 @@ COMPARED = {
     "pyr_down": "the mean",
     "mode_9": "8 x 8",
     "mode_first": "no options",
-    "as_xexpression": "`to_xtensor`",
+    "as_xexpression": "to_xtensor",
     "from_xexpression": "a temporary",
 }
 
@@ -70,12 +70,12 @@ def main() -> None:
     command = [str(program), parser.parse_args().filter]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment, text=True)
     routes = peers()
-    print("| Row | poolx | Over | Lead |\n| --- | --: | --- | --- |")
+    print("row\tpoolx ms\tover\tlead")
     for line in output.stdout.splitlines()[1:]:
         label, own, compared, _ = line.split("\t")
         over = f"{float(own) / float(compared):.2f} of {COMPARED.get(label) or COMPARED[label.split('_')[0]]}"
         lead = f"{milliseconds(routes[label][1]) / float(own):.2f}, {routes[label][0]}" if label in routes else "-"
-        print(f"| {label} | {figure(float(own))} | {over} | {lead} |", flush=True)
+        print(label, figure(float(own)), over, lead, sep="\t", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,21 @@ from onnx import helper
 from onnx.backend.test.case.node import collect_testcases
 
 OPS = ("Pool", "SpaceToDepth", "DepthToSpace", "Concat", "Resize")
-CASES = [case for case in collect_testcases(None) if [node.op_type.endswith(OPS) for node in case.model.graph.node] == [True]]
-NOT_SUPPORTED = ("cubic", "antialias", "crop", "symmetric", "not_larger", "not_smaller", "pytorch_half_pixel", "RoiPool", "nearest_floor_align_corners", "round_prefer_ceil_asymmetric")
+CASES = [
+    case for case in collect_testcases(None) if [node.op_type.endswith(OPS) for node in case.model.graph.node] == [True]
+]
+NOT_SUPPORTED = (
+    "cubic",
+    "antialias",
+    "crop",
+    "symmetric",
+    "not_larger",
+    "not_smaller",
+    "pytorch_half_pixel",
+    "RoiPool",
+    "nearest_floor_align_corners",
+    "round_prefer_ceil_asymmetric",
+)
 
 
 def described(x):
@@ -29,7 +42,9 @@ def test_case(case, examples):
         "inputs": [described(next(given)) if name else None for name in node.input],
         "outputs": len(expected),
     }
-    ran = subprocess.run(examples / "onnx_node", input=json.dumps(job, default=bytes.decode), text=True, capture_output=True)
+    ran = subprocess.run(
+        examples / "onnx_node", input=json.dumps(job, default=bytes.decode), text=True, capture_output=True
+    )
     if any(word in case.name for word in NOT_SUPPORTED):
         assert "is not supported" in ran.stderr
         return

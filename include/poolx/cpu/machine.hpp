@@ -21,6 +21,8 @@ struct machine {
     double strip() const { return 0.75 * first_level; }
     /// What a tile should hold. The next one is fetched meanwhile.
     double tile() const { return 0.625 * second_level; }
+    /// Fetching a larger one ahead would push the present one out.
+    double prefetched_tile() const { return tile(); }
     /// Work that moves less is likely to find it in the cache, where prefetching only costs.
     double cached() const { return 0.75 * last_level; }
     /// What the buffers between stages should stay within.

@@ -56,7 +56,8 @@ def batched(pool: Callable[[Tensor], Any], x: Tensor, count: int) -> Any:
 def is_channels_last(x: Tensor) -> bool:
     if x.dim() not in (4, 5) or x.is_contiguous():
         return False
-    return all(x.size(axis) == 1 or 0 < x.stride(1) < x.stride(axis) for axis in range(2, x.dim()))
+    shape, strides = x.shape, x.stride()
+    return all(shape[axis] == 1 or 0 < strides[1] < strides[axis] for axis in range(2, len(shape)))
 
 
 def linear(

@@ -126,6 +126,12 @@ POOLX_DETAIL_ENTRY step& add_concatenation(pipeline& steps, std::size_t axis, st
 POOLX_DETAIL_ENTRY step& add_resize(pipeline& steps, const resampled_axis* named, combining how,
                                     const resampling_kernels& kernels, step& x) {
     const resampled_axis* const axes = steps.order.sorted(x.rank, named, steps.memory);
+    std::size_t inner = x.rank - 1;
+    while (inner > 0 && axes[inner].is_untouched()) --inner;
+    if (auto& all = steps.memory.make<resample_step>(axes[inner], inner, how, kernels, x); all.try_picking_rows(axes)) {
+        step* const operand = &x;
+        return steps.link(all, &operand, 1);
+    }
     step* last = &x;
     for (std::size_t turn = 0; turn < 2 * x.rank; ++turn) {
         const std::size_t axis = turn < x.rank ? turn : 2 * x.rank - 1 - turn;

@@ -19,11 +19,27 @@ public:
         manner = is_narrow ? "along one axis, by shuffles" : "along one axis, by rows";
     }
 
+    /// A copy of long rows picks those too, which saves the passes of the axes before.
+    bool try_picking_rows(const resampled_axis* axes) {
+        const bool is_wide = product(extents, axis_ + 1, rank) * words_ >= kernels_.lanes;
+        // Shuffling a row twice is slower than copying it.
+        if (how_ != combining::copy || (!is_wide && along_.output > along_.input) ||
+            product(extents, axis_, rank) * words_ < 32 * kernels_.lanes)
+            return false;
+        outer_ = axes;
+        for (std::size_t axis = 0; axis < axis_; ++axis) extents[axis] = axes[axis].output;
+        manner = "along all axes, by rows";
+        return true;
+    }
+
     region reads(std::size_t /*operand*/, const region& part) const override {
-        const progression sources = detail::sources_of(along_, how_, part.origin[axis_], part.extents[axis_]);
         region read = part;
-        read.origin[axis_] = sources.first;
-        read.extents[axis_] = sources.count;
+        for (std::size_t axis = outer_ != nullptr ? 0 : axis_; axis <= axis_; ++axis) {
+            const progression sources =
+                detail::sources_of(axis < axis_ ? outer_[axis] : along_, how_, part.origin[axis], part.extents[axis]);
+            read.origin[axis] = sources.first;
+            read.extents[axis] = sources.count;
+        }
         return read;
     }
 
@@ -41,7 +57,7 @@ public:
         if (!has_rows(read, source)) source = worker.dense_copy(*this, read, source, mine.source);
         const cells made = has_rows(part, target) ? target : worker.dense(*this, part, mine.target.space);
         loop_nest nest;
-        for (std::size_t axis = axis_; axis-- > 0;)
+        for (std::size_t axis = outer_ != nullptr ? 0 : axis_; axis-- > 0;)
             nest.add(part.extents[axis], {source.strides[axis] * words_, made.strides[axis] * words_, 0});
         nest.join();
         const loop rows = nest.remove(0);
@@ -59,17 +75,31 @@ public:
         whole.target_step = made.strides[axis_] * words_;
         resampled_rows last = whole;
         last.rows = once;
-        odometer turns(nest.loops, nest.depth);
-        do {
-            const auto run = [&](const resampled_rows& some, const offsets& at) {
-                (is_narrow ? kernels_.narrow : kernels_.wide)(some, source.first + at.source * kernels_.element_size,
-                                                              made.first + at.target * kernels_.element_size,
-                                                              worker.shared);
-            };
-            run(whole, turns.at);
-            // The last group starts early, to be full.
-            if (rows.count % joined != 0) run(last, stepped(turns.at, rows.count - joined, rows.step));
-        } while (turns.next());
+        const auto run = [&](const resampled_rows& some, const offsets& at) {
+            (is_narrow ? kernels_.narrow : kernels_.wide)(some, source.first + at.source * kernels_.element_size,
+                                                          made.first + at.target * kernels_.element_size,
+                                                          worker.shared);
+        };
+        if (outer_ != nullptr) {
+            dims position;
+            do {
+                offsets at{};
+                for (std::size_t axis = 0; axis < axis_; ++axis) {
+                    const index_t place = part.origin[axis] + position[axis];
+                    const index_t picked = outer_[axis].is_untouched() ? place : outer_[axis].source(place).first;
+                    at.source += (picked - read.origin[axis]) * source.strides[axis] * words_;
+                    at.target += position[axis] * made.strides[axis] * words_;
+                }
+                run(whole, at);
+            } while (detail::advance(position, part.extents, axis_));
+        } else {
+            odometer turns(nest.loops, nest.depth);
+            do {
+                run(whole, turns.at);
+                // The last group starts early, to be full.
+                if (rows.count % joined != 0) run(last, stepped(turns.at, rows.count - joined, rows.step));
+            } while (turns.next());
+        }
         if (made.first != target.first) worker.copy(*this, part, made, target, mine.target.copies);
     }
 
@@ -177,6 +207,7 @@ private:
     }
 
     resampled_axis along_;
+    const resampled_axis* outer_ = nullptr;
     const resampling_kernels& kernels_;
     std::size_t axis_;
     combining how_;

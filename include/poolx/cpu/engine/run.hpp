@@ -30,6 +30,7 @@ struct tiled_box {
     cells target;
     grid tiles;
     bool from_memory;
+    bool prefetches;
     bool streamed;
 
     [[gnu::noinline]] void work(task_cursor tasks) const {
@@ -45,7 +46,7 @@ struct tiled_box {
         for (bool has_parts = false; tasks.has_next(); std::swap(parts, next)) {
             const index_t task = tasks.take();
             if (!has_parts) find_parts(steps, root, tiles[task], parts);
-            has_parts = worker.shared.start_queue() && from_memory && tasks.has_next();
+            has_parts = worker.shared.start_queue() && prefetches && tasks.has_next();
             if (has_parts) {
                 find_parts(steps, root, tiles[tasks.next()], next);
                 prefetch(worker.shared, next);
@@ -76,8 +77,10 @@ struct tiled_box {
     const grid& tiles = plan.tiles;
     const index_t size = root.size_of(all);
     const double bytes = plan.outside * static_cast<double>(tiles.size());
+    const bool from_memory = bytes > this_machine().cached();
     const tiled_box& made = steps.memory.make<tiled_box>(
-        tiled_box{steps.all(), root, all, target, tiles, bytes > this_machine().cached(),
+        tiled_box{steps.all(), root, all, target, tiles, from_memory,
+                  from_memory && plan.outside < this_machine().prefetched_tile(),
                   chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&
                       this_machine().evicts(static_cast<double>(size * root.type.size), bytes) &&
                       contiguous_length(root.rank, all.extents, target.strides) == size});

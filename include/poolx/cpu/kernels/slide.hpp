@@ -96,9 +96,7 @@ public:
                 self.with_any_taps(from, {}, {start + i, shared_columns},
                                    [&](index_t v, index_t /*j*/, const vector& /*own*/, const vector& next)
                                        POOLX_DETAIL_INLINED { carried[i][v] = next; });
-            for (index_t left = s.windows.output; left > 0;
-                 --left, start += stride, to += s.step.target, std::swap(older, newer)) {
-                ahead.advance();
+            for (index_t left = s.windows.output; left > 0;) {
                 if constexpr (Algebra::traits.divides) {
                     const index_t columns = lesser(start + size, s.counted_end) - greater(start, s.counted_begin);
                     if (columns != counted) divisor = algebra.divisor(s.column_count * (counted = columns));
@@ -112,19 +110,33 @@ public:
                     older[v] = next;
                     write(j, all);
                 };
-                const span own{start + shared_columns, own_columns};
-                const span next{start + size - shared_columns, shared_columns};
+                const auto move_on = [&]() POOLX_DETAIL_INLINED {
+                    ahead.advance();
+                    --left, start += stride, to += s.step.target;
+                    std::swap(older, newer);
+                };
+                // A loop of its own, since with few channels the tests above would take as long as a window.
+                const auto take_interior = [&](auto taps) POOLX_DETAIL_INLINED {
+                    // After a window that starts in the padding, the divisor changes.
+                    const bool is_inside = start >= 0;
+                    do {
+                        self.template with_few_taps<decltype(taps)::value, Carries == 1>(
+                            from + (start + 2) * s.step.source, carry_on);
+                        move_on();
+                    } while (is_inside && left > 0 && start + 3 <= s.windows.input);
+                };
                 const bool is_usual =
-                    size == 3 && shared_columns == 1 && start + Carries >= 0 && start + size <= s.windows.input;
+                    size == 3 && shared_columns == 1 && start + Carries >= 0 && start + 3 <= s.windows.input;
                 if (is_usual && s.column_tap_count == 3) {
-                    self.template with_few_taps<3, Carries == 1>(from + next.first * s.step.source, carry_on);
+                    take_interior(std::integral_constant<int, 3>{});
                 } else if (is_usual && s.column_tap_count == 2) {
-                    self.template with_few_taps<2, Carries == 1>(from + next.first * s.step.source, carry_on);
+                    take_interior(std::integral_constant<int, 2>{});
                 } else {
                     self.with_any_taps(
-                        from, own, next,
+                        from, {start + shared_columns, own_columns}, {start + size - shared_columns, shared_columns},
                         [&](index_t v, index_t j, const vector& a, const vector& b)
                             POOLX_DETAIL_INLINED { shared_columns == 0 ? write(j, a) : carry_on(v, j, a, b); });
+                    move_on();
                 }
             }
         }
