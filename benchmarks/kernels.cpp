@@ -67,6 +67,7 @@ constexpr const reducer_kernels* fastest = &kernels_of<typename algebras_for<Red
 const mean_reducer<std::uint8_t> byte_mean{};
 const double no_tolerance = 0;
 const mode_rule<std::uint32_t> plain_mode{};
+const quantile_rule lower_median{};
 const custom_reducer<float, variance<float>> plain_variance{};
 const weighting no_weights{};
 
@@ -80,14 +81,14 @@ BENCHMARK_CAPTURE(merge, winners_f32, (&kernels_of<winner_algebras<float, max_ra
     ->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, gather_f32, (&table_of<key::gather<float, std::uint8_t>>))->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, ties_f32, (&table_of<key::ties<float>>), &no_tolerance)->Apply(sweeps);
-BENCHMARK_CAPTURE(merge, weighted_f32, (&table_of<key::weighted<float>>), &no_weights)->Apply(sweeps);
+BENCHMARK_CAPTURE(merge, weighted_f32, (&table_of<key::weighted<float, true>>), &no_weights)->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, variance_f32, (fastest<custom_reducer<float, variance<float>>>), &plain_variance)
     ->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, counted_mode_u32, (table_of<key::modes<std::uint32_t>>.by_capacity[0]), &plain_mode)
     ->Apply(sweeps);
 BENCHMARK_CAPTURE(merge, sorted_mode_u32, (table_of<key::modes<std::uint32_t>>.by_capacity[2]), &plain_mode)
     ->Apply(sweeps);
-BENCHMARK_CAPTURE(merge, median_f32, (table_of<key::medians<float>>.by_capacity[0]))->Apply(sweeps);
+BENCHMARK_CAPTURE(merge, median_f32, (table_of<key::quantiles<float>>.by_capacity[0]), &lower_median)->Apply(sweeps);
 
 /// A copy of floats along two loops, whose steps choose the kernel.
 void copy(benchmark::State& state, loop inner, loop outer) {

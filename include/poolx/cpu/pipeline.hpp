@@ -93,7 +93,7 @@ POOLX_DETAIL_ENTRY step& add_concatenation(pipeline&, std::size_t axis, step* co
 
 // Steps that compute.
 
-POOLX_DETAIL_ENTRY step& add_resize(pipeline&, const resampled_axis* axes, combining how, const resampling_kernels&,
+POOLX_DETAIL_ENTRY step& add_resize(pipeline&, const resampled_axis* named, combining how, const resampling_kernels&,
                                     step& x);
 
 struct map_call {
@@ -137,7 +137,7 @@ struct follow_terms {
 };
 
 /// Whether a gradient's positions should ask their windows, rather than each window write to its position.
-POOLX_DETAIL_ENTRY bool gathering_pays(pipeline&, std::size_t rank, const axis_geometry* windows, index_t lanes);
+POOLX_DETAIL_ENTRY bool gathering_pays(pipeline&, std::size_t rank, const axis_geometry* named, index_t lanes);
 POOLX_DETAIL_ENTRY step& add_scatter(pipeline&, const follow_terms&, std::byte* zero, step& taps, step& values);
 POOLX_DETAIL_ENTRY step& add_pick(pipeline&, const follow_terms&, std::byte* zero, step& taps, step& values);
 /// `strides` are those that number the positions.

@@ -96,7 +96,8 @@ public:
                 self.with_any_taps(from, {}, {start + i, shared_columns},
                                    [&](index_t v, index_t /*j*/, const vector& /*own*/, const vector& next)
                                        POOLX_DETAIL_INLINED { carried[i][v] = next; });
-            for (index_t left = s.windows.output; left > 0;) {
+            index_t left = s.windows.output;
+            while (left > 0) {
                 if constexpr (Algebra::traits.divides) {
                     const index_t columns = lesser(start + size, s.counted_end) - greater(start, s.counted_begin);
                     if (columns != counted) divisor = algebra.divisor(s.column_count * (counted = columns));
