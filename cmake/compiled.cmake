@@ -11,9 +11,10 @@ else()
     set(instruction_sets neon)
 endif()
 
-set(runtime_sources checks expression maps moves pools statistics winners)
-list(TRANSFORM runtime_sources REPLACE ".+" "src/runtime/\\0.cpp")
-add_library(poolx_compiled src/engine.cpp ${runtime_sources})
+set(typed_sources statistics pools winners maps moves evaluation)
+list(TRANSFORM typed_sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/runtime/typed/\\0.cpp")
+add_library(poolx_compiled src/engine.cpp src/runtime/checks.cpp src/runtime/devices.cpp src/runtime/expression.cpp
+    ${typed_sources})
 add_library(poolx::compiled ALIAS poolx_compiled)
 target_link_libraries(poolx_compiled PUBLIC poolx)
 target_compile_definitions(poolx_compiled PUBLIC POOLX_COMPILED)
@@ -48,3 +49,5 @@ set_target_properties(${parts} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIB
 set_target_properties(poolx_compiled PROPERTIES EXPORT_NAME compiled OUTPUT_NAME poolx
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION} EXCLUDE_FROM_ALL $<NOT:$<BOOL:${POOLX_BUILD_COMPILED}>>)
 set(poolx_compiled_parts ${parts})
+
+include(${CMAKE_CURRENT_LIST_DIR}/runtime_cuda.cmake)

@@ -60,6 +60,9 @@ install(FILES ${PROJECT_BINARY_DIR}/package/poolx.pc DESTINATION ${CMAKE_INSTALL
 if(POOLX_BUILD_COMPILED)
     cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR
         BASE_DIRECTORY "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig" OUTPUT_VARIABLE pc_library_directory)
+    if(poolx_links_cuda)
+        set(pc_cuda " -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -ldl -lrt")
+    endif()
     configure_file(cmake/poolx-compiled.pc.in package/poolx-compiled.pc @ONLY)
     install(FILES ${PROJECT_BINARY_DIR}/package/poolx-compiled.pc DESTINATION ${CMAKE_INSTALL_DATADIR}/pkgconfig)
 endif()

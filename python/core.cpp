@@ -21,7 +21,7 @@ namespace {
 /// Whole numbers come first, or they would be taken as floating ones.
 using number = std::variant<std::int64_t, std::uint64_t, double>;
 using operand = std::variant<rt::expression, std::int64_t, std::uint64_t, double>;
-using readable = nb::ndarray<nb::ro, nb::device::cpu>;
+using readable = nb::ndarray<nb::ro>;
 
 rt::scalar scalar_from(const number& value) {
     return std::visit([](auto held) { return rt::scalar(held); }, value);
@@ -44,16 +44,24 @@ rt::dtype type_of(const nb::dlpack::dtype& given) {
 }
 
 template <class Array>
+int device_of(const Array& x) {
+    const int type = x.device_type();
+    if (type == nb::device::cuda::value || type == nb::device::cuda_managed::value) return x.device_id();
+    if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return rt::the_cpu;
+    throw nb::type_error("poolx takes arrays on the CPU or on a CUDA device");
+}
+
+template <class Array>
 rt::array elements_of(const Array& x) {
     return {const_cast<void*>(x.data()), type_of(x.dtype()), rt::list(x.shape_ptr(), x.shape_ptr() + x.ndim()),
-            rt::list(x.stride_ptr(), x.stride_ptr() + x.ndim())};
+            rt::list(x.stride_ptr(), x.stride_ptr() + x.ndim()), device_of(x)};
 }
 
-rt::array at_address(std::uintptr_t address, rt::dtype type, rt::list shape, rt::list strides) {
-    return {reinterpret_cast<void*>(address), type, std::move(shape), std::move(strides)};
+rt::array at_address(std::uintptr_t address, rt::dtype type, rt::list shape, rt::list strides, int device) {
+    return {reinterpret_cast<void*>(address), type, std::move(shape), std::move(strides), device};
 }
 
-px::cpu on(int threads) { return {.threads = threads}; }
+rt::executor on(int threads, std::uintptr_t stream) { return {{.threads = threads}, reinterpret_cast<void*>(stream)}; }
 
 void bind_enums(nb::module_& m) {
     nb::enum_<rt::dtype> types(m, "DType");
@@ -84,6 +92,7 @@ void bind_evaluation(nb::module_& m) {
     nb::class_<rt::expression>(m, "Expression")
         .def_prop_ro("dtype", &rt::expression::type)
         .def_prop_ro("layout", &rt::expression::layout)
+        .def_prop_ro("is_on_gpu", [](const rt::expression& e) { return e.device() != rt::the_cpu; })
         .def_prop_ro("shape", &rt::expression::shape)
         .def_prop_ro("spatial_rank", &rt::expression::spatial_rank);
     // For PyTorch, whose export by DLPack takes longer than a small pool. The caller keeps the elements alive.
@@ -97,21 +106,20 @@ void bind_evaluation(nb::module_& m) {
     m.def("borrow", [](const rt::array& x, rt::layout arrangement) { return rt::input(x, arrangement); });
     m.def(
         "assign",
-        [](const nb::ndarray<nb::device::cpu>& y, const rt::expression& e) {
+        [](const nb::ndarray<>& y, const rt::expression& e, std::uintptr_t stream) {
             const rt::array destination = elements_of(y);
             const nb::gil_scoped_release meanwhile;
-            rt::assign(destination, e);
+            rt::assign(destination, e, on(0, stream));
         },
-        "y"_a.noconvert(), "e"_a);
-    m.def("memory_of", [](const nb::ndarray<nb::device::cpu>& y) { return elements_of(y); }, "y"_a.noconvert());
+        "y"_a.noconvert(), "e"_a, "stream"_a = 0);
     const nb::call_guard<nb::gil_scoped_release> without_lock;
     m.def(
         "assign_memory",
-        [](const rt::array& y, const rt::expression& e, int threads) { rt::assign(y, e, on(threads)); }, without_lock);
+        [](const rt::array& y, const rt::expression& e, int threads, std::uintptr_t stream) { rt::assign(y, e, on(threads, stream)); }, without_lock);
     m.def(
         "max_pool_with_winners",
-        [](const rt::array& y, const rt::array& taps, const rt::expression& x, const rt::window& w, int threads) {
-            rt::max_pool_with_winners(y, taps, x, w, on(threads));
+        [](const rt::array& y, const rt::array& taps, const rt::expression& x, const rt::window& w, int threads, std::uintptr_t stream) {
+            rt::max_pool_with_winners(y, taps, x, w, on(threads, stream));
         },
         without_lock);
     m.def("explain", [](const rt::expression& e) { return rt::explain(e); });
@@ -188,8 +196,8 @@ void bind_moves_and_maps(nb::module_& m) {
     m.def("concat_channels", rt::concat_channels);
     m.def("broadcast", rt::broadcast);
     m.def("per_channel", rt::per_channel);
-    m.def("constant", [](const number& value, rt::dtype type, const list& shape, rt::layout arrangement) {
-        return rt::constant(scalar_from(value), type, shape, arrangement);
+    m.def("constant", [](const number& value, rt::dtype type, const list& shape, rt::layout arrangement, const expression& beside) {
+        return rt::constant(scalar_from(value), type, shape, arrangement, &beside);
     });
     m.def("cast", rt::cast);
     m.def("unary", [](rt::unary function, const expression& x) { return rt::map(function, x); });
@@ -207,6 +215,7 @@ NB_MODULE(_core, m) {
     // Expressions in a user's module may well outlive this one.
     nb::set_leak_warnings(false);
     m.attr("version") = POOLX_DETAIL_STRING(POOLX_VERSION_MAJOR.POOLX_VERSION_MINOR.POOLX_VERSION_PATCH);
+    m.def("has_cuda", rt::has_cuda);
     bind_enums(m);
     bind_evaluation(m);
     bind_pools(m);

@@ -24,16 +24,18 @@ inline dtype from_dlpack(DLDataType given) {
 
 /// Borrows it.
 inline array from_dlpack(const DLTensor& x) {
-    detail::check_dlpack_device<detail::host_space>(x.device.device_type);
+    const bool is_on_gpu = x.device.device_type == kDLCUDA || x.device.device_type == kDLCUDAManaged;
+    if (!is_on_gpu) detail::check_dlpack_device<detail::host_space>(x.device.device_type);
     if (x.ndim < 1 || x.shape == nullptr) detail::fail("from_dlpack", "the array has no axes");
     return {x.data == nullptr ? nullptr : static_cast<char*>(x.data) + x.byte_offset, from_dlpack(x.dtype),
-            list(x.shape, x.shape + x.ndim), x.strides == nullptr ? list() : list(x.strides, x.strides + x.ndim)};
+            list(x.shape, x.shape + x.ndim), x.strides == nullptr ? list() : list(x.strides, x.strides + x.ndim),
+            is_on_gpu ? x.device.device_id : the_cpu};
 }
 
 inline expression input(const DLTensor& x, layout arrangement) { return input(from_dlpack(x), arrangement); }
 
-inline void assign(const DLTensor& destination, const expression& e, const cpu& executor = {}) {
-    assign(from_dlpack(destination), e, executor);
+inline void assign(const DLTensor& destination, const expression& e, const executor& on = {}) {
+    assign(from_dlpack(destination), e, on);
 }
 
 } // namespace poolx::runtime::inline POOLX_DETAIL_ENGINE

@@ -9,7 +9,6 @@ from . import _core
 
 # NumPy has no bfloat16.
 NUMPY_TYPES = {kind: np.dtype(kind.name) for kind in _core.DType if kind is not _core.DType.bfloat16}
-_CPU = 1
 
 
 def type_named(dtype: Any) -> _core.DType:
@@ -38,7 +37,6 @@ def read(x: Any, layout: _core.Layout) -> _core.Expression:
         if is_instance(x, "torch", "Tensor"):
             x = _detached(x)
         if hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
-            _check_device(x)
             return _core.input(x, layout)
         x = np.asarray(x)
     if x.dtype.kind not in "biuf" or x.itemsize > 8:
@@ -50,14 +48,26 @@ def evaluate(e: _core.Expression, like: Any, out: Any = None) -> Any:
     """Into `out`, or else a new array of the kind of `like`, with its order of strides."""
     if out is not None:
         return _write(e, out)
-    if type(like) is np.ndarray or not is_instance(like, "torch", "Tensor"):
-        result = empty(e.shape, e.dtype, like)
-        _core.assign(result, e)
-        is_foreign = not isinstance(like, np.ndarray) and hasattr(like, "__array_namespace__")
-        return like.__array_namespace__().from_dlpack(result) if is_foreign else result
-    torch = sys.modules["torch"]
-    order = like.dim_order() if like.ndim == len(e.shape) else range(len(e.shape))
-    return _write(e, torch.empty_permuted(e.shape, order, dtype=getattr(torch, e.dtype.name), device="cpu"))
+    if type(like) is not np.ndarray:
+        if is_instance(like, "torch", "Tensor"):
+            torch = sys.modules["torch"]
+            order = like.dim_order() if like.ndim == len(e.shape) else range(len(e.shape))
+            return _write(e, torch.empty_permuted(e.shape, order, dtype=getattr(torch, e.dtype.name), device=like.device))
+        if e.is_on_gpu:
+            return _write(e, _empty_on_gpu(e, like))
+    result = empty(e.shape, e.dtype, like)
+    _core.assign(result, e)
+    is_foreign = not isinstance(like, np.ndarray) and hasattr(like, "__array_namespace__")
+    return like.__array_namespace__().from_dlpack(result) if is_foreign else result
+
+
+def stream_of(x: Any) -> int:
+    """The current CUDA stream of x's library, or else the default one, which DLPack has made wait for x."""
+    if is_instance(x, "torch", "Tensor") and x.is_cuda:
+        return int(sys.modules["torch"].cuda.current_stream(x.device).cuda_stream)
+    if is_instance(x, "cupy", "ndarray"):
+        return int(sys.modules["cupy"].cuda.get_current_stream(x.device.id).ptr)
+    return 0
 
 
 def empty(shape: list[int], kind: _core.DType, like: Any) -> np.ndarray:
@@ -80,23 +90,24 @@ def _write(e: _core.Expression, out: Any) -> Any:
         return out
     if not hasattr(out, "__dlpack__"):
         raise TypeError(f"out is a {type(out).__name__} but must be an array")
-    _check_device(out)
     if is_instance(out, "torch", "Tensor"):
         if out.is_neg():
             raise ValueError("out is a negated view")
         sys.modules["torch"].autograd.graph.increment_version(out)
-        _core.assign(_detached(out), e)
+        _core.assign(_detached(out), e, stream_of(out))
     else:
-        _core.assign(out, e)
+        _core.assign(out, e, stream_of(out))
     return out
+
+
+def _empty_on_gpu(e: _core.Expression, like: Any) -> Any:
+    if not is_instance(like, "cupy", "ndarray"):
+        raise TypeError(f"on a GPU, poolx makes PyTorch's and CuPy's arrays but no {type(like).__name__}; give out")
+    with like.device:
+        return sys.modules["cupy"].empty_like(like, e.dtype.name, shape=e.shape)
 
 
 def _detached(x: Any) -> Any:
     if x.requires_grad and sys.modules["torch"].is_grad_enabled():
         raise TypeError("the tensor requires a gradient, which this call would lose; use poolx.torch, or detach it")
     return x.detach().resolve_neg()
-
-
-def _check_device(x: Any) -> None:
-    if x.__dlpack_device__()[0] != _CPU:
-        raise TypeError("the array is not in the CPU's memory, and this package has no kernels for other devices")

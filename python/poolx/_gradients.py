@@ -25,7 +25,7 @@ def grad(y: Lazy, v: Lazy, dy: Any) -> Lazy:
 
 def transposed(linear: Callable[[Expression], Expression], x_shape: Sequence[int], dy: Expression) -> Expression:
     """The gradient of a linear op, which needs no x."""
-    v = _core.variable(_core.constant(0, dy.dtype, x_shape, dy.layout))
+    v = _core.variable(_core.constant(0, dy.dtype, x_shape, dy.layout, dy))
     return _core.grad(linear(v), v, dy)
 
 
@@ -166,7 +166,7 @@ def bias_add_grad(dy: Any, *, layout: str = PLAIN, out: Any = None) -> Any:
 
 
 def _like(model: Expression, x: Expression | float) -> Expression:
-    return x if isinstance(x, Expression) else _core.constant(x, model.dtype, model.shape, model.layout)
+    return x if isinstance(x, Expression) else _core.constant(x, model.dtype, model.shape, model.layout, model)
 
 
 def _to_maxima(x: Expression, dy: Expression | float, w: _core.Window, tolerance: float | None) -> Expression:
@@ -184,5 +184,5 @@ def _at_maxima(x: Expression, v: Expression, w: _core.Window) -> Expression:
 
 def _sums_of_channels(dy: Expression) -> Expression:
     channels = dy.shape[1 if dy.layout is _core.Layout.channels_first else -1]
-    bias = _core.variable(_core.constant(0, dy.dtype, [channels], _core.Layout.plain))
+    bias = _core.variable(_core.constant(0, dy.dtype, [channels], _core.Layout.plain, dy))
     return _core.grad(_core.per_channel(bias, dy), bias, dy)

@@ -1,5 +1,4 @@
-// Axes, windows and the checks that types make for the typed ops.
-#include "typed.hpp"
+#include "checks.hpp"
 
 namespace poolx::runtime::inline POOLX_DETAIL_ENGINE {
 namespace {
@@ -43,7 +42,7 @@ std::size_t axes::place_of(std::size_t axis) const {
 numbers axes::placed(const char* op, const char* name, const list& values, index_t otherwise) const {
     if (values.size() != rank())
         fail(op, name, " ", listed(values), " must have a number for each of the ", rank(), " axes");
-    numbers all = detail::filled<L::rank>(otherwise);
+    numbers all = detail::filled<widest::rank>(otherwise);
     for (std::size_t axis = 0; axis < rank(); ++axis) all[place_of(axis)] = values[axis];
     return all;
 }
@@ -83,6 +82,17 @@ void require_same_type(const char* op, const expression& a, const expression& b)
              " differ, and nothing is promoted; convert one with cast");
 }
 
+void require_same_device(const char* op, int a, int b) {
+    const auto name = [](int device) { return device == the_cpu ? "the CPU" : "GPU " + std::to_string(device); };
+    if (a != b) fail(op, "one array is on ", name(a), " and another on ", name(b), "; copy one to the other's device");
+}
+
+void require_window_axes(const char* op, const expression& x) {
+    if (x.device() != the_cpu && x.spatial_rank() > most_spatial_axes_on_gpu)
+        fail(op, "on a GPU it takes at most ", most_spatial_axes_on_gpu, " spatial axes, not ", x.spatial_rank(),
+             "; give a layout with a batch and channels");
+}
+
 void require_shape(const char* op, const char* name, const expression& x, const axes& named, const numbers& expected) {
     if (axes(x).rank() == named.rank() && axes(x) != named) fail(op, "the layouts differ; convert one with to_layout");
     if (axes(x) != named || internals::extents(x) != expected)
@@ -98,7 +108,17 @@ numbers checked_shape(const char* op, const list& shape, const axes& named) {
     return extents;
 }
 
+numbers strides_of(const char* op, const array& x, const axes& named) {
+    static_cast<void>(checked_shape(op, x.shape, named));
+    if (!x.strides.empty()) return named.placed(op, "the strides", x.strides, 0);
+    numbers strides;
+    index_t stride = 1;
+    for (std::size_t axis = x.shape.size(); axis-- > 0; stride *= x.shape[axis]) strides[named.place_of(axis)] = stride;
+    return strides;
+}
+
 void check_destination(const char* op, const char* name, const array& destination, const expression& e) {
+    require_same_device(op, e.device(), destination.device);
     if (destination.type != e.type())
         fail(op, name, " holds ", name_of(destination.type), " but must hold ", name_of(e.type()));
     if (destination.shape != e.shape())
@@ -119,7 +139,9 @@ std::uint64_t element_bits(const char* op, const scalar& value, dtype type) {
     });
 }
 
-geometry geometry_of(const char* op, const numbers& input, const axes& named, const window& w, takes kinds) {
+geometry geometry_of(const char* op, const numbers& input, const expression& model, const window& w, takes kinds) {
+    const axes named(model);
+    require_window_axes(op, model);
     if (!w.bins.empty() && kinds != takes::bins && kinds != takes::all) fail(op, "it has no adaptive form");
     if (!w.mask.empty() && (kinds < takes::footprints || !w.bins.empty())) fail(op, "it takes no footprint");
     if (w.padding != valid && !(w.before.empty() && w.after.empty()))
@@ -130,10 +152,10 @@ geometry geometry_of(const char* op, const numbers& input, const axes& named, co
     const auto before = named.spatial(op, w.before, 0);
     const auto after = named.spatial(op, w.after, 0);
     geometry windows;
-    for (std::size_t axis = 0; axis < L::rank; ++axis) {
+    for (std::size_t axis = 0; axis < widest::rank; ++axis) {
         detail::axis_geometry& g = windows.axes[axis] = detail::axis_geometry::untouched(input[axis]);
         if (axis < named.first_spatial()) continue;
-        const std::size_t s = axis - L::first_spatial_axis;
+        const std::size_t s = axis - widest::first_spatial_axis;
         const detail::axis_name name{axis - named.first_spatial(), named.spatial_rank};
         if (!w.bins.empty()) {
             detail::resolve_bins(op, name, g, size[s]);
@@ -145,17 +167,6 @@ geometry geometry_of(const char* op, const numbers& input, const axes& named, co
     detail::check_shape(op, windows.sizes(), 1);
     detail::check_shape(op, windows.output(), 1);
     return windows;
-}
-
-poolx::window<most_spatial_axes> box_of(const char* op, const expression& x, const window& w) {
-    return detail::window_of<L>(geometry_of(op, x, w));
-}
-
-footprint<most_spatial_axes> footprint_of(const char* op, const expression& x, const window& w) {
-    poolx::window<most_spatial_axes> placement = detail::window_of<L>(geometry_of(op, x, w, takes::footprints));
-    placement.size = {};
-    const auto size = axes(x).spatial(op, w.size, 1);
-    return footprint(poolx::view<plain<most_spatial_axes>>(w.mask, size), placement);
 }
 
 } // namespace poolx::runtime::inline POOLX_DETAIL_ENGINE

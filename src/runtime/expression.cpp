@@ -1,5 +1,5 @@
-// Inputs, evaluation, gradients and tiles.
-#include "typed.hpp"
+// The functions that hold no kernel.
+#include "checks.hpp"
 
 namespace poolx::runtime::inline POOLX_DETAIL_ENGINE {
 namespace {
@@ -32,115 +32,68 @@ detail::node& record_gradient(detail::graph& nodes, const detail::shared_express
         ->record_hidden(nodes);
 }
 
-/// Stands for an operand that has these axes.
-expression blank(const axes& named) { return internals::make({}, {}, dtype::boolean, named, false); }
-
-box<L::rank> inside(const char* op, const region& part, const axes& named, const numbers& whole) {
-    const box<L::rank> found{named.placed(op, "the origin", part.origin, 0),
-                             named.placed(op, "the extents", part.extents, 1)};
-    if (!detail::contains(detail::whole(whole), found)) {
-        fail(op, "the box at ", detail::listed_numbers{named.rank(), part.origin.data()}, " with extents ",
-             detail::listed_numbers{named.rank(), part.extents.data()}, " is not inside the shape ",
-             detail::listed_numbers{named.rank(), named.named(whole).data()});
-    }
-    return found;
-}
-
 } // namespace
 
-expression internals::make(detail::shared_handle node, const numbers& extents, dtype type, const axes& named,
-                           bool has_variable) {
+expression internals::blank(const char* op, const axes& named, int device, bool has_inner_channels) {
+    if (device != the_cpu && !has_cuda())
+        fail(op, "the array is on a GPU, but poolx was built without CUDA; build it where nvcc is found");
+    if (device != the_cpu && named.rank() > most_spatial_axes_on_gpu + 2)
+        fail(op, "the array has ", named.rank(), " axes but on a GPU may have at most ", most_spatial_axes_on_gpu + 2);
     expression made;
+    made.layout_ = named.arrangement;
+    made.spatial_rank_ = named.spatial_rank;
+    made.device_ = device;
+    made.has_inner_channels_ = has_inner_channels && device != the_cpu && named.arrangement != layout::plain;
+    return made;
+}
+
+expression internals::like(const expression& model, detail::shared_handle node, const numbers& extents, dtype type,
+                           bool has_variable) {
+    expression made = model;
     made.node_ = std::move(node);
     made.extents_ = extents;
     made.type_ = type;
-    made.layout_ = named.arrangement;
-    made.spatial_rank_ = named.spatial_rank;
     made.has_variable_ = has_variable;
+    made.is_variable_ = false;
     return made;
 }
 
 list expression::shape() const { return axes(*this).named(extents_); }
-
-expression input(const array& x, layout arrangement, std::shared_ptr<const void> owner) {
-    const axes named("input", arrangement, x.shape.size());
-    return retyped(with_bits(x.type,
-                             [&]<class T>(T /*type*/) {
-                                 const detail::input_op<T, L, detail::host_space> op{
-                                     {}, view_of<const T>("input", x, named), detail::shared_handle(std::move(owner))};
-                                 return erased(detail::make_expression(op), blank(named));
-                             }),
-                   x.type);
-}
-
-expression constant(scalar value, dtype type, const list& shape, layout arrangement) {
-    const axes named("constant", arrangement, shape.size());
-    return retyped(with_bits(type,
-                             [&]<class T>(T /*type*/) {
-                                 return erased(detail::constant_like<typed<T>>(checked_shape("constant", shape, named),
-                                                                               element_as<T>("constant", value, type)),
-                                               blank(named));
-                             }),
-                   type);
-}
-
-void assign(const array& destination, const expression& e, const cpu& executor) {
-    check_destination("assign", "the destination", destination, e);
-    with_bits(e.type(), [&]<class T>(T /*type*/) {
-        poolx::assign(view_of<T>("assign", destination, e), as_typed<T>(e), executor);
-    });
-}
-
-std::string explain(const expression& e, const cpu& executor) {
-    return with_bits(e.type(), [&]<class T>(T /*type*/) { return poolx::explain(as_typed<T>(e), executor); });
-}
-
-expression variable(const expression& x) {
-    require_floating("variable", x);
-    expression v = with_type<half, poolx::bfloat16, float, double>(
-        x.type(), [&]<class T>(T /*type*/) { return erased(poolx::variable<0>(as_typed<T>(x)), x); });
-    internals::has_variable(v) = internals::is_variable(v) = true;
-    return v;
-}
-
-expression grad(const expression& y, const expression& v, const expression& dy) {
-    if (!internals::is_variable(v)) fail("grad", "its second argument must come from variable(x)");
-    require_same_type("grad", y, dy);
-    require_shape("grad", "dy", dy, y, internals::extents(y));
-    auto fresh = std::make_unique<gradient>(y, v, dy);
-    fresh->record = record_gradient;
-    fresh->zeros = constant(0.0, v.type(), v.shape(), v.layout());
-    const gradient& own = *fresh;
-    expression dv =
-        internals::make(detail::shared_expression::own(fresh.release()), internals::extents(v), v.type(), v, true);
-    // Mistakes show now, as they do for any other op.
-    detail::graph trial;
-    own.record_hidden(trial);
-    return dv;
-}
-
-expression slice(const expression& e, const region& part) {
-    const box<L::rank> wanted = inside("slice", part, e, internals::extents(e));
-    return moved([&](const auto& x) { return poolx::slice(x, wanted); }, e);
-}
-
-expression placed(const expression& tile, const list& origin, const list& whole) {
-    const numbers extents = checked_shape("placed", whole, tile);
-    const box<L::rank> held = inside("placed", {origin, tile.shape()}, tile, extents);
-    return moved([&](const auto& x) { return poolx::placed(x, held.origin, extents); }, tile);
-}
 
 expression placeholder(dtype type, const list& whole, layout arrangement) {
     const list none(whole.size());
     return placed(input({nullptr, type, none}, arrangement), none, whole);
 }
 
-region input_region(const expression& e, const region& part) {
-    const axes named(e);
-    const box<L::rank> wanted = inside("input_region", part, named, internals::extents(e));
-    const box<L::rank> read =
-        with_bits(e.type(), [&]<class T>(T /*type*/) { return poolx::input_region(as_typed<T>(e), wanted); });
-    return {named.named(read.origin), named.named(read.extents)};
+expression to_layout(const expression& x, layout arrangement) {
+    if ((arrangement == layout::plain) != (x.layout() == layout::plain))
+        fail("to_layout", "it converts between channel layouts");
+    expression same = x;
+    internals::layout(same) = arrangement;
+    internals::is_variable(same) = false;
+    return same;
+}
+
+expression median_pool(const expression& x, const window& w) {
+    static_cast<void>(geometry_of("median_pool", x, w, takes::footprints));
+    return quantile_pool(x, w, 0.5, quantile_method::lower);
+}
+
+expression grad(const expression& y, const expression& v, const expression& dy) {
+    if (!internals::is_variable(v)) fail("grad", "its second argument must come from variable(x)");
+    require_same_device("grad", y.device(), v.device());
+    require_same_type("grad", y, dy);
+    require_shape("grad", "dy", dy, y, internals::extents(y));
+    auto fresh = std::make_unique<gradient>(y, v, beside("grad", y, dy));
+    fresh->record = record_gradient;
+    fresh->zeros = constant(0.0, v.type(), v.shape(), v.layout(), &v);
+    const gradient& own = *fresh;
+    expression dv =
+        internals::like(v, detail::shared_expression::own(fresh.release()), internals::extents(v), v.type(), true);
+    // Mistakes show now, as they do for any other op.
+    detail::graph trial;
+    own.record_hidden(trial);
+    return dv;
 }
 
 } // namespace poolx::runtime::inline POOLX_DETAIL_ENGINE

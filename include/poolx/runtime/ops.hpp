@@ -56,7 +56,7 @@ POOLX_DETAIL_ENTRY expression correlate(const expression& x, const window& w, co
 POOLX_DETAIL_ENTRY expression winners(const expression& x, const window& w);
 /// Eager: fills y with the maxima and `taps`, of either type, with their winners, in one pass.
 POOLX_DETAIL_ENTRY void max_pool_with_winners(const array& y, const array& taps, const expression& x, const window& w,
-                                              const cpu& executor = {});
+                                              const executor& on = {});
 /// As `argmax_pool` gives them.
 POOLX_DETAIL_ENTRY expression indices_of_winners(const list& x_shape, const expression& taps, const window& w);
 /// The element of v, which has x's shape, at each winner.
@@ -94,7 +94,9 @@ POOLX_DETAIL_ENTRY expression concat_channels(const std::vector<expression>& par
 POOLX_DETAIL_ENTRY expression broadcast(const expression& x, const list& shape);
 /// b, which has one axis, along the channels of a tensor like x.
 POOLX_DETAIL_ENTRY expression per_channel(const expression& b, const expression& x);
-POOLX_DETAIL_ENTRY expression constant(scalar value, dtype type, const list& shape, layout arrangement);
+/// On the device of `beside`, or else on the CPU.
+POOLX_DETAIL_ENTRY expression constant(scalar value, dtype type, const list& shape, layout arrangement,
+                                       const expression* beside = nullptr);
 
 enum class unary : std::uint8_t { negate, relu, abs, round, sqrt, exp, log, tanh, sigmoid, silu, logical_not };
 enum class binary : std::uint8_t {

@@ -30,8 +30,8 @@ def checked(x: Tensor, in_float: bool = False) -> Tensor:
     """`in_float`: under autocast, PyTorch runs this op in float32."""
     if not isinstance(x, Tensor):
         raise TypeError(f"the input is a {type(x).__name__} but must be a tensor")
-    if not (x.is_cpu or x.is_meta):
-        raise TypeError(f"the input is on {x.device}, and this package has kernels for the CPU only")
+    if not (x.is_cpu or x.is_cuda or x.is_meta):
+        raise TypeError(f"the input is on {x.device}, but must be on the CPU or on a CUDA device")
     # A registered op would pass no tangent on, and say nothing.
     if not torch.compiler.is_compiling() and forward_ad.unpack_dual(x).tangent is not None:
         raise NotImplementedError("poolx.torch has no forward-mode derivatives")

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from .. import _core
+from .._arrays import stream_of
 from .._core import Binary, Expression
 from .._gradients import transposed
 
@@ -40,7 +41,11 @@ def _memory(x: Tensor, are_taps: bool = False) -> _core.Memory:
     if x.dtype not in _TYPES:
         raise TypeError(f"poolx.torch does not support {x.dtype}")
     kind = _core.DType.uint32 if are_taps and x.dtype is torch.int32 else _TYPES[x.dtype]
-    return _core.Memory(x.data_ptr(), kind, x.shape, x.stride())
+    return _core.Memory(x.data_ptr(), kind, x.shape, x.stride(), x.get_device())
+
+
+def _executor(y: Tensor) -> tuple[int, int]:
+    return torch.get_num_threads(), 0 if y.is_cpu else stream_of(y)
 
 
 def _read(x: Tensor, are_taps: bool = False) -> Expression:
@@ -48,7 +53,7 @@ def _read(x: Tensor, are_taps: bool = False) -> Expression:
 
 
 def _write(y: Tensor, e: Expression, are_taps: bool = False) -> Tensor:
-    _core.assign_memory(_memory(y, are_taps), e, torch.get_num_threads())
+    _core.assign_memory(_memory(y, are_taps), e, *_executor(y))
     return y
 
 
@@ -87,7 +92,7 @@ def _max_pool_with_winners(
     y, taps = _new_maxima_and_winners(x, window, shape, channels_last)
     if y.numel() and x.is_floating_point():
         _core.max_pool_with_winners(
-            _memory(y), _memory(taps, True), _read(x), _window(window, shape), torch.get_num_threads()
+            _memory(y), _memory(taps, True), _read(x), _window(window, shape), *_executor(y)
         )
     elif y.numel():
         _write(y, _core.max_pool(_read(x), _window(window, shape)))
@@ -200,6 +205,9 @@ def _linear(
     y = _empty(x, source if transposes else target, channels_last)
     if y.numel() == 0 or (x.numel() == 0 and transposes):
         return y.zero_()
+    if x.is_cuda and len(y.shape) in _FORMATS:
+        # The GPU's kernels keep the channels where their operand has them.
+        x = x.to(memory_format=_FORMATS[x.dim()] if channels_last else torch.contiguous_format)
     given = _read(x)
     if transposes and kind == "gather":
         return _write(y, _core.max_pool_grad_from_winners(source, _read(taps, True), given, _window(window, target)))
@@ -236,6 +244,7 @@ def _transpose(ctx: Any, dy: Tensor) -> tuple[Any, ...]:
 def _register(name: str, kernel: Any, fake: Any, keep: Any = None, backward: Any = None) -> Callable[..., Any]:
     """Gives a function that calls the op. Where nothing watches, it spares the dispatcher, which takes 20 to 50 µs."""
     _library.impl(name, kernel, "CPU")
+    _library.impl(name, kernel, "CUDA")
     torch.library.register_fake(f"poolx::{name}", fake, lib=_library)
     if backward is not None:
         torch.library.register_autograd(f"poolx::{name}", backward, setup_context=keep, lib=_library)
@@ -262,7 +271,7 @@ def _is_plain(x: Tensor) -> bool:
     """Whether its elements are just what its memory holds, and no mode, trace or transform is active."""
     return (
         type(x) is Tensor
-        and x.is_cpu
+        and (x.is_cpu or x.is_cuda)
         and torch._C._has_storage(x)
         and not (
             x.is_neg()

@@ -39,6 +39,24 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes, stream_t s
 inline void wait_for(stream_t stream) { check("cudaStreamSynchronize", cudaStreamSynchronize(stream)); }
 inline void wait_for_all_streams() { check("cudaDeviceSynchronize", cudaDeviceSynchronize()); }
 
+/// Makes a device the current one, for as long as it lives.
+class device_scope {
+public:
+    explicit device_scope(int device) : device_(device) {
+        check("cudaGetDevice", cudaGetDevice(&before_));
+        if (device_ != before_) check("cudaSetDevice", cudaSetDevice(device_));
+    }
+    device_scope(const device_scope&) = delete;
+    device_scope& operator=(const device_scope&) = delete;
+    ~device_scope() {
+        if (device_ != before_) static_cast<void>(cudaSetDevice(before_));
+    }
+
+private:
+    int device_;
+    int before_ = 0;
+};
+
 struct thread_block {
     POOLX_DETAIL_DEVICE int index() const { return static_cast<int>(blockIdx.x); }
 

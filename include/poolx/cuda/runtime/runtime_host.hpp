@@ -40,6 +40,10 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes, stream_t /
 inline void wait_for(stream_t /*stream*/) {}
 inline void wait_for_all_streams() {}
 
+struct device_scope {
+    explicit device_scope(int /*device*/) {}
+};
+
 // Not a template, so that Thrust's dispatch is compiled once.
 inline void for_each_index(int count, const std::function<void(int)>& f) {
     thrust::for_each_n(thrust::device, thrust::counting_iterator<int>(0), count, [&f](int i) { f(i); });

@@ -1,7 +1,4 @@
-// Between run-time expressions and typed ones.
-//
-// All have one typed layout, with the most axes. The engine sorts axes by stride, so that costs no speed. An op is
-// compiled for few element types too: the others are converted to one that gives the same values.
+// Axes, windows and the checks that types make for the typed ops. Nothing here depends on the device.
 #pragma once
 
 #include <poolx/poolx.hpp>
@@ -9,12 +6,12 @@
 
 namespace poolx::runtime::inline POOLX_DETAIL_ENGINE {
 
-using L = channels_first<most_spatial_axes>;
-using numbers = poolx::shape<L::rank>;
+/// Shapes and windows are kept as this layout has them, whatever the user's is.
+using widest = channels_first<most_spatial_axes>;
+using numbers = poolx::shape<widest::rank>;
 using detail::fail;
 
-template <class T>
-using typed = detail::expression<detail::shared_op<T, L, detail::host_space, void>>;
+inline constexpr std::size_t most_spatial_axes_on_gpu = 3;
 
 /// The types, by their `dtype`.
 template <class T>
@@ -42,7 +39,7 @@ inline dtype bits_of(dtype type) {
     return size == 1 ? dtype::uint8 : size == 2 ? dtype::uint16 : size == 4 ? dtype::uint32 : dtype::uint64;
 }
 
-/// Where a user's axes are among the typed ones.
+/// Where a user's axes are among those of `widest`.
 struct axes {
     layout arrangement;
     std::size_t spatial_rank;
@@ -53,7 +50,7 @@ struct axes {
     bool operator==(const axes&) const = default;
 
     std::size_t rank() const { return spatial_rank + (arrangement == layout::plain ? 0 : 2); }
-    std::size_t first_spatial() const { return L::rank - spatial_rank; }
+    std::size_t first_spatial() const { return widest::rank - spatial_rank; }
     std::size_t place_of(std::size_t axis) const;
 
     numbers placed(const char* op, const char* name, const list& values, index_t otherwise) const;
@@ -68,10 +65,15 @@ struct internals {
     static auto& node(auto& x) { return x.node_; }
     static auto& type(auto& x) { return x.type_; }
     static auto& layout(auto& x) { return x.layout_; }
+    /// Whether its node has the channels as its last axis. Only on the GPU.
+    static auto& has_inner_channels(auto& x) { return x.has_inner_channels_; }
     static auto& has_variable(auto& x) { return x.has_variable_; }
     static auto& is_variable(auto& x) { return x.is_variable_; }
 
-    static expression make(detail::shared_handle node, const numbers& extents, dtype type, const axes& named,
+    /// With no node or extents yet: a model for `like`.
+    static expression blank(const char* op, const axes& named, int device, bool has_inner_channels);
+    /// With the model's axes and device.
+    static expression like(const expression& model, detail::shared_handle node, const numbers& extents, dtype type,
                            bool has_variable);
 };
 
@@ -82,25 +84,6 @@ inline bool varies(const expression& x) { return internals::has_variable(x) && i
 inline expression retyped(expression x, dtype type) {
     internals::type(x) = type;
     return x;
-}
-
-template <class T>
-typed<T> as_typed(const expression& x) {
-    return {{{{}, internals::extents(x)}, internals::node(x)}, {}};
-}
-
-/// e, which is made of these operands and has the first one's axes. Gradients are compiled for float and double.
-template <bool HasGradients = true, class E>
-[[gnu::noinline]] expression erased(E e, const expression& first, const std::same_as<expression> auto&... rest) {
-    using T = detail::value_of<E>;
-    const numbers extents = e.shape();
-    auto* fresh = new detail::shared_value<E>(std::move(e));
-    fresh->record = [](detail::graph& nodes, const detail::shared_expression& hidden) -> detail::node& {
-        using wanted = detail::any_variable<HasGradients && std::floating_point<T> ? 1 : 0>;
-        return detail::recorder<wanted>{nodes}.record(static_cast<const detail::shared_value<E>&>(hidden).value);
-    };
-    return internals::make(detail::shared_expression::own(fresh), extents, dtype_of<T>, first,
-                           (internals::has_variable(first) || ... || internals::has_variable(rest)));
 }
 
 /// Gives f(T{}) for the T among these that `type` names.
@@ -126,59 +109,19 @@ auto with_bits(dtype type, const F& f) {
 /// The first of these that holds all values of a type; floating ones hold only their like, unless no other does.
 dtype holder_of(dtype type, std::initializer_list<dtype> choices);
 
-/// f of x as the first of these types that holds it.
-template <class... T, class F>
-expression widened(const expression& x, const F& f) {
-    const expression wide = cast(x, holder_of(x.type(), {dtype_of<T>...}));
-    return runtime::with_type<T...>(wide.type(),
-                                    [&]<class U>(U /*type*/) { return runtime::erased(f(as_typed<U>(wide)), wide); });
-}
-
-/// The same, converted back.
-template <class... T, class F>
-expression through(const expression& x, const F& f) {
-    return cast(runtime::widened<T...>(x, f), x.type());
-}
-
-/// For an op that only moves the elements of its operands, which have one type.
-template <class F, std::same_as<expression>... More>
-expression moved(const F& f, const expression& x, const More&... more) {
-    if (varies(x) || (varies(more) || ...)) {
-        const dtype real = x.type() == dtype::float64 ? dtype::float64 : dtype::float32;
-        return cast(runtime::with_type<float, double>(real,
-                                                      [&]<class T>(T /*type*/) {
-                                                          return runtime::erased(f(as_typed<T>(cast(x, real)),
-                                                                                   as_typed<T>(cast(more, real))...),
-                                                                                 x, more...);
-                                                      }),
-                    x.type());
-    }
-    return retyped(runtime::with_bits(x.type(),
-                                      [&]<class T>(T /*type*/) {
-                                          return runtime::erased(f(as_typed<T>(x), as_typed<T>(more)...), x, more...);
-                                      }),
-                   x.type());
-}
+/// x, for an op that also takes `model`: on the same device, and with the channels in the same place.
+expression beside(const char* op, const expression& model, const expression& x);
 
 // Checks.
 void require_floating(const char* op, const expression& x);
 void require_number(const char* op, const expression& x);
 void require_same_type(const char* op, const expression& a, const expression& b);
+void require_same_device(const char* op, int a, int b);
+void require_window_axes(const char* op, const expression& x);
 void require_shape(const char* op, const char* name, const expression& x, const axes& named, const numbers& expected);
 numbers checked_shape(const char* op, const list& shape, const axes& named);
 
-template <class T>
-tensor_view<T, L> view_of(const char* op, const array& x, const axes& named) {
-    if (reinterpret_cast<std::uintptr_t>(x.data) % sizeof(T) != 0)
-        fail(op, "the elements are not aligned to ", sizeof(T), " bytes");
-    const numbers extents = checked_shape(op, x.shape, named);
-    if (!x.strides.empty()) return {static_cast<T*>(x.data), extents, named.placed(op, "the strides", x.strides, 0)};
-    numbers strides;
-    index_t stride = 1;
-    for (std::size_t axis = x.shape.size(); axis-- > 0; stride *= x.shape[axis]) strides[named.place_of(axis)] = stride;
-    return {static_cast<T*>(x.data), extents, strides};
-}
-
+numbers strides_of(const char* op, const array& x, const axes& named);
 void check_destination(const char* op, const char* name, const array& destination, const expression& e);
 
 /// The bits of a scalar as an element. Refuses one beyond the type's range.
@@ -197,18 +140,15 @@ T element_as(const char* op, const scalar& value, dtype type) {
 }
 
 // Windows.
-using geometry = detail::geometry<L::rank>;
+using geometry = detail::geometry<widest::rank>;
 
 enum class takes : std::uint8_t { boxes, bins, footprints, all };
 
-geometry geometry_of(const char* op, const numbers& input, const axes& named, const window& w, takes kinds);
+/// On a tensor with these extents and the axes of `model`.
+geometry geometry_of(const char* op, const numbers& input, const expression& model, const window& w, takes kinds);
 
 inline geometry geometry_of(const char* op, const expression& x, const window& w, takes kinds = takes::boxes) {
     return geometry_of(op, internals::extents(x), x, w, kinds);
 }
-
-/// For the typed ops.
-poolx::window<most_spatial_axes> box_of(const char* op, const expression& x, const window& w);
-footprint<most_spatial_axes> footprint_of(const char* op, const expression& x, const window& w);
 
 } // namespace poolx::runtime::inline POOLX_DETAIL_ENGINE

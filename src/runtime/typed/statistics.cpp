@@ -13,14 +13,20 @@ expression on_reals(const char* op, const expression& x, const window& w, const 
     return through<float, double>(x, [&, box = box_of(op, x, w)](const auto& values) { return f(values, box); });
 }
 
-/// The same for a type in which x is ranked, and perhaps on a footprint.
+template <class Shape, class F>
+expression on_ranked_type(const expression& x, const Shape& shape, const F& f) {
+    const auto run = [&](const auto& values) { return f(values, shape); };
+    if constexpr (is_for_gpu) {
+        return through<uint8_t, uint16_t, uint64_t, int64_t, float, double>(x, run);
+    } else {
+        return through<uint8_t, uint16_t, int16_t, uint32_t, int32_t, uint64_t, int64_t, float, double>(x, run);
+    }
+}
+
+/// f(x, window or footprint) in a type in which x is ranked.
 template <class F>
 expression on_ranks(const char* op, const expression& x, const window& w, const F& f) {
-    const auto run = [&](const auto& shape) {
-        return through<uint8_t, uint16_t, int16_t, uint32_t, int32_t, uint64_t, int64_t, float, double>(
-            x, [&](const auto& values) { return f(values, shape); });
-    };
-    return w.mask.empty() ? run(box_of(op, x, w)) : run(footprint_of(op, x, w));
+    return w.mask.empty() ? on_ranked_type(x, box_of(op, x, w), f) : on_ranked_type(x, footprint_of(op, x, w), f);
 }
 
 template <bool Mean>
@@ -29,14 +35,15 @@ expression weighted(const char* op, const expression& x, const window& w, const 
     const axes named(x);
     if (lists.size() != 1 && lists.size() != named.spatial_rank)
         fail(op, "give one list of weights, or one for each spatial axis");
-    const geometry windows = geometry_of(op, x, w);
+    const typed_geometry windows = windows_of(op, x, w);
     return through<float, double>(x, [&]<class X>(const X& values) {
         std::vector<double> table;
         const std::vector<double> one{1};
-        for (std::size_t axis = 0; axis < L::rank; ++axis) {
-            const std::size_t s = axis - named.first_spatial();
+        for (std::size_t axis = 0; axis < typed_rank; ++axis) {
+            const std::size_t place = typed_axes(x).place_of(axis);
+            const std::size_t s = place - named.first_spatial();
             detail::append_weights<Mean, detail::value_of<X>>(
-                op, table, windows[axis], axis < named.first_spatial() ? one : lists[s % lists.size()],
+                op, table, windows[axis], place < named.first_spatial() ? one : lists[s % lists.size()],
                 {s, named.spatial_rank});
         }
         return detail::weighted_by<Mean>(windows, std::move(table), values);
@@ -45,29 +52,34 @@ expression weighted(const char* op, const expression& x, const window& w, const 
 
 } // namespace
 
-expression nan_avg_pool(const expression& x, const window& w) {
+template <>
+expression nan_avg_pool<space>(const expression& x, const window& w) {
     static_cast<void>(geometry_of("nan_avg_pool", x, w));
     if (!is_floating(x.type())) return avg_pool(x, w);
     return on_reals("nan_avg_pool", x, w,
                     [](const auto& values, const auto& box) { return poolx::nan_avg_pool(values, box); });
 }
 
-expression lp_pool(const expression& x, const window& w, double p) {
+template <>
+expression lp_pool<space>(const expression& x, const window& w, double p) {
     return on_reals("lp_pool", x, w,
                     [p](const auto& values, const auto& box) { return poolx::lp_pool(values, box, p); });
 }
 
-expression var_pool(const expression& x, const window& w, const var_options& options) {
+template <>
+expression var_pool<space>(const expression& x, const window& w, const var_options& options) {
     return on_reals("var_pool", x, w,
                     [&](const auto& values, const auto& box) { return poolx::var_pool(values, box, options); });
 }
 
-expression std_pool(const expression& x, const window& w, const var_options& options) {
+template <>
+expression std_pool<space>(const expression& x, const window& w, const var_options& options) {
     return on_reals("std_pool", x, w,
                     [&](const auto& values, const auto& box) { return poolx::std_pool(values, box, options); });
 }
 
-expression mode_pool(const expression& x, const window& w, std::optional<scalar> ignore, ties winner) {
+template <>
+expression mode_pool<space>(const expression& x, const window& w, std::optional<scalar> ignore, ties winner) {
     return on_ranks("mode_pool", x, w, [&]<class X>(const X& values, const auto& shape) {
         using T = detail::value_of<X>;
         mode_options<T> options{.ties = winner};
@@ -79,23 +91,21 @@ expression mode_pool(const expression& x, const window& w, std::optional<scalar>
     });
 }
 
-expression quantile_pool(const expression& x, const window& w, double q, quantile_method method) {
+template <>
+expression quantile_pool<space>(const expression& x, const window& w, double q, quantile_method method) {
     if (method == quantile_method::linear) require_floating("quantile_pool", x);
     return on_ranks("quantile_pool", x, w, [&](const auto& values, const auto& shape) {
         return poolx::quantile_pool(values, shape, q, method);
     });
 }
 
-expression median_pool(const expression& x, const window& w) {
-    static_cast<void>(geometry_of("median_pool", x, w, takes::footprints));
-    return quantile_pool(x, w, 0.5, quantile_method::lower);
-}
-
-expression weighted_avg_pool(const expression& x, const window& w, const weights& lists) {
+template <>
+expression weighted_avg_pool<space>(const expression& x, const window& w, const weights& lists) {
     return weighted<true>("weighted_avg_pool", x, w, lists);
 }
 
-expression correlate(const expression& x, const window& w, const weights& lists) {
+template <>
+expression correlate<space>(const expression& x, const window& w, const weights& lists) {
     return weighted<false>("correlate", x, w, lists);
 }
 

@@ -28,11 +28,18 @@ expression operand_from(const char* op, const argument& a, const expression& mod
     if (const expression* x = operand_in(a)) {
         require_same_type(op, model, *x);
         require_shape(op, "an operand", *x, model, internals::extents(model));
-        return cast(*x, type);
+        return cast(beside(op, model, *x), type);
     }
     const auto& value = std::get<scalar>(a.value);
     static_cast<void>(element_bits(op, value, type));
-    return constant(value, type, model.shape(), model.layout());
+    return constant(value, type, model.shape(), model.layout(), &model);
+}
+
+template <class F>
+expression on_reals(const expression& x, const F& f) {
+    const expression real = cast(x, holder_of(x.type(), {dtype::float32, dtype::float64}));
+    const auto in_type = [&]<class T>(T /*type*/) { return erased(f(as_typed<T>(real)), real); };
+    return cast(with_type<float, double>(real.type(), in_type), x.type());
 }
 
 template <class F, class... T>
@@ -53,7 +60,7 @@ expression convert(const expression& x) {
         auto converted = poolx::cast<To>(as_typed<T>(x));
         if constexpr (detail::short_float<To> && std::same_as<T, float>) {
             // The only nodes of 16 bits that a gradient passes.
-            return internals::make(detail::this_build::hide(converted), converted.shape(), dtype_of<To>, x,
+            return internals::like(x, detail::this_build::hide(converted), internals::extents(x), dtype_of<To>,
                                    internals::has_variable(x));
         } else {
             return erased(converted, x);
@@ -69,7 +76,8 @@ expression convert_any(const expression& x) {
 
 } // namespace
 
-expression cast(const expression& x, dtype type) {
+template <>
+expression cast<space>(const expression& x, dtype type) {
     const dtype from = x.type();
     if (from == type) return x;
     if (type == dtype::float32) return convert_any<float>(x);
@@ -98,10 +106,11 @@ expression cast(const expression& x, dtype type) {
                                             [&]<class To>(To /*type*/) { return convert<To, float, double>(real); });
 }
 
-expression map(unary function, const expression& x) {
+template <>
+expression map<space>(unary function, const expression& x) {
     const auto real = [&](const char* op, auto f) {
         require_floating(op, x);
-        return through<float, double>(x, [&](const auto& values) { return detail::mapped(f, values); });
+        return on_reals(x, [&](const auto& values) { return detail::mapped(f, values); });
     };
     const int64_t zero = 0;
     const bool is_whole = !is_floating(x.type());
@@ -132,7 +141,8 @@ expression map(unary function, const expression& x) {
     fail("map", "there is no such function");
 }
 
-expression map(binary function, const argument& a, const argument& b) {
+template <>
+expression map<space>(binary function, const argument& a, const argument& b) {
     constexpr const char* names[]{"operator+", "operator-", "operator*", "operator/",  "minimum",    "maximum",
                                   "pow",       "equal",     "less",      "operator<=", "operator&&", "operator||"};
     if (function > binary::logical_or) fail("map", "there is no such function");
@@ -153,7 +163,7 @@ expression map(binary function, const argument& a, const argument& b) {
     if (function == binary::pow) require_floating(op, model);
     if (function == binary::pow && operand_in(b) == nullptr) {
         const auto p = std::bit_cast<double>(element_bits(op, std::get<scalar>(b.value), dtype::float64));
-        return through<float, double>(model, [p](const auto& x) { return poolx::pow(x, p); });
+        return on_reals(model, [p](const auto& x) { return poolx::pow(x, p); });
     }
     for (const argument* bound : {&a, &b}) {
         // A bound that wins everywhere becomes an element.
@@ -191,7 +201,8 @@ expression map(binary function, const argument& a, const argument& b) {
     }
 }
 
-expression where(const expression& condition, const argument& a, const argument& b) {
+template <>
+expression where<space>(const expression& condition, const argument& a, const argument& b) {
     if (condition.type() != dtype::boolean)
         fail("where", "its condition must hold bool; make it with a comparison or cast");
     const auto type_of = [](const argument& x) {
@@ -200,9 +211,11 @@ expression where(const expression& condition, const argument& a, const argument&
     const expression* given = operand_in(a) != nullptr ? operand_in(a) : operand_in(b);
     const dtype type = given != nullptr ? given->type() : std::max(type_of(a), type_of(b));
     const expression model = retyped(condition, type);
-    return moved([&](const auto& x,
-                     const auto& y) { return detail::mapped(detail::where_fn{}, as_typed<bool>(condition), x, y); },
-                 operand_from("where", a, model, type), operand_from("where", b, model, type));
+    return moved(
+        [&]<class X>(const X& x, const X& y) {
+            return detail::mapped(detail::where_fn{}, as_typed<bool, detail::layout_of<X>>(condition), x, y);
+        },
+        operand_from("where", a, model, type), operand_from("where", b, model, type));
 }
 
 } // namespace poolx::runtime::inline POOLX_DETAIL_ENGINE
