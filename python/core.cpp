@@ -115,12 +115,14 @@ void bind_evaluation(nb::module_& m) {
     const nb::call_guard<nb::gil_scoped_release> without_lock;
     m.def(
         "assign_memory",
-        [](const rt::array& y, const rt::expression& e, int threads, std::uintptr_t stream) { rt::assign(y, e, on(threads, stream)); }, without_lock);
+        [](const rt::array& y, const rt::expression& e, int threads, std::uintptr_t stream) {
+            rt::assign(y, e, on(threads, stream));
+        },
+        without_lock);
     m.def(
         "max_pool_with_winners",
-        [](const rt::array& y, const rt::array& taps, const rt::expression& x, const rt::window& w, int threads, std::uintptr_t stream) {
-            rt::max_pool_with_winners(y, taps, x, w, on(threads, stream));
-        },
+        [](const rt::array& y, const rt::array& taps, const rt::expression& x, const rt::window& w, int threads,
+           std::uintptr_t stream) { rt::max_pool_with_winners(y, taps, x, w, on(threads, stream)); },
         without_lock);
     m.def("explain", [](const rt::expression& e) { return rt::explain(e); });
     m.def("variable", rt::variable);
@@ -196,9 +198,10 @@ void bind_moves_and_maps(nb::module_& m) {
     m.def("concat_channels", rt::concat_channels);
     m.def("broadcast", rt::broadcast);
     m.def("per_channel", rt::per_channel);
-    m.def("constant", [](const number& value, rt::dtype type, const list& shape, rt::layout arrangement, const expression& beside) {
-        return rt::constant(scalar_from(value), type, shape, arrangement, &beside);
-    });
+    m.def("constant",
+          [](const number& value, rt::dtype type, const list& shape, rt::layout arrangement, const expression& beside) {
+              return rt::constant(scalar_from(value), type, shape, arrangement, &beside);
+          });
     m.def("cast", rt::cast);
     m.def("unary", [](rt::unary function, const expression& x) { return rt::map(function, x); });
     m.def("binary", [](rt::binary function, const operand& a, const operand& b) {

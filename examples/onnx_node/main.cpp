@@ -40,8 +40,10 @@ json run(const json& job) {
     for (const json& given : job.at("inputs")) {
         rt::array& x = node.inputs.emplace_back();
         if (given.is_null()) continue;
-        x = {memory.emplace_back(given.at("bytes").get<bytes>()).data(), type_named(given.at("type")), given.at("shape")};
-        if (static_cast<double>(memory.back().size()) != size_in_bytes(x.type, x.shape)) throw std::invalid_argument("an input's bytes do not fill its shape");
+        x = {memory.emplace_back(given.at("bytes").get<bytes>()).data(), type_named(given.at("type")),
+             given.at("shape")};
+        if (static_cast<double>(memory.back().size()) != size_in_bytes(x.type, x.shape))
+            throw std::invalid_argument("an input's bytes do not fill its shape");
     }
 
     const std::vector<onnx::output> outputs = onnx::outputs_of(node);
@@ -57,9 +59,7 @@ json run(const json& job) {
 
 } // namespace
 
-int main() try {
-    std::cout << run(json::parse(std::cin)) << '\n';
-} catch (const std::exception& problem) {
+int main() try { std::cout << run(json::parse(std::cin)) << '\n'; } catch (const std::exception& problem) {
     std::cerr << problem.what() << '\n';
     return 1;
 }

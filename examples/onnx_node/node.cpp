@@ -20,9 +20,15 @@ T attribute(const node& n, const std::string& name, const T& otherwise) {
     return found == n.attributes.end() ? otherwise : std::get<T>(found->second);
 }
 
-rt::list numbers(const node& n, const std::string& name, const rt::list& otherwise = {}) { return attribute(n, name, otherwise); }
-index_t number(const node& n, const std::string& name, index_t otherwise = 0) { return numbers(n, name, {otherwise}).at(0); }
-std::string text(const node& n, const std::string& name, const std::string& otherwise) { return attribute(n, name, otherwise); }
+rt::list numbers(const node& n, const std::string& name, const rt::list& otherwise = {}) {
+    return attribute(n, name, otherwise);
+}
+index_t number(const node& n, const std::string& name, index_t otherwise = 0) {
+    return numbers(n, name, {otherwise}).at(0);
+}
+std::string text(const node& n, const std::string& name, const std::string& otherwise) {
+    return attribute(n, name, otherwise);
+}
 
 index_t product(auto first, auto last) { return std::accumulate(first, last, index_t{1}, std::multiplies{}); }
 
@@ -38,7 +44,9 @@ rt::window window_of(const node& n) {
     return {.size = numbers(n, "kernel_shape"),
             .stride = numbers(n, "strides", {1}),
             .dilation = numbers(n, "dilations"),
-            .padding = padding == "SAME_UPPER" ? px::same : padding == "SAME_LOWER" ? px::same_lower : px::valid,
+            .padding = padding == "SAME_UPPER"   ? px::same
+                       : padding == "SAME_LOWER" ? px::same_lower
+                                                 : px::valid,
             .before{pads.begin(), middle},
             .after{middle, pads.end()},
             .ceil_mode = number(n, "ceil_mode") != 0};
@@ -74,7 +82,9 @@ output concatenated(const node& n) {
     for (const rt::array& x : n.inputs) {
         *place = x.shape.at(axis);
         if (x.shape != shape) throw std::invalid_argument("Concat: the inputs' other axes differ");
-        parts.push_back(rt::input({x.data, x.type, {product(shape.begin(), place), *place, product(place + 1, shape.end())}}, rt::layout::channels_first));
+        parts.push_back(
+            rt::input({x.data, x.type, {product(shape.begin(), place), *place, product(place + 1, shape.end())}},
+                      rt::layout::channels_first));
     }
     const rt::expression all = rt::concat_channels(parts);
     *place = all.shape()[1];
@@ -88,24 +98,28 @@ px::interpolation interpolation_of(const node& n, const std::string& placing) {
     if (text(n, "keep_aspect_ratio_policy", "stretch") != "stretch") refuse(n, "keep_aspect_ratio_policy");
     if (mode == "linear" && (placing == "half_pixel" || placing == "align_corners")) return px::interpolation::linear;
     if (mode == "nearest" && placing == "asymmetric" && rounding == "floor") return px::interpolation::nearest;
-    if (mode == "nearest" && placing == "half_pixel" && rounding.starts_with("round")) return px::interpolation::nearest_exact;
+    if (mode == "nearest" && placing == "half_pixel" && rounding.starts_with("round"))
+        return px::interpolation::nearest_exact;
     refuse(n, (mode == "nearest" ? rounding : mode) + " with " + placing);
 }
 
 rt::expression resized(const node& n) {
     const rt::array& x = n.inputs.at(0);
     const std::string placing = text(n, "coordinate_transformation_mode", "half_pixel");
-    const px::resize_options options{.method = interpolation_of(n, placing), .align_corners = placing == "align_corners"};
+    const px::resize_options options{.method = interpolation_of(n, placing),
+                                     .align_corners = placing == "align_corners"};
 
     rt::list all(x.shape.size());
     std::iota(all.begin(), all.end(), 0);
     const rt::list axes = numbers(n, "axes", all);
     std::vector<double> given(axes.size());
     const bool has_sizes = n.inputs.size() > 3;
-    rt::assign({given.data(), rt::dtype::float64, {std::ssize(given)}}, rt::cast(rt::input(n.inputs.at(has_sizes ? 3 : 2), rt::layout::plain), rt::dtype::float64));
+    rt::assign({given.data(), rt::dtype::float64, {std::ssize(given)}},
+               rt::cast(rt::input(n.inputs.at(has_sizes ? 3 : 2), rt::layout::plain), rt::dtype::float64));
 
     // A position between two cells goes to the earlier one if the step is a hair shorter.
-    const bool prefers_floor = options.method == px::interpolation::nearest_exact && text(n, "nearest_mode", "") != "round_prefer_ceil";
+    const bool prefers_floor =
+        options.method == px::interpolation::nearest_exact && text(n, "nearest_mode", "") != "round_prefer_ceil";
     rt::list extents = x.shape;
     std::vector<double> steps(extents.size(), 1);
     for (std::size_t i = 0; i < axes.size(); ++i) {
@@ -114,7 +128,8 @@ rt::expression resized(const node& n) {
         const double wanted = has_sizes ? given[i] : given[i] * cells;
         if (!(wanted >= 1 && wanted < 0x1p40)) refuse(n, "an extent of " + std::to_string(wanted));
         extents[axis] = static_cast<index_t>(wanted);
-        steps[axis] = options.align_corners && wanted > 1 ? (cells - 1) / (wanted - 1) : cells / wanted * (prefers_floor ? 1 - 0x1p-48 : 1);
+        steps[axis] = options.align_corners && wanted > 1 ? (cells - 1) / (wanted - 1)
+                                                          : cells / wanted * (prefers_floor ? 1 - 0x1p-48 : 1);
     }
     return rt::resize(rt::input(x, rt::layout::plain), extents, options, {.steps = steps});
 }
@@ -130,7 +145,8 @@ std::vector<output> outputs_of(const node& n) {
     const rt::window whole{.size{n.inputs[0].shape.begin() + 2, n.inputs[0].shape.end()}};
     const px::depth_order order = text(n, "mode", "DCR") == "DCR" ? px::depth_order::dcr : px::depth_order::crd;
     if (n.op == "MaxPool") return {{rt::max_pool(x, window_of(n))}, {indices_of_maxima(n, x)}};
-    if (n.op == "AveragePool") return {{rt::avg_pool(x, window_of(n), {.count_padding = number(n, "count_include_pad") != 0})}};
+    if (n.op == "AveragePool")
+        return {{rt::avg_pool(x, window_of(n), {.count_padding = number(n, "count_include_pad") != 0})}};
     if (n.op == "LpPool") return {{rt::lp_pool(x, window_of(n), p)}};
     if (n.op == "GlobalMaxPool") return {{rt::max_pool(x, whole)}};
     if (n.op == "GlobalAveragePool") return {{rt::avg_pool(x, whole)}};

@@ -120,19 +120,19 @@ void misuse(arguments& a) {
     px::where(true, a.x, 0);
 #elif defined(CASE_FUNCTION_OF_INTEGERS)            // needs a floating-point value type
     px::exp(a.integers);
-#elif defined(CASE_FOOTPRINT_OF_A_VARIANCE) // takes no footprint
+#elif defined(CASE_FOOTPRINT_OF_A_VARIANCE)         // takes no footprint
     px::var_pool(a.x, px::footprint<2>::ball(1));
-#elif defined(CASE_GRAD_WITHOUT_DY) // grad needs dy too
+#elif defined(CASE_GRAD_WITHOUT_DY)                 // grad needs dy too
     px::grad(px::relu(v), v);
-#elif defined(CASE_STRIDE_AFTER_THE_SIZE) // {.size = 3, .stride = 2}
+#elif defined(CASE_STRIDE_AFTER_THE_SIZE)           // {.size = 3, .stride = 2}
     px::max_pool(a.x, 3, 2);
-#elif defined(CASE_NUMBER_AS_A_BORDERS_WIDTH) // pad(1)
+#elif defined(CASE_NUMBER_AS_A_BORDERS_WIDTH)       // pad(1)
     px::extend(a.x, 1, px::border::edge);
-#elif defined(CASE_CONCATENATION_OF_MIXED_TYPES) // convert one with cast
+#elif defined(CASE_CONCATENATION_OF_MIXED_TYPES)    // convert one with cast
     px::concat_channels(a.x, a.doubles);
-#elif defined(CASE_CONCATENATION_WITHOUT_CHANNELS) // needs a layout with a channel axis
+#elif defined(CASE_CONCATENATION_WITHOUT_CHANNELS)  // needs a layout with a channel axis
     px::concat_channels(a.image, a.image);
-#elif defined(CASE_TENSOR_FROM_AN_EXPRESSION) // write y = eval(e)
+#elif defined(CASE_TENSOR_FROM_AN_EXPRESSION)       // write y = eval(e)
     [[maybe_unused]] const px::tensor<float, px::nhwc> y = px::relu(a.x);
 #endif
 }
