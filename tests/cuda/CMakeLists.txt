@@ -5,34 +5,39 @@ find_path(POOLX_THRUST_INCLUDE_DIR thrust/for_each.h HINTS ${CUDAToolkit_INCLUDE
 # C++ by name, so that clang-tidy reads them.
 set(sources chains.cpp device_trial.cpp filters.cpp functions.cpp gradients.cpp graphs.cpp interface.cpp pooling.cpp
     ranges.cpp statistics.cpp)
-if(POOLX_UNITY_TESTS)
-    # By hand, as CMake before 3.31 has no unity builds for CUDA.
-    list(TRANSFORM sources REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n")
-    string(JOIN "" includes ${sources})
-    set(sources ${CMAKE_CURRENT_BINARY_DIR}/unity.cpp)
-    file(CONFIGURE OUTPUT ${sources} CONTENT "${includes}")
-endif()
+# By hand, as CMake before 3.31 has no unity builds for CUDA.
+list(TRANSFORM sources REPLACE ".+" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/\\0\"\n" OUTPUT_VARIABLE includes)
+string(JOIN "" includes ${includes})
+set(unity ${CMAKE_CURRENT_BINARY_DIR}/unity)
+file(CONFIGURE OUTPUT ${unity}.cpp CONTENT "${includes}")
+file(CONFIGURE OUTPUT ${unity}.cu CONTENT "${includes}")
 set_source_files_properties(${sources} PROPERTIES LANGUAGE CUDA)
-
-# The kernels on Thrust's host back end. nvcc builds these too: it rewrites host code, and has been seen to change
-# its meaning. The sanitizers stand in for a GPU's checks of bounds and alignment.
-set(sanitizers -fsanitize=address -fsanitize=alignment -fsanitize=signed-integer-overflow -fsanitize=bounds)
-set(host_flags ${sanitizers} -fno-sanitize-recover=all)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # The bounds check covers local arrays, at far less cost than guarding every stack frame.
-    list(APPEND host_flags --param=asan-stack=0 --param=asan-instrumentation-with-call-threshold=0)
+if(POOLX_UNITY_TESTS)
+    set(sources ${unity}.cu)
 endif()
-list(TRANSFORM host_flags PREPEND -Xcompiler=)
-add_executable(poolx_cuda_host_tests ${sources})
-target_link_libraries(poolx_cuda_host_tests PRIVATE poolx_test_support poolx::cuda)
-target_compile_definitions(poolx_cuda_host_tests PRIVATE
-    THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP POOLX_DETAIL_KERNELS_ON_HOST)
-target_compile_options(poolx_cuda_host_tests PRIVATE ${host_flags})
+
+# The kernels on Thrust's host back end.
+function(poolx_add_host_tests name)
+    add_executable(poolx_cuda_${name}_tests ${ARGN})
+    target_link_libraries(poolx_cuda_${name}_tests PRIVATE poolx_test_support poolx::cuda)
+    target_compile_definitions(poolx_cuda_${name}_tests PRIVATE
+        THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP POOLX_DETAIL_KERNELS_ON_HOST)
+    foreach(shard 0 1 2 3)
+        add_test(NAME cuda.${name}.${shard}
+            COMMAND poolx_cuda_${name}_tests ~[large] --order decl --shard-count 4 --shard-index ${shard})
+    endforeach()
+endfunction()
+
+# The sanitizers stand in for a GPU's checks of bounds and alignment.
+poolx_add_host_tests(host ${unity}.cpp)
+set(sanitizers -fsanitize=address,alignment,signed-integer-overflow,bounds)
+target_include_directories(poolx_cuda_host_tests SYSTEM PRIVATE ${POOLX_THRUST_INCLUDE_DIR})
+target_compile_definitions(poolx_cuda_host_tests PRIVATE POOLX_NO_SIMD)
+target_compile_options(poolx_cuda_host_tests PRIVATE ${sanitizers} -fno-sanitize-recover=all)
 target_link_options(poolx_cuda_host_tests PRIVATE ${sanitizers})
-foreach(shard 0 1 2 3)
-    add_test(NAME cuda.host.${shard}
-        COMMAND poolx_cuda_host_tests ~[large] --order decl --shard-count 4 --shard-index ${shard})
-endforeach()
+
+# nvcc rewrites host code, and has been seen to change its meaning.
+poolx_add_host_tests(rewritten ${sources})
 
 add_executable(poolx_cuda_gpu_tests ${sources})
 target_link_libraries(poolx_cuda_gpu_tests PRIVATE poolx_test_support poolx::cuda)
@@ -78,6 +83,5 @@ poolx_expect_refusal(OWNING_FUNCTOR "it cannot own memory")
 foreach(program poolx_cuda_gpu_tests poolx_cuda_lambda_test poolx_cuda_link_test ${page_programs})
     target_compile_options(${program} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
 endforeach()
-add_custom_target(poolx_cuda_tests)
-add_dependencies(poolx_cuda_tests poolx_cuda_host_tests poolx_cuda_gpu_tests poolx_cuda_lambda_test poolx_cuda_link_test
-    ${page_programs})
+add_custom_target(poolx_cuda_quick_tests)
+add_dependencies(poolx_cuda_quick_tests poolx_cuda_host_tests poolx_cuda_lambda_test poolx_cuda_link_test ${page_programs})

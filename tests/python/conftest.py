@@ -7,6 +7,7 @@ import pytest
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--build", default="build/test", help="the CMake build folder")
+    parser.addoption("--emulated-gpu", action="store_true", help="the package was built with POOLX_RUNTIME_CUDA=HOST")
 
 
 @pytest.fixture

@@ -26,8 +26,8 @@ def each(given: Any, count: int, name: str) -> list[int]:
     return [n if isinstance(n, int | torch.SymInt) else operator.index(n) for n in found] * (count // len(found))
 
 
-def checked(x: Tensor, in_float: bool = False) -> Tensor:
-    """`in_float`: under autocast, PyTorch runs this op in float32."""
+def checked(x: Tensor, in_float_on: str | None = None) -> Tensor:
+    """`in_float_on`: the kind of device on which PyTorch's autocast runs this op in float32."""
     if not isinstance(x, Tensor):
         raise TypeError(f"the input is a {type(x).__name__} but must be a tensor")
     if not (x.is_cpu or x.is_cuda or x.is_meta):
@@ -35,9 +35,8 @@ def checked(x: Tensor, in_float: bool = False) -> Tensor:
     # A registered op would pass no tangent on, and say nothing.
     if not torch.compiler.is_compiling() and forward_ad.unpack_dual(x).tangent is not None:
         raise NotImplementedError("poolx.torch has no forward-mode derivatives")
-    return (
-        x.float() if in_float and x.dtype in (torch.float16, torch.bfloat16) and torch.is_autocast_enabled("cpu") else x
-    )
+    is_short = in_float_on is not None and x.dtype in (torch.float16, torch.bfloat16)
+    return x.float() if is_short and x.device.type == in_float_on and torch.is_autocast_enabled(x.device.type) else x
 
 
 def batched(pool: Callable[[Tensor], Any], x: Tensor, count: int) -> Any:

@@ -205,10 +205,11 @@ def _linear(
     y = _empty(x, source if transposes else target, channels_last)
     if y.numel() == 0 or (x.numel() == 0 and transposes):
         return y.zero_()
-    if x.is_cuda and len(y.shape) in _FORMATS:
+    given = _read(x)
+    if given.is_on_gpu and x.dim() in _FORMATS:
         # The GPU's kernels keep the channels where their operand has them.
         x = x.to(memory_format=_FORMATS[x.dim()] if channels_last else torch.contiguous_format)
-    given = _read(x)
+        given = _read(x)
     if transposes and kind == "gather":
         return _write(y, _core.max_pool_grad_from_winners(source, _read(taps, True), given, _window(window, target)))
     if transposes and kind == "shuffle":

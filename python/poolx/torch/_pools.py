@@ -120,7 +120,7 @@ def adaptive_max_pool2d(input: Tensor, output_size: Any, return_indices: bool = 
 
 
 def adaptive_max_pool3d(input: Tensor, output_size: Any, return_indices: bool = False) -> Any:
-    return batched(lambda x: _maxima(x, [], binned(x, output_size), return_indices), checked(input, in_float=True), 3)
+    return batched(lambda x: _maxima(x, [], binned(x, output_size), return_indices), checked(input, "cpu"), 3)
 
 
 def max_unpool1d(
@@ -173,7 +173,7 @@ def _maxima(x: Tensor, window: list[int], shape: list[int], return_indices: bool
 def _max_pool(count: int, input: Tensor, window: tuple[Any, ...], return_indices: bool) -> Any:
     return batched(
         lambda x: _maxima(x, *sliding(x, *window), return_indices),
-        checked(input, count == 3 and not return_indices),
+        checked(input, "cpu" if count == 3 and not return_indices else None),
         count,
     )
 
@@ -186,7 +186,7 @@ def _avg_pool(count: int, input: Tensor, window: tuple[Any, ...], count_padding:
         numbers, shape = sliding(x, *window)
         return linear(x, "mean" if divisor is None else "sum", numbers, [float(divisor or count_padding)], shape)
 
-    found: Tensor = batched(pool, checked(input, count == 3), count)
+    found: Tensor = batched(pool, checked(input, "cpu" if count == 3 else None), count)
     return found
 
 
@@ -205,7 +205,7 @@ def _lp_pool(count: int, input: Tensor, p: float, window: tuple[Any, ...]) -> Te
 
 def _adaptive_avg_pool(count: int, input: Tensor, output_size: Any) -> Tensor:
     found: Tensor = batched(
-        lambda x: linear(x, "mean", [], [0.0], binned(x, output_size)), checked(input, count == 3), count
+        lambda x: linear(x, "mean", [], [0.0], binned(x, output_size)), checked(input, "cpu" if count == 3 else None), count
     )
     return found
 
@@ -238,5 +238,5 @@ def _max_unpool(
             y, "unpool", [*sizes, *strides, *pads], [], [y.size(0), y.size(1), *extents], indices.reshape(y.shape)
         )
 
-    found: Tensor = batched(unpool, checked(input, in_float=True), count)
+    found: Tensor = batched(unpool, checked(input, "cpu"), count)
     return found

@@ -34,7 +34,7 @@ def interpolate(
             f"{'antialias' if antialias else 'the mode ' + mode} is not supported; the modes are {', '.join(METHODS)}"
         )
     method, counts = METHODS[mode]
-    x = checked(input, method == "mean" and input.dim() == 5)
+    x = checked(input, "cuda" if method != "mean" else "cpu" if input.dim() == 5 else None)
     count = x.dim() - 2
     if count not in counts:
         raise ArgumentError(f"the mode {mode} is not for an input of {x.dim()} axes")
