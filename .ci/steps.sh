@@ -23,7 +23,7 @@ install_debian_packages() {
 # install_python_packages <environment> <argument of pip>...
 install_python_packages() {
     [[ -x $1/bin/pip ]] || python3 -m venv "$1"
-    "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+    "$1/bin/pip" install --quiet --root-user-action=ignore --disable-pip-version-check "${@:2}"
 }
 
 # install_conda_packages <prefix> <package>...

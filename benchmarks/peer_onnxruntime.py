@@ -1,6 +1,7 @@
 """ONNX Runtime, with its input and output bound beforehand. Its operators take channels first."""
 
 import os
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -13,7 +14,7 @@ def nodes_of(row: Row) -> list[NodeProto]:
         pads = [pad[side] for side in (0, 1) for pad in row.pads]
         return helper.make_node(kind, [source], ["y"], kernel_shape=row.window, strides=row.stride, pads=pads)
 
-    def alone(kind: str, *inputs: str, **attributes: int) -> list[NodeProto]:
+    def alone(kind: str, *inputs: str, **attributes: Any) -> list[NodeProto]:
         return [helper.make_node(kind, ["x", *inputs], ["y"], **attributes)]
 
     kinds = {"max": "MaxPool", "avg": "AveragePool", "l2": "LpPool"}

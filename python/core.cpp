@@ -102,7 +102,7 @@ void bind_evaluation(nb::module_& m) {
         [](const readable& x, rt::layout arrangement) {
             return rt::input(elements_of(x), arrangement, std::make_shared<readable>(x));
         },
-        "x"_a.noconvert(), "layout"_a);
+        "x"_a.noconvert(), "layout"_a, nb::sig("def input(x: object, layout: Layout) -> Expression"));
     m.def("borrow", [](const rt::array& x, rt::layout arrangement) { return rt::input(x, arrangement); });
     m.def(
         "assign",
@@ -111,7 +111,8 @@ void bind_evaluation(nb::module_& m) {
             const nb::gil_scoped_release meanwhile;
             rt::assign(destination, e, on(0, stream));
         },
-        "y"_a.noconvert(), "e"_a, "stream"_a = 0);
+        "y"_a.noconvert(), "e"_a, "stream"_a = 0,
+        nb::sig("def assign(y: object, e: Expression, stream: int = 0) -> None"));
     const nb::call_guard<nb::gil_scoped_release> without_lock;
     m.def(
         "assign_memory",

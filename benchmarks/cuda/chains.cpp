@@ -1,5 +1,5 @@
-// poolx's side of the benchmark of chains, as a C function for chains.py. It is built once for each type and layout,
-// with no setting that a user would not make.
+// poolx's side of the benchmark of chains, as a C function for compare_chains.py. It is built once for each type and
+// layout, with no setting that a user would not make.
 #include <poolx/cuda/cuda.hpp>
 
 #include <string>
@@ -15,7 +15,7 @@ namespace px = poolx;
 using T = ELEMENT;
 using L = LAYOUT;
 
-/// Mirrored by `Call` in chains.py.
+/// Mirrored by `Call` in compare_chains.py.
 struct call {
     const char* op;
     /// In the layout's order.

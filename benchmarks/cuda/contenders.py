@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -58,20 +59,20 @@ def pytorch(p: Problem, exact: bool = False) -> Run:
     surplus = [z - a if s == 1 else 0 for a, z, s in zip(p.before, p.after, p.stride, strict=True)]
     padding = [a + extra for a, extra in zip(p.before, surplus, strict=True)]
     window = {"kernel_size": p.size, "stride": p.stride, "padding": padding, "ceil_mode": padding != p.after}
-    wanted = (..., *(slice(extra, None) for extra in surplus))
+    wanted: Any = (..., *(slice(extra, None) for extra in surplus))
 
-    def largest(t: torch.Tensor, **options: bool) -> torch.Tensor:
+    def largest(t: torch.Tensor, **options: bool) -> Any:
         return getattr(F, f"max_pool{rank}d")(t, **window, **options)
 
-    def mean(t: torch.Tensor) -> torch.Tensor:
+    def mean(t: torch.Tensor) -> Any:
         return getattr(F, f"avg_pool{rank}d")(t, **window, count_include_pad=False)
 
-    def train() -> torch.Tensor:
+    def train() -> Any:
         _, indices = largest(x, return_indices=True)
         backward = getattr(torch.ops.aten, f"max_pool{rank}d_with_indices_backward")
         return backward(second, x, p.size, p.stride, padding, [1] * rank, window["ceil_mode"], indices)
 
-    def mean_gradient() -> torch.Tensor:
+    def mean_gradient() -> Any:
         backward = getattr(torch.ops.aten, f"avg_pool{rank}d_backward")
         return backward(second, x, p.size, p.stride, padding, window["ceil_mode"], False, None)
 

@@ -52,6 +52,26 @@ rt::window window_of(const node& n) {
             .ceil_mode = number(n, "ceil_mode") != 0};
 }
 
+/// Unlike PyTorch, ONNX counts the cells that `ceil_mode` adds as padding.
+rt::expression averages(const node& n, const rt::expression& x) {
+    rt::window w = window_of(n);
+    const rt::expression means = rt::avg_pool(x, w);
+    if (number(n, "count_include_pad") == 0) return means;
+    if (w.ceil_mode && w.padding == px::valid) {
+        const std::size_t axes = x.spatial_rank();
+        w = {.size = w.size, .stride = w.stride, .dilation = w.dilation, .before = w.before};
+        w.size.resize(axes, w.size.at(0));
+        w.stride.resize(axes, w.stride.at(0));
+        w.dilation.resize(axes, 1);
+        w.before.resize(axes, 0);
+        for (std::size_t i = 0; i < axes; ++i) {
+            const index_t reach = (means.shape()[i + 2] - 1) * w.stride[i] + (w.size[i] - 1) * w.dilation[i] + 1;
+            w.after.push_back(std::max<index_t>(reach - w.before[i] - x.shape()[i + 2], 0));
+        }
+    }
+    return rt::avg_pool(x, w, {.count_padding = true});
+}
+
 /// ONNX counts positions over the whole tensor, and each plane's by columns if `storage_order` says so.
 rt::expression indices_of_maxima(const node& n, const rt::expression& x) {
     const rt::list shape = x.shape();
@@ -128,8 +148,8 @@ rt::expression resized(const node& n) {
         const double wanted = has_sizes ? given[i] : given[i] * cells;
         if (!(wanted >= 1 && wanted < 0x1p40)) refuse(n, "an extent of " + std::to_string(wanted));
         extents[axis] = static_cast<index_t>(wanted);
-        steps[axis] = options.align_corners && wanted > 1 ? (cells - 1) / (wanted - 1)
-                                                          : cells / wanted * (prefers_floor ? 1 - 0x1p-48 : 1);
+        // A step of 0 asks for the exact positions.
+        steps[axis] = options.align_corners ? 0 : cells / wanted * (prefers_floor ? 1 - 0x1p-48 : 1);
     }
     return rt::resize(rt::input(x, rt::layout::plain), extents, options, {.steps = steps});
 }
@@ -145,8 +165,7 @@ std::vector<output> outputs_of(const node& n) {
     const rt::window whole{.size{n.inputs[0].shape.begin() + 2, n.inputs[0].shape.end()}};
     const px::depth_order order = text(n, "mode", "DCR") == "DCR" ? px::depth_order::dcr : px::depth_order::crd;
     if (n.op == "MaxPool") return {{rt::max_pool(x, window_of(n))}, {indices_of_maxima(n, x)}};
-    if (n.op == "AveragePool")
-        return {{rt::avg_pool(x, window_of(n), {.count_padding = number(n, "count_include_pad") != 0})}};
+    if (n.op == "AveragePool") return {{averages(n, x)}};
     if (n.op == "LpPool") return {{rt::lp_pool(x, window_of(n), p)}};
     if (n.op == "GlobalMaxPool") return {{rt::max_pool(x, whole)}};
     if (n.op == "GlobalAveragePool") return {{rt::avg_pool(x, whole)}};

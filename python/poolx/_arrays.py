@@ -8,7 +8,9 @@ import numpy as np
 from . import _core
 
 # NumPy has no bfloat16.
-NUMPY_TYPES = {kind: np.dtype(kind.name) for kind in _core.DType if kind is not _core.DType.bfloat16}
+NUMPY_TYPES: dict[_core.DType, np.dtype] = {
+    kind: np.dtype(kind.name) for kind in _core.DType if kind is not _core.DType.bfloat16
+}
 
 
 def type_named(dtype: Any) -> _core.DType:
@@ -52,7 +54,9 @@ def evaluate(e: _core.Expression, like: Any, out: Any = None) -> Any:
         if is_instance(like, "torch", "Tensor"):
             torch = sys.modules["torch"]
             order = like.dim_order() if like.ndim == len(e.shape) else range(len(e.shape))
-            return _write(e, torch.empty_permuted(e.shape, order, dtype=getattr(torch, e.dtype.name), device=like.device))
+            return _write(
+                e, torch.empty_permuted(e.shape, order, dtype=getattr(torch, e.dtype.name), device=like.device)
+            )
         if e.is_on_gpu:
             return _write(e, _empty_on_gpu(e, like))
     result = empty(e.shape, e.dtype, like)

@@ -34,7 +34,7 @@ def by_chunks(build: Build, x: Any, layout: str) -> Any:
         for role, extent in zip(roles, whole.shape, strict=True)
     ]
     name = "poolx-" + tokenize(x, build, layout)
-    tasks = {}
+    tasks: dict[Any, Any] = {}
     for index in itertools.product(*(range(len(along) - 1) for along in borders)):
         origin = [along[i] for along, i in zip(borders, index, strict=True)]
         extents = [along[i + 1] - along[i] for along, i in zip(borders, index, strict=True)]

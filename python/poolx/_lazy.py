@@ -130,7 +130,7 @@ class Lazy:
         return _operator(Binary.equal, self, other)
 
     def __ne__(self, other: Any) -> "Lazy":  # type: ignore[override]
-        return ~(self == other)
+        return ~_operator(Binary.equal, self, other)
 
     def __and__(self, other: Any) -> "Lazy":
         return _operator(Binary.logical_and, self._condition(), other)

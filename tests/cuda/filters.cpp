@@ -23,12 +23,12 @@ TEST_CASE("resizing and concatenation on the device") {
 }
 
 TEST_CASE("quantiles and footprints on the device") {
-    using L = px::plain<3>;
+    using volume = px::plain<3>;
     const auto quantiles = [](trial& t) {
-        if (t.one_in(2)) return try_quantile<device, std::int8_t, L>(t, t.window);
-        if (const auto w = take_footprint<L>(t)) try_quantile<device, std::int8_t, L>(t, *w);
+        if (t.one_in(2)) return try_quantile<device, std::int8_t, volume>(t, t.window);
+        if (const auto w = take_footprint<volume>(t)) try_quantile<device, std::int8_t, volume>(t, *w);
     };
-    on_device<std::int8_t, L>("quantile_pool", quantiles, {"select", "scan", "footprint"});
+    on_device<std::int8_t, volume>("quantile_pool", quantiles, {"select", "scan", "footprint"});
     on_device<float, px::nhwc>("footprint", try_masked_pools<device, float, px::nhwc>, {"footprint"});
     on_device<float, px::nhwc>("footprint's gradients", try_masked_gradients<device, px::nhwc>, {"footprint"});
 }

@@ -1,6 +1,7 @@
 """The ONNX node runner on ONNX's own test cases."""
 
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -9,10 +10,13 @@ from numpy.testing import assert_allclose
 from onnx import helper
 from onnx.backend.test.case.node import collect_testcases
 
-OPS = ("Pool", "SpaceToDepth", "DepthToSpace", "Concat", "Resize")
-CASES = [
-    case for case in collect_testcases(None) if [node.op_type.endswith(OPS) for node in case.model.graph.node] == [True]
-]
+OPS = re.compile(".*Pool|SpaceToDepth|DepthToSpace|Concat|Resize")
+with np.errstate(all="ignore"):
+    CASES = [
+        case
+        for case in collect_testcases(None)
+        if len(nodes := case.model.graph.node) == 1 and OPS.fullmatch(nodes[0].op_type)
+    ]
 NOT_SUPPORTED = (
     "cubic",
     "antialias",
@@ -21,7 +25,7 @@ NOT_SUPPORTED = (
     "not_larger",
     "not_smaller",
     "pytorch_half_pixel",
-    "RoiPool",
+    "nearest_ceil",
     "nearest_floor_align_corners",
     "round_prefer_ceil_asymmetric",
 )

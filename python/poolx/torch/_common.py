@@ -17,7 +17,7 @@ class ArgumentError(ValueError, RuntimeError):
     """PyTorch raises one or the other."""
 
 
-def each(given: Any, count: int, name: str) -> list[int]:
+def each(given: Any, count: int, name: str) -> list[Any]:
     if type(given) is int:
         return [given] * count
     found = list(given) if isinstance(given, tuple | list) else [given]
@@ -75,7 +75,7 @@ def sliding(
     is_omitted = stride is None or (isinstance(stride, tuple | list) and len(stride) == 0)
     strides = sizes if is_omitted else each(stride, count, "stride")
     dilations, pads = each(dilation, count, "dilation"), each(padding, count, "padding")
-    shape = [x.size(0), x.size(1)]
+    shape: list[Any] = [x.size(0), x.size(1)]
     for extent, size, step, gap, pad in zip(x.shape[2:], sizes, strides, dilations, pads, strict=True):
         if min(size, step, gap) < 1 or not 0 <= 2 * pad <= size:
             raise ArgumentError(

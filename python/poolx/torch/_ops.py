@@ -91,9 +91,7 @@ def _max_pool_with_winners(
 ) -> tuple[Tensor, Tensor]:
     y, taps = _new_maxima_and_winners(x, window, shape, channels_last)
     if y.numel() and x.is_floating_point():
-        _core.max_pool_with_winners(
-            _memory(y), _memory(taps, True), _read(x), _window(window, shape), *_executor(y)
-        )
+        _core.max_pool_with_winners(_memory(y), _memory(taps, True), _read(x), _window(window, shape), *_executor(y))
     elif y.numel():
         _write(y, _core.max_pool(_read(x), _window(window, shape)))
         _write(taps, _core.cast(_core.winners(_read(x), _window(window, shape)), _read(taps, True).dtype), True)
@@ -277,7 +275,7 @@ def _is_plain(x: Tensor) -> bool:
         and not (
             x.is_neg()
             or x._is_zerotensor()
-            or torch.jit.is_tracing()
+            or torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
             or torch._C._len_torch_dispatch_stack()
             or torch._C._are_functorch_transforms_active()
         )

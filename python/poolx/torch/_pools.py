@@ -162,7 +162,7 @@ def _maxima(x: Tensor, window: list[int], shape: list[int], return_indices: bool
     if not (
         return_indices
         or (x.requires_grad and torch.is_grad_enabled())
-        or torch.jit.is_tracing()
+        or torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
         or torch.compiler.is_exporting()
     ):
         return _ops.max_pool(x, window, shape, channels_last)
@@ -205,7 +205,9 @@ def _lp_pool(count: int, input: Tensor, p: float, window: tuple[Any, ...]) -> Te
 
 def _adaptive_avg_pool(count: int, input: Tensor, output_size: Any) -> Tensor:
     found: Tensor = batched(
-        lambda x: linear(x, "mean", [], [0.0], binned(x, output_size)), checked(input, "cpu" if count == 3 else None), count
+        lambda x: linear(x, "mean", [], [0.0], binned(x, output_size)),
+        checked(input, "cpu" if count == 3 else None),
+        count,
     )
     return found
 
