@@ -45,11 +45,12 @@ TEST_CASE("an infinite bias meets the opposite infinity in a window", "[fusion]"
     CHECK(std::isnan(lowered(0, 0, 1, 0)));
 }
 
-TEST_CASE("a fused mean has the bits of the unfused one", "[fusion]") {
+// The order of a sum may depend on its chain, so these sums are exact.
+TEST_CASE("a fused mean is the unfused one", "[fusion]") {
     const auto check = []<class L>(L /*layout*/, const px::shape<L::rank>& shape) {
         px::tensor<float, L> x(shape);
-        for (index_t i = 0; i < x.size(); ++i) x.data()[i] = static_cast<float>(i * 7919 % 1009) / 997 - 0.3F;
-        const std::vector<float> b(static_cast<std::size_t>(shape[L::channel_axis]), 0.1F);
+        for (index_t i = 0; i < x.size(); ++i) x.data()[i] = static_cast<float>(i * 7919 % 1009) / 1024 - 0.25F;
+        const std::vector<float> b(static_cast<std::size_t>(shape[L::channel_axis]), 0.125F);
         const auto active = px::eval(px::relu(px::bias_add(x, b)));
         for (const index_t size : {2, 3, 5}) {
             for (const index_t stride : {1, 2}) {

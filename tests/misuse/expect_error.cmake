@@ -2,10 +2,10 @@
 # With an empty CASE it must compile.
 set(source "${CMAKE_CURRENT_LIST_DIR}/cases.cpp")
 if(CASE MATCHES "DISCARDED")
-    set(flags -Werror=unused-result)
+    list(APPEND FLAGS -Werror=unused-result)
 endif()
 execute_process(
-    COMMAND ${COMPILER} -std=c++20 -fsyntax-only ${flags} -DPOOLX_NO_SIMD -DCASE_${CASE} -I${INCLUDE} ${source}
+    COMMAND ${COMPILER} ${FLAGS} -fsyntax-only -DCASE_${CASE} ${source}
     RESULT_VARIABLE status ERROR_VARIABLE output)
 if(NOT CASE)
     if(NOT status EQUAL 0)

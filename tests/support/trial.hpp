@@ -1,7 +1,7 @@
 // Seeded random cases, checked against the reference. A failure prints the whole case.
 //
 //   POOLX_TEST_SEED=n     other cases
-//   POOLX_TEST_EFFORT=n   n times as many, with large ones for every op; 0 leaves them out, and the pairs
+//   POOLX_TEST_EFFORT=n   n times as many, with large ones for every op; 0 keeps to one medium case, and no pairs
 //   POOLX_TEST_TRIAL=n    only the case with that number
 #pragma once
 

@@ -60,7 +60,8 @@ void trial::run(const std::vector<buffer*>& results, const std::function<void(co
     };
     const std::string first = bytes_with(elements_ > 0 ? 1 : 0);
     if (elements_ == 0) return;
-    for (const int threads : {2, 3, 7}) {
+    const bool is_thorough = setting("POOLX_TEST_EFFORT", 1) > 0;
+    for (const int threads : is_thorough ? std::vector{2, 3, 7} : std::vector{3}) {
         if (bytes_with(threads) != first) FAIL("the bits on " << threads << " threads are not those on 1");
     }
 }
@@ -100,7 +101,7 @@ void run_trials(const std::string& op, const element_type& type, layout arrangem
     constexpr int round = 43; // coprime to the cycle of window styles, so that each gets its large case
     for (int number = 0; number < round * std::max(effort, 1); ++number) {
         const int place = number % round;
-        if ((only >= 0 && number != only) || (place > 40 && !large)) continue;
+        if ((only >= 0 && number != only) || (place > 40 && !large) || (place == 39 && effort == 0)) continue;
         const index_t elements = place > 40 ? (place == 41 ? 400'000 : 800'000) : place >= 39 ? 50'000 : 0;
         // Larger cases are few, so each op starts at another style.
         const auto shift = static_cast<int>(op.size() + type.size + arrangement.spatial_rank);
