@@ -1,4 +1,5 @@
 // Times each CPU kernel alone, on a strip that stays in the first-level cache. Items are elements of the target.
+#include <poolx/cpu/engine/entries.hpp>
 #include <poolx/poolx.hpp>
 
 #include <benchmark/benchmark.h>

@@ -116,7 +116,7 @@ FOR_FLOATS = [
     lambda x: poolx.quantile_pool(x, 3, q=0.3, method="linear"),
     lambda x: poolx.correlate(x, (3, 2), weights=[[1, 2, 1], [-1, 1]]),
     lambda x: poolx.resize(poolx.tanh(x / 64), (9, 5), "linear"),
-    lambda x: x - poolx.global_avg_pool(x),
+    lambda x: x - poolx.broadcast(poolx.global_avg_pool(x), x.shape),
     lambda x: poolx.grad(poolx.avg_pool(poolx.relu(v := poolx.variable(x)) * v, 3, 2), v, 1),
 ]
 
