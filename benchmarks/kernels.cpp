@@ -1,5 +1,4 @@
 // Times each CPU kernel alone, on a strip that stays in the first-level cache. Items are elements of the target.
-#include <poolx/cpu/engine/entries.hpp>
 #include <poolx/poolx.hpp>
 
 #include <benchmark/benchmark.h>

@@ -2,6 +2,20 @@
 set(POOLX_RUNTIME_CUDA OFF CACHE STRING
     "Give poolx::compiled's run-time interface CUDA kernels: ON, OFF, AUTO, or HOST to run those on the CPU in tests")
 
+if(POOLX_RUNTIME_CUDA MATCHES "^(ON|AUTO)$" AND NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    execute_process(COMMAND nvidia-smi --list-gpus RESULT_VARIABLE has_no_gpu OUTPUT_QUIET ERROR_QUIET)
+    if(NOT has_no_gpu)
+        set(CMAKE_CUDA_ARCHITECTURES native)
+    elseif(POOLX_RUNTIME_CUDA STREQUAL "AUTO")
+        # The kernels would take several times as long to build as all the rest.
+        message(STATUS "poolx: there is no GPU and CUDAARCHS names none, so this build is for the CPU only")
+        return()
+    else()
+        # The driver finishes the work for whichever GPU it meets.
+        set(CMAKE_CUDA_ARCHITECTURES 80-virtual)
+    endif()
+endif()
+
 if(POOLX_RUNTIME_CUDA STREQUAL "AUTO")
     include(CheckLanguage)
     find_package(CUDAToolkit 12.6 QUIET)
@@ -24,14 +38,6 @@ if(POOLX_RUNTIME_CUDA STREQUAL "HOST")
     target_compile_definitions(poolx_for_gpu PRIVATE POOLX_NO_SIMD THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
     target_compile_options(poolx_for_gpu PRIVATE -O0)
 else()
-    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-        # With no GPU to build for, the driver finishes the work for whichever it meets.
-        execute_process(COMMAND nvidia-smi --list-gpus RESULT_VARIABLE has_no_gpu OUTPUT_QUIET ERROR_QUIET)
-        set(CMAKE_CUDA_ARCHITECTURES native)
-        if(has_no_gpu)
-            set(CMAKE_CUDA_ARCHITECTURES 80-virtual)
-        endif()
-    endif()
     enable_language(CUDA)
     add_library(poolx_for_gpu OBJECT EXCLUDE_FROM_ALL)
     foreach(source IN LISTS typed_sources)

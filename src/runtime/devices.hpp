@@ -5,8 +5,9 @@
 
 /// With the signature of the public function.
 #define POOLX_DETAIL_PER_SPACE(name)                                                                                   \
+    using name##_signature = decltype(name);                                                                           \
     template <class Space>                                                                                             \
-    decltype(name) name
+    name##_signature name
 
 namespace poolx::runtime::inline POOLX_DETAIL_ENGINE {
 
