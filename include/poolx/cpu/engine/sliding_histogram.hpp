@@ -42,23 +42,26 @@ public:
 private:
     static constexpr index_t bins = 16;
 
-    /// Entry i counts the values up to i. The compiler makes vectors of these loops.
+    /// Entry i counts the values up to i. Four share a word, and none is large enough to carry into the next.
     struct counts {
-        std::int16_t up_to[bins];
+        static constexpr std::uint64_t ones = 0x0001'0001'0001'0001;
+        std::uint64_t words[bins / 4];
+
+        POOLX_DETAIL_INLINE index_t up_to(index_t i) const {
+            return static_cast<index_t>(words[i >> 2] >> 16 * (i & 3) & 0xffff);
+        }
 
         template <int Sign>
         POOLX_DETAIL_INLINE void change(const counts& by) {
-            const counts own = by;
-            POOLX_DETAIL_ROLLED
-            for (index_t i = 0; i < bins; ++i) up_to[i] = static_cast<std::int16_t>(up_to[i] + Sign * own.up_to[i]);
+            const auto each = [&](int i) { return Sign > 0 ? words[i] + by.words[i] : words[i] - by.words[i]; };
+            *this = {{each(0), each(1), each(2), each(3)}};
         }
 
+        /// The entries that are at most `rank`, which are those that leave the bit above it standing.
         POOLX_DETAIL_INLINE index_t bin_of(index_t rank) const {
-            std::int16_t before = 0;
-            POOLX_DETAIL_ROLLED
-            for (const std::int16_t count : up_to)
-                before = static_cast<std::int16_t>(before + (count <= static_cast<std::int16_t>(rank) ? 1 : 0));
-            return before;
+            const std::uint64_t limits = static_cast<std::uint64_t>(rank | 0x8000) * ones;
+            const auto flags = [&](int i) { return (limits - words[i]) >> 15 & ones; };
+            return static_cast<index_t>((flags(0) + flags(1) + flags(2) + flags(3)) * ones >> 48);
         }
     };
 
@@ -70,7 +73,7 @@ private:
         static constexpr auto one_value = [] {
             std::array<counts, bins> all{};
             for (std::size_t value = 0; value < bins; ++value) {
-                for (std::size_t i = value; i < bins; ++i) all[value].up_to[i] = 1;
+                for (std::size_t i = value; i < bins; ++i) all[value].words[i / 4] |= std::uint64_t{1} << 16 * (i % 4);
             }
             return all;
         }();
@@ -108,7 +111,7 @@ private:
                 for (index_t x = last; x < start; ++x) found.change<1>(own[x + size]), found.change<-1>(own[x]);
             }
             fine[upper] = found;
-            const index_t lower = found.bin_of(rank - (upper > 0 ? coarse.up_to[upper - 1] : 0));
+            const index_t lower = found.bin_of(rank - (upper > 0 ? coarse.up_to(upper - 1) : 0));
             target[start * step] = static_cast<std::uint8_t>((upper << 4 | lower) ^ self.flip_);
         }
     }

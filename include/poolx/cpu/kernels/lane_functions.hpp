@@ -285,6 +285,9 @@ template <class Lane>
 
 template <class Lane>
 POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const pow_fn& function, const batch<Lane>& v) {
+    // The tests are made for each vector, so the usual powers have the shortest.
+    if (function.exponent == 2) return pow_fn::by_products(v, 2);
+    if (function.exponent == 3) return pow_fn::by_products(v, 3);
     const int factors = function.factors();
     return factors > 0 ? pow_fn::by_products(v, factors) : host::raised(function, v);
 }
