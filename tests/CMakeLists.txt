@@ -2,7 +2,7 @@ add_library(poolx_test_support STATIC support/buffer.cpp support/trial_cases.cpp
 target_include_directories(poolx_test_support PUBLIC .)
 target_link_libraries(poolx_test_support PUBLIC poolx_strict poolx::poolx Catch2::Catch2WithMain)
 
-# Random cases against the reference. CI runs these on each instruction set, and on headers alone under sanitizers.
+# Random cases against the reference. CI runs these on each instruction set.
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
 list(FILTER kernel_sources EXCLUDE REGEX "contraction")
 add_executable(poolx_kernel_tests ${kernel_sources})
@@ -36,7 +36,7 @@ add_test(NAME "plugins come and go"
     COMMAND poolx_plugin_test $<TARGET_FILE:poolx_first_plugin> $<TARGET_FILE:poolx_second_plugin>)
 
 # The files of a folder share most of their kernels, so they build several times faster as one. Their local names must
-# differ. CI also runs the graph's tests on headers alone, under sanitizers.
+# differ.
 find_package(Threads REQUIRED)
 foreach(folder library graph)
     file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
