@@ -1,41 +1,61 @@
 // The least that memory allows: read every input once and write every output once, in step.
 #include "contest.hpp"
 
+#include <omp.h>
 #include <xsimd/xsimd.hpp>
+
+#include <array>
+#include <numeric>
+#include <span>
 
 namespace bench {
 namespace {
 
 using vector = xsimd::batch<std::uint32_t>;
 
+/// A turn takes whole cache lines, in which no load waits for another.
+constexpr index turn_vectors = 256 / sizeof(vector);
+
+/// The turns of a tensor that belong to one of so many slices. Buffers end on whole pages.
+std::span<vector> slice_of(const buffer& tensor, index slice, index slices) {
+    const index turns = (tensor.size() + 255) / 256;
+    return {tensor.data<vector>() + turns * slice / slices * turn_vectors,
+            tensor.data<vector>() + turns * (slice + 1) / slices * turn_vectors};
+}
+
+vector read(std::span<vector> part) {
+    std::array<vector, turn_vectors> seen{};
+    for (const vector* v = part.data(); v != part.data() + part.size();) {
+        for (vector& bits : seen) bits |= *v++;
+    }
+    return std::reduce(seen.begin(), seen.end(), vector(0), std::bit_or{});
+}
+
+void write(std::span<vector> part, const vector value) {
+    for (vector* v = part.data(); v != part.data() + part.size();) {
+        for (index i = 0; i < turn_vectors; ++i) *v++ = value;
+    }
+}
+
 /// Takes each tensor a slice at a time, so that reads and writes mix as they must in a real kernel.
 void move_bytes(const std::vector<buffer>& inputs, const std::vector<buffer>& outputs) {
-    constexpr auto width = static_cast<index>(sizeof(vector));
     index bytes = 0;
     for (const auto* list : {&inputs, &outputs}) {
         for (const buffer& tensor : *list) bytes += tensor.size();
     }
-    const index slices = bytes / 2048 + 1;
-    const auto each_vector = [slices](const std::vector<buffer>& tensors, index slice, auto visit) {
-        for (const buffer& tensor : tensors) {
-            const index vectors = tensor.size() / width;
-            const double share = static_cast<double>(vectors) / static_cast<double>(slices);
-            vector* end = tensor.data<vector>() + static_cast<index>(share * static_cast<double>(slice + 1));
-            for (vector* v = tensor.data<vector>() + static_cast<index>(share * static_cast<double>(slice)); v < end;
-                 ++v)
-                visit(*v);
+    const index slices = bytes / 8192 + 1;
+    const auto move_slices = [&](index first, index end) {
+        vector seen(0);
+        for (index slice = first; slice < end; ++slice) {
+            for (const buffer& tensor : inputs) seen |= read(slice_of(tensor, slice, slices));
+            for (const buffer& tensor : outputs) write(slice_of(tensor, slice, slices), seen);
         }
     };
+    // Waking a thread takes longer than moving so little.
+    if (bytes < index{128} << 10) return move_slices(0, slices);
 #pragma omp parallel
-    {
-        vector seen(0);
-#pragma omp for schedule(static) nowait
-        for (index slice = 0; slice < slices; ++slice) {
-            each_vector(inputs, slice, [&](const vector& v) { seen |= v; });
-            each_vector(outputs, slice, [&](vector& v) { v = seen; });
-        }
-        asm volatile("" : "+m"(seen));
-    }
+    move_slices(slices * omp_get_thread_num() / omp_get_num_threads(),
+                slices * (omp_get_thread_num() + 1) / omp_get_num_threads());
 }
 
 } // namespace
