@@ -4,8 +4,6 @@
 #include <omp.h>
 #include <xsimd/xsimd.hpp>
 
-#include <array>
-#include <numeric>
 #include <span>
 
 namespace bench {
@@ -24,11 +22,15 @@ std::span<vector> slice_of(const buffer& tensor, index slice, index slices) {
 }
 
 vector read(std::span<vector> part) {
-    std::array<vector, turn_vectors> seen{};
-    for (const vector* v = part.data(); v != part.data() + part.size();) {
-        for (vector& bits : seen) bits |= *v++;
+    vector even(0);
+    vector odd(0);
+    for (const vector* v = part.data(); v != part.data() + part.size(); v += turn_vectors) {
+        for (index i = 0; i < turn_vectors; i += 4) {
+            even |= v[i] | v[i + 1];
+            odd |= v[i + 2] | v[i + 3];
+        }
     }
-    return std::reduce(seen.begin(), seen.end(), vector(0), std::bit_or{});
+    return even | odd;
 }
 
 void write(std::span<vector> part, const vector value) {

@@ -40,7 +40,7 @@ void merge(benchmark::State& state, const reducer_kernels* kernels, const void* 
     std::vector<tap> taps;
     for (index_t t = 0; t < state.range(0); ++t) taps.push_back({t * kernels->traits.lanes, t});
     const index_t row = state.range(1);
-    const index_t step = kernels->traits.can_halve(state.range(0)) ? state.range(2) : 1;
+    const index_t step = kernels->traits.takes_stride(state.range(2), state.range(0)) ? state.range(2) : 1;
     sweep s{};
     s.taps = taps.data();
     s.tap_count = s.divisor = state.range(0);

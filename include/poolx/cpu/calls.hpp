@@ -58,8 +58,11 @@ struct tap {
 /// The vectors that a kernel makes side by side, so that their merges do not wait for each other.
 inline constexpr index_t group_slots = 4;
 
-/// From two taps up to so many, a row of merges may take every other source.
-inline constexpr index_t most_paired_taps = 4;
+/// The same for a row that takes its sources at a stride, where each is picked from several.
+inline constexpr index_t strided_slots = 2;
+
+/// Narrower lanes have no quick shuffles for that stride.
+inline constexpr index_t least_bytes_at_stride_3 = 4;
 
 /// What a weighted kernel takes from its node.
 struct weighting {
@@ -82,7 +85,7 @@ struct sweep {
     const tap* taps;
     index_t tap_count;
     index_t length;
-    /// 1 for each stream that is used, or 2 for the source.
+    /// 1 for each stream that is used, or for the source a stride that the reducer can take.
     offsets row_step;
     loop rows;
     loop planes;
@@ -121,31 +124,57 @@ struct sweep_memory {
 
 using sweep_kernel = void(const sweep&, const sweep_memory&, traffic&);
 
-/// Rows of windows along one axis, with vectors of elements behind it. A *column* is a window's taps at one position of
-/// that axis. Distances count elements.
+struct interval {
+    index_t begin;
+    index_t end;
+};
+
+/// Rows of windows along one axis, with vectors behind it. A *track* is one vector of each window of a row, and a
+/// *column* is a window's taps at one position of the axis. Distances count elements.
 struct slide {
-    const index_t* column_taps;
-    index_t column_tap_count;
+    /// Those of a stride of columns, one column after another.
+    const index_t* taps;
+    index_t column_taps;
     /// The windows, with positions counted from the source's first.
     axis_geometry windows;
-    /// A mean counts the columns in this range, each as so many taps.
-    index_t counted_begin;
-    index_t counted_end;
+    /// A mean counts these columns, each as so many taps.
+    interval counted;
     index_t column_count;
     /// From one position to the next, and from one window to the next.
     offsets step;
-    /// The elements behind the axis, which fill a vector.
-    index_t length;
     loop rows;
     /// The reducer.
     const void* op;
-    // For a kernel that maps each element as it loads it: the function, and its further operands, one for each element
-    // behind the axis.
+
+    // Where channels lie behind the axis: how many. A kernel that maps each element as it loads it also has the
+    // function, and its further operands, with an element for each channel.
+    index_t length;
+    /// The windows whose last stride, and all that a mean counts of them, lie inside.
+    interval interior;
     const void* function;
     const void* const* parameters;
+
+    // Where windows lie behind it, so that a row is a plane: those, and the positions that a mean counts.
+    axis_geometry across;
+    interval across_counted;
+    /// All tracks slide over a block of so many planes and windows before any goes on.
+    index_t block_rows;
+    index_t block_windows;
 };
 
+inline constexpr index_t most_block_windows = 64;
+
 using slide_kernel = void(const slide&, const void* source, void* target, traffic&);
+
+/// Windows of adjacent taps, at least a vector of them, and `step` elements apart. Their targets are adjacent.
+struct global_fold {
+    index_t taps;
+    index_t windows;
+    index_t step;
+    const void* op;
+};
+
+using global_kernel = void(const global_fold&, const void* source, void* target, traffic&);
 
 /// Rows of targets along a resized axis. Each is made of `taps` sources, and distances count elements. The tables have
 /// `pitch` entries for each tap.
@@ -249,11 +278,17 @@ struct reducer_traits {
     bool normalises = false;
     /// A tap may be merged twice.
     bool idempotent = false;
-    /// A row may take every other source, whatever its taps.
+    /// All its kernels give the same NaN where two meet.
+    bool fixes_nans = false;
+    /// A row may take every other source, though it is not separable.
     bool halves_all = false;
 
-    constexpr bool can_halve(index_t taps) const {
-        return lanes > 1 && (halves_all || (separable && taps > 1 && taps <= most_paired_taps));
+    /// Whether a row with so many taps may take its sources at a stride.
+    constexpr bool takes_stride(index_t stride, index_t taps) const {
+        constexpr index_t most_taps = 16;
+        if (lanes == 1 || halves_all) return lanes > 1 && stride == 2;
+        return separable && taps > 1 && taps <= most_taps &&
+               (stride == 2 || (stride == 3 && state_bytes >= least_bytes_at_stride_3));
     }
 };
 
@@ -265,8 +300,10 @@ struct reducer_kernels {
     void (*make_identity)(const void* op, void* state_parts);
     /// The most taps that one state can take.
     index_t capacity;
-    /// Null unless it is commutative, and its state is one vector.
+    // These need no passes. They are null unless it is commutative, and its state is one vector.
     slide_kernel* slides = nullptr;
+    slide_kernel* slides_planes = nullptr;
+    global_kernel* folds = nullptr;
 };
 
 struct reduction_kernels {

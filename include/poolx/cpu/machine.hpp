@@ -43,8 +43,9 @@ struct machine {
     /// A task pays for its bookkeeping if it moves this much, or if it works this much.
     static constexpr double least_task_size = 80 * kibibyte;
     static constexpr double least_task_work = 256 * kibibyte;
-    /// What it costs to start on another stretch of adjacent elements, in memory and in scratch.
+    /// What it costs to start on another stretch of adjacent elements, in memory, in the cache and in scratch.
     static constexpr double jump_in_memory = 768;
+    static constexpr double jump_in_cache = 96;
     static constexpr double jump_in_scratch = 32;
 };
 

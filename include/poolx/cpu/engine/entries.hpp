@@ -7,13 +7,14 @@
 #include <poolx/cpu/engine/describe.hpp>
 #include <poolx/cpu/engine/extension_step.hpp>
 #include <poolx/cpu/engine/follow_steps.hpp>
+#include <poolx/cpu/engine/global_step.hpp>
 #include <poolx/cpu/engine/map_step.hpp>
 #include <poolx/cpu/engine/masked_step.hpp>
 #include <poolx/cpu/engine/packed_step.hpp>
+#include <poolx/cpu/engine/plane_slide_step.hpp>
 #include <poolx/cpu/engine/quantile_step.hpp>
 #include <poolx/cpu/engine/resample_step.hpp>
 #include <poolx/cpu/engine/rescuer.hpp>
-#include <poolx/cpu/engine/slide_step.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): see above
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
@@ -163,8 +164,10 @@ POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& named, 
     index_t counted = 1;
     for (const axis_geometry* g = call.windows; g != call.windows + x.rank; ++g)
         counted *= call.count_padding ? g->size : lesser(g->size, g->input);
-    if (counted <= kernels.fastest.capacity) {
-        if (step* sliding = slide_step::try_adding(steps, call, kernels.fastest, kernels.result, x)) return *sliding;
+    if (counted <= kernels.fastest.capacity && kernels.fastest.slides != nullptr && x.in_place == nullptr) {
+        if (step* whole = global_step::try_adding(steps, call, kernels.fastest, kernels.result, x)) return *whole;
+        if (step* rows = row_slide_step::try_adding(steps, call, kernels.fastest, kernels.result, x)) return *rows;
+        if (step* planes = plane_slide_step::try_adding(steps, call, kernels.fastest, kernels.result, x)) return *planes;
     }
     const chunking chunks = choose_chunks(x.rank, call.windows, 8, counted > kernels.widest.capacity);
     if (chunks.count == 0)

@@ -89,6 +89,7 @@ private:
                                                  spreads() == is_beside ? packed.input() : packed.output(), copy.first,
                                                  copy.strides);
             sources[i]->memory.solid = copy.solid;
+            sources[i]->is_whole_array = false;
             sources[i]->memory_origin = is_beside ? local.origin : read.origin;
         }
         pool_call call = terms_.call;

@@ -16,6 +16,7 @@ public:
         if (kernels.traits.lanes == 1) why_one_at_a_time = call.why_one_at_a_time;
         for (std::size_t axis = 0; axis < rank; ++axis) extents[axis] = known_.plan.lines[axis].targets();
         needs_rows = true;
+        fixes_nans = kernels.traits.fixes_nans;
         passes = &known_.plan;
     }
 

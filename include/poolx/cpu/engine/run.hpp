@@ -122,7 +122,7 @@ inline void run_whole(const pipeline& steps, const step& root, const region& all
     run_pipeline(steps, root, all, target, workspace_of(executor),
                  [&](const step& s, const region& part, const cells& place) {
                      region* parts = steps.new_parts();
-                     run_tiles(steps, s, part, place, tiler(steps, s, part, parts).choose(), parts, executor);
+                     run_tiles(steps, s, part, place, tiler(steps, s, part, parts).choose(executor), parts, executor);
                      return true;
                  });
 }

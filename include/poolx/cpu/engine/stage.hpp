@@ -153,6 +153,7 @@ private:
         s.memory_origin = steps.order.sorted(n.rank, dims_at(n.rank, n.memory_origin, 0));
         // Only a buffer holds less than all.
         s.memory.solid = s.memory.solid || !n.holds_all;
+        s.is_whole_array = n.holds_all;
         if (n.facts.role != node_role::input) s.name = "stored node";
         return s;
     }
@@ -200,7 +201,7 @@ public:
         }
         const auto run_step = [&](const step& s, const region& part, const cells& target) {
             region* parts = lowered.steps.new_parts();
-            const tiling plan = tiler(lowered.steps, s, part, parts).choose();
+            const tiling plan = tiler(lowered.steps, s, part, parts).choose(executor_);
             const bool repeats = plan.work > most_repeated * plan.least_work || lowered.steps.has_far_taps;
             if (!may_decline || !repeats || !lowered.store_repeated(stage, s, part, plan)) {
                 make(lowered.steps, s, part, target, plan, parts);

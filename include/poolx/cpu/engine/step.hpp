@@ -73,6 +73,8 @@ public:
     bool absorbed = false;
     /// Its kernels suffer where few elements of the target are adjacent.
     bool needs_rows = false;
+    /// Not even a NaN's bits depend on the box in which it is made.
+    bool fixes_nans = false;
     /// The `work` for each element.
     double effort = 0;
 
@@ -92,6 +94,8 @@ public:
     /// Set for tensors, and for stored steps once they are made.
     cells memory;
     dims memory_origin;
+    /// The memory holds all of its extents.
+    bool is_whole_array = false;
 
 protected:
     ~step() = default;

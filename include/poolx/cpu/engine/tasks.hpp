@@ -116,11 +116,25 @@ struct job {
 };
 
 #ifdef _OPENMP
+POOLX_DETAIL_INLINE void prefetch_lines(const void* begin, const void* end) {
+    for (const auto* line = static_cast<const std::byte*>(begin); line < end; line += cache_line)
+        __builtin_prefetch(line);
+}
+
 template <class Worker>
-void run_on_openmp(int workers, int threads, const Worker& worker) {
+void run_on_openmp(int workers, int threads, const job& what, const Worker& worker) {
     const auto run_team = [&](int size) {
-#pragma omp parallel num_threads(size)
-        for (int number = omp_get_thread_num(); number < workers; number += omp_get_num_threads()) worker(number);
+        // Each pointer that a thread must follow is a trip to the caller's cache, so it gets these in one.
+        const Worker* own = &worker;
+        const std::byte* shared = what.shared;
+        const std::byte* shared_end = what.shared_end;
+        int count = workers;
+#pragma omp parallel num_threads(size) firstprivate(own, shared, shared_end, count)
+        {
+            prefetch_lines(own, own + 1);
+            prefetch_lines(shared, shared_end);
+            for (int number = omp_get_thread_num(); number < count; number += omp_get_num_threads()) (*own)(number);
+        }
     };
     // libgomp ends and recreates threads when a team shrinks and grows, so a lasting one always has one size.
     if (!has_lost_team()) return run_team(threads);
@@ -137,7 +151,6 @@ void run_on_openmp(int workers, int threads, const Worker& worker) {
     task_queue queue(what.tasks, steals ? workers : 0);
     const auto work = [what, workers, shared_queue = steals ? &queue : nullptr, mode = float_mode()](int number) {
         const borrowed_float_mode as_the_caller(mode);
-        for (const std::byte* line = what.shared; line < what.shared_end; line += cache_line) __builtin_prefetch(line);
         what.work(what.context, shared_queue != nullptr ? task_cursor(*shared_queue, number)
                                                         : task_cursor(first_of_share(what.tasks, workers, number),
                                                                       first_of_share(what.tasks, workers, number + 1)));
@@ -160,7 +173,7 @@ void run_on_openmp(int workers, int threads, const Worker& worker) {
         executor.parallel_for(workers, std::ref(worker));
     } else {
 #ifdef _OPENMP
-        run_on_openmp(workers, thread_limit(executor), worker);
+        run_on_openmp(workers, thread_limit(executor), what, worker);
 #endif
     }
 #ifdef __cpp_exceptions

@@ -1,4 +1,4 @@
-// Cuts a result into tiles, which are the threads' tasks and fit the second-level cache. Only shapes decide.
+// Cuts a result into tiles, which are the threads' tasks and fit the second-level cache.
 #pragma once
 
 #include <poolx/cpu/engine/step.hpp>
@@ -26,7 +26,7 @@ public:
         : steps_(steps), root_(root), all_(all), parts_(parts) {}
 
     /// Cuts outer axes first, each as far as it is worth the overlap that this adds.
-    [[gnu::noinline]] tiling choose() const {
+    [[gnu::noinline]] tiling choose(const cpu& executor) const {
         index_t bytes = 0;
         for (std::size_t number = 0; number <= root_.number; ++number)
             bytes +=
@@ -37,6 +37,7 @@ public:
         rate(current);
         current.least_work = current.work;
         if (current.work < machine::least_shared) return current;
+        if (try_sharing(current, executor)) return current;
         // Enough tasks for many cores, unless they would be too short to pay for themselves.
         const machine& m = this_machine();
         const double shortest =
@@ -55,18 +56,48 @@ public:
     }
 
     /// Leaves the parts of a typical tile in `parts`.
-    [[gnu::noinline]] void rate(tiling& t) const {
+    [[gnu::noinline]] void rate(tiling& t, double jump_in_operand = machine::jump_in_memory) const {
         const region middle = t.tiles.typical();
         find_parts(steps_.all(), root_, middle, parts_);
         t.held = t.outside = t.work = 0;
         for (std::size_t number = 0; number <= root_.number; ++number) {
-            if (is_needed(parts_[number])) add_cost(t, steps_[number], parts_[number]);
+            if (is_needed(parts_[number])) add_cost(t, steps_[number], parts_[number], jump_in_operand);
         }
         t.work *= static_cast<double>(root_.size_of(all_)) / static_cast<double>(root_.size_of(middle));
     }
 
 private:
-    void add_cost(tiling& t, const step& s, const region& part) const {
+    /// One step on arrays that are in the cache needs no tiles, which would take a third of its time to start. Each
+    /// thread gets one box, if some axis gives even shares.
+    bool try_sharing(tiling& whole, const cpu& executor) const {
+        bool is_alone = root_.fixes_nans && whole.outside < this_machine().cached();
+        for (std::size_t i = 0; i < root_.arity; ++i)
+            is_alone = is_alone && root_.operands[i]->in_memory() && root_.operands[i]->memory.solid;
+        const int workers = is_alone ? workers_for(executor, root_.size_of(all_), whole.work) : 0;
+        if (whole.outside > machine::least_stolen_share * workers) return false;
+        if (workers == 1) return true;
+        const double even_share = whole.work / workers;
+        double least_share = 1.5 * even_share;
+        tiling best = whole;
+        for (std::size_t axis = 0; axis < root_.rank && least_share > 1.1 * even_share; ++axis) {
+            if (all_.extents[axis] < workers) continue;
+            tiling candidate = whole;
+            candidate.tiles.cut(axis, workers, grain(axis));
+            rate(candidate, machine::jump_in_cache);
+            const double share = candidate.work * static_cast<double>(root_.size_of(parts_[root_.number])) /
+                                 static_cast<double>(root_.size_of(all_));
+            if (share < least_share) least_share = share, best = candidate;
+        }
+        whole = best;
+        return whole.tiles.size() > 1;
+    }
+
+    index_t grain(std::size_t axis) const {
+        const index_t own = root_.grain(axis);
+        return axis + 1 == root_.rank && own == 1 && all_.extents[axis] > 64 ? 32 : own;
+    }
+
+    void add_cost(tiling& t, const step& s, const region& part, double jump_in_operand) const {
         const bool is_outside = s.in_memory() || &s == &root_;
         if (s.sort == step::kind::view && !is_outside) return;
         index_t elements = 1;
@@ -80,8 +111,10 @@ private:
         const double bytes = static_cast<double>(elements) * static_cast<double>(s.type.size);
         t.held += s.absorbed && !is_outside ? 0 : bytes;
         t.outside += is_outside ? bytes : 0;
-        t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) +
-                  static_cast<double>(stretches) * (is_outside ? machine::jump_in_memory : machine::jump_in_scratch);
+        const double jump = s.in_memory() ? jump_in_operand
+                            : is_outside  ? machine::jump_in_memory
+                                          : machine::jump_in_scratch;
+        t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) + static_cast<double>(stretches) * jump;
     }
 
     /// Counts are powers of two, so that threads get equal shares.
@@ -89,13 +122,12 @@ private:
         for (std::size_t axis = 0; axis < root_.rank && current.held > 1.5 * wanted; ++axis) {
             const index_t extent = all_.extents[axis];
             const index_t before = current.tiles.count(axis);
-            index_t grain = root_.grain(axis);
-            if (axis + 1 == root_.rank && grain == 1 && extent > 64) grain = 32;
+            const index_t least = grain(axis);
             index_t count = before;
-            for (double held = current.held; held > 1.5 * wanted && count * grain < extent; held /= 2) count *= 2;
+            for (double held = current.held; held > 1.5 * wanted && count * least < extent; held /= 2) count *= 2;
             for (; count > before; count /= 2) {
                 tiling candidate = current;
-                candidate.tiles.cut(axis, count, grain);
+                candidate.tiles.cut(axis, count, least);
                 rate(candidate);
                 if (candidate.work > tolerance * current.work || candidate.held > 0.9 * current.held) continue;
                 current = candidate;

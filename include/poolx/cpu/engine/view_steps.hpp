@@ -12,6 +12,7 @@ public:
         sort = kind::view;
         const bool solid = contiguous_length(axes, all, strides) == product(all, 0, axes);
         memory = {static_cast<std::byte*>(const_cast<void*>(first)), strides, solid};
+        is_whole_array = true;
     }
 
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {

@@ -80,6 +80,35 @@ struct lane_algebra {
     static State total(State v) { return v; }
 };
 
+template <class Algebra, class V>
+POOLX_DETAIL_INLINE V merge_all(const V& only) {
+    return only;
+}
+
+/// Three at a time, which some algebras do in fewer instructions.
+template <class Algebra, class V, class... More>
+POOLX_DETAIL_INLINE V merge_all(const V& a, const V& b, const More&... more) {
+    if constexpr (sizeof...(More) > 0 && requires { Algebra::merge(a, b, b); }) {
+        return [&](const V& c, const auto&... rest) POOLX_DETAIL_INLINED {
+            return host::merge_all<Algebra>(Algebra::merge(a, b, c), rest...);
+        }(more...);
+    } else {
+        return host::merge_all<Algebra>(Algebra::merge(a, b), more...);
+    }
+}
+
+template <class Algebra>
+POOLX_DETAIL_INLINE typename Algebra::vector identity_lanes() {
+    return host::as<typename Algebra::vector>(host::splat(Algebra::identity()));
+}
+
+/// v, where the mask is all ones.
+template <class Algebra, class V, class Mask>
+POOLX_DETAIL_INLINE V or_identity(const V& v, const Mask& mask) {
+    if (Algebra::identity() == 0) return host::as<V>(host::as<Mask>(v) & mask);
+    return mask < 0 ? v : host::identity_lanes<Algebra>();
+}
+
 /// Max and min.
 template <class T, class Ranking>
 struct extreme_algebra : lane_algebra<lane_t<T>, lane_t<T>, lane_t<T>> {
@@ -92,7 +121,7 @@ struct extreme_algebra : lane_algebra<lane_t<T>, lane_t<T>, lane_t<T>> {
                                            .has_identity = true,
                                            .plain_input = true,
                                            .plain_output = true,
-                                           .idempotent = true};
+                                           .idempotent = true, .fixes_nans = true};
 
     explicit extreme_algebra(const void* /*op*/) {}
 
@@ -133,7 +162,7 @@ struct extreme_algebra<T, Ranking> : extreme_algebra<std::int16_t, Ranking> {
                                            .state_bytes = 2,
                                            .commutative = true,
                                            .has_identity = true,
-                                           .idempotent = true};
+                                           .idempotent = true, .fixes_nans = true};
 
     using base::base;
 
@@ -173,7 +202,7 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
                                            .has_identity = true,
                                            .plain_input = std::same_as<Input, State>,
                                            .plain_output = std::same_as<Output, State> && !Mean,
-                                           .divides = Mean};
+                                           .divides = Mean, .fixes_nans = true};
 
     struct quotient {
         vector count;
@@ -182,7 +211,7 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
 
     explicit float_sum_algebra(const void* /*op*/) {}
 
-    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) { return a + b; }
+    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) { return host::ordered_sum(a, b); }
     static constexpr bool adds = true;
     static State identity() { return 0; }
 
@@ -218,7 +247,7 @@ struct integer_sum_algebra : lane_algebra<lane_t<Stored>, sized_integer<StateByt
                                            .commutative = true,
                                            .has_identity = true,
                                            .plain_input = sizeof(Stored) == StateBytes,
-                                           .divides = Mean};
+                                           .divides = Mean, .fixes_nans = true};
 
     struct quotient {
         vector count;

@@ -3,18 +3,20 @@
 
 #include <poolx/tensor/shape.hpp>
 
+#include <functional>
+
 namespace poolx::detail {
 
 /// So many terms are added in turn. The sums of such blocks are added in pairs.
 inline constexpr index_t sum_block = 128;
 
-template <class V>
+template <class V, class Add = std::plus<>>
 class long_sum {
 public:
     long_sum() {} // NOLINT(modernize-use-equals-default): a defaulted one lets `{}` clear all levels
 
     void add(const V& term) {
-        latest_ += term;
+        latest_ = Add{}(latest_, term);
         if (++terms_ % sum_block != 0) return;
         add_block(latest_);
         latest_ = V{};
@@ -22,14 +24,14 @@ public:
 
     void add_block(V block) {
         int level = 0;
-        for (index_t carries = blocks_++; carries % 2 != 0; carries /= 2) block += levels_[level++];
+        for (index_t carries = blocks_++; carries % 2 != 0; carries /= 2) block = Add{}(block, levels_[level++]);
         levels_[level] = block;
     }
 
     V total() const {
         V all = latest_;
         for (int level = 0; blocks_ >> level != 0; ++level) {
-            if ((blocks_ >> level) % 2 != 0) all += levels_[level];
+            if ((blocks_ >> level) % 2 != 0) all = Add{}(all, levels_[level]);
         }
         return all;
     }

@@ -4,35 +4,39 @@
 //   vector, lanes
 //   source, read(from, tap_number, beside, count)
 //   merge(a, b), merge(a, b, c)
-//   write(target, beside, v, count)
+//   write(each, count), where each(f) calls f(target, beside, v) for the vectors of a group
 // and may have
 //   start(from, tap_number, count), if the first tap is not read as the others are
 //   sum_in(v), if it adds floating-point values, which is then done in blocks
 #pragma once
 
 #include <poolx/cpu/kernels/long_sum.hpp>
+#include <poolx/cpu/simd/lane_ops.hpp>
 #include <poolx/cpu/simd/shuffles.hpp>
 #include <poolx/cpu/traffic.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
-/// Calls visit(offsets) for the first vector of each group of a sweep.
-template <bool HasBeside, class Visit>
-POOLX_DETAIL_INLINE void for_each_group(const sweep& s, index_t cost, traffic& shared, const Visit& visit,
-                                        index_t source_step = 1) {
-    const index_t group_length = s.group_length;
+/// Calls enter(offsets) for each row of groups of a sweep, and what that gives with the distance of each group along
+/// it. The last group in each direction starts early.
+template <class Enter>
+POOLX_DETAIL_INLINE void for_each_group(const sweep& s, index_t group_length, index_t group_rows, index_t cost,
+                                        traffic& shared, const Enter& enter) {
     const index_t last = s.length - group_length;
-    const index_t last_row = s.rows.count - s.group_rows;
     prefetcher::cursor ahead(shared, s.groups, cost);
     for (index_t plane = 0; plane < s.planes.count; ++plane) {
-        for (index_t row = 0;; row = lesser(row + s.group_rows, last_row)) {
-            const offsets first = stepped(stepped({}, plane, s.planes.step), row, s.rows.step);
+        offsets first = stepped({}, plane, s.planes.step);
+        for (index_t rows_left = s.rows.count - group_rows;;) {
+            const auto visit = enter(first);
             for (index_t j = 0;; j = lesser(j + group_length, last)) {
                 ahead.advance();
-                visit(offsets{first.source + j * source_step, first.target + j, HasBeside ? first.beside + j : 0});
+                visit(j);
                 if (j == last) break;
             }
-            if (row == last_row) break;
+            if (rows_left == 0) break;
+            const index_t rows = group_rows == 1 ? 1 : lesser(group_rows, rows_left);
+            rows_left -= rows;
+            first = stepped(first, rows, s.rows.step);
         }
     }
 }
@@ -47,196 +51,148 @@ POOLX_DETAIL_INLINE typename Fold::vector read_first(const Fold& fold, const Ele
     }
 }
 
-/// Any number of taps. The loop over them is shared by `Slots` vectors.
-template <index_t Slots, class Fold, bool InBlocks = false, class Count>
-[[gnu::noinline]] void merge_many(const sweep& s, const sweep_memory& memory, const Count count, traffic& shared) {
-    if constexpr (!InBlocks && requires(typename Fold::vector v) { Fold::sum_in(v); }) {
-        if (s.tap_count > sum_block) return host::merge_many<Slots, Fold, true>(s, memory, count, shared);
+struct ordered_plus {
+    template <class V>
+    POOLX_DETAIL_INLINE V operator()(const V& a, const V& b) const {
+#ifdef POOLX_DETAIL_LANES
+        if constexpr (!std::floating_point<V>) return host::ordered_sum(a, b);
+#endif
+        return a + b;
     }
+};
+
+/// A group of vectors that lie next to each other, so that their distances are constants.
+template <index_t Vectors>
+struct adjacent_vectors {
+    static constexpr index_t vectors = Vectors;
+    static constexpr index_t stride = 1;
+    static constexpr bool are_adjacent = true;
+};
+
+/// A group of vectors at the sweep's slots. Each keeps every so many lanes of `Stride` vectors of sources.
+template <index_t Vectors, index_t Stride = 1>
+struct placed_vectors {
+    static constexpr index_t vectors = Vectors;
+    static constexpr index_t stride = Stride;
+    static constexpr bool are_adjacent = false;
+};
+
+/// The loop over the taps is shared by a group of vectors. Every kind of group merges in the same order.
+template <class Fold, class Group, bool InBlocks = false, class Count = all_lanes>
+[[gnu::noinline]] void merge_groups(const sweep& s, const sweep_memory& memory, traffic& shared,
+                                    const Count count = {}) {
+    constexpr index_t lanes = Fold::lanes;
+    constexpr index_t stride = Group::stride;
+    constexpr index_t loads = Group::vectors * stride;
     const Fold fold(s, memory, shared);
     const tap* const first = s.taps;
     const tap* const end = first + s.tap_count;
-    index_t source_slots[Slots]{};
-    POOLX_DETAIL_UNROLL
-    for (index_t i = 1; i < Slots; ++i) source_slots[i] = s.slots[i].source;
-
-    host::for_each_group<Fold::has_beside>(
-        s, Slots * (s.tap_count + 2), shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
-            const auto beside = [&](index_t i)
-                                    POOLX_DETAIL_INLINED { return at.beside + (i == 0 ? 0 : s.slots[i].beside); };
-            const auto* const source = host::opaque(fold.source + at.source);
-            const auto reader = [&](const tap& t) POOLX_DETAIL_INLINED {
-                return [&, from = host::opaque(source + t.offset)](index_t i) POOLX_DETAIL_INLINED {
-                    return fold.read(from + source_slots[i], t.number, beside(i), count);
-                };
-            };
-            typename Fold::vector v[Slots];
-            const auto merge_pairs = [&](const tap*& t, const tap* stop) POOLX_DETAIL_INLINED {
-                for (; t < stop - 1; t += 2) {
-                    const auto b = reader(t[0]);
-                    const auto c = reader(t[1]);
-                    POOLX_DETAIL_UNROLL
-                    for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], b(i), c(i));
-                }
-            };
-            if (first != end) [[likely]] {
-                const auto* const from = host::opaque(source + first->offset);
-                POOLX_DETAIL_UNROLL
-                for (index_t i = 0; i < Slots; ++i)
-                    v[i] = host::read_first(fold, from + source_slots[i], first->number, beside(i), count);
-                const tap* t = first + 1;
-                if constexpr (InBlocks) {
-                    using sum = std::remove_reference_t<decltype(Fold::sum_in(v[0]))>;
-                    long_sum<sum> sums[Slots];
-                    while (end - t > 1) {
-                        merge_pairs(t, t + lesser(end - t, sum_block));
-                        POOLX_DETAIL_UNROLL
-                        for (index_t i = 0; i < Slots; ++i) sums[i].add_block(std::exchange(Fold::sum_in(v[i]), sum{}));
-                    }
-                    POOLX_DETAIL_UNROLL
-                    for (index_t i = 0; i < Slots; ++i) Fold::sum_in(v[i]) = sums[i].total();
-                } else {
-                    merge_pairs(t, end);
-                }
-                if (t != end) {
-                    const auto b = reader(*t);
-                    POOLX_DETAIL_UNROLL
-                    for (index_t i = 0; i < Slots; ++i) v[i] = fold.merge(v[i], b(i));
-                }
-            } else {
-                POOLX_DETAIL_UNROLL
-                for (index_t i = 0; i < Slots; ++i) v[i] = typename Fold::vector{};
-            }
-            POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < Slots; ++i)
-                fold.write(fold.target + (at.target + (i == 0 ? 0 : s.slots[i].target)) * fold.target_size, beside(i),
-                           v[i], count);
-        });
-}
-
-/// Whole vectors in three nested loops.
-struct vector_loops {
-    offsets first;
-    loop inner;
-    loop middle;
-    loop outer;
-    /// Where a turn's second vector lies, if the kernel makes pairs.
-    offsets second;
-};
-
-/// So few taps that their addresses stay in registers. It merges in the same order as `merge_many`. With very few, a
-/// turn makes two vectors. With `Halves` it keeps every other lane of the two, of which the second ends on the
-/// last lane that is kept, so as to read nothing beyond the row.
-template <class Fold, index_t Taps, bool Halves = false>
-[[gnu::noinline]] void merge_few(const sweep& s, const sweep_memory& memory, const vector_loops& loops,
-                                 traffic& shared) {
-    constexpr bool pairs = Taps <= most_paired_taps;
-    const Fold fold(s, memory, shared);
-    tap taps[Taps];
-    POOLX_DETAIL_UNROLL
-    for (index_t t = 0; t < Taps; ++t) taps[t] = {s.taps[t].offset - s.taps[0].offset, s.taps[t].number};
-    const auto merged = [&](const auto* from, index_t beside) POOLX_DETAIL_INLINED {
-        const auto* const first = host::opaque(from);
-        const auto read = [&](index_t t) POOLX_DETAIL_INLINED {
-            return fold.read(first + taps[t].offset, taps[t].number, beside, all_lanes{});
-        };
-        typename Fold::vector v = host::read_first(fold, first, taps[0].number, beside, all_lanes{});
-        POOLX_DETAIL_UNROLL
-        for (index_t t = 1; t + 1 < Taps; t += 2) v = fold.merge(v, read(t), read(t + 1));
-        if constexpr (Taps % 2 == 0) v = fold.merge(v, read(Taps - 1));
-        return v;
+    const auto slot = [&s](index_t i) POOLX_DETAIL_INLINED {
+        return Group::are_adjacent || i == 0 ? offsets{i * lanes, i * lanes, i * lanes} : s.slots[i];
     };
-    const offsets step{loops.inner.step.source, loops.inner.step.target * fold.target_size, loops.inner.step.beside};
-    const offsets second{loops.second.source, loops.second.target * fold.target_size, loops.second.beside};
-    prefetcher::cursor ahead(shared, loops.outer.count * loops.middle.count * loops.inner.count,
-                             (pairs ? 2 : 1) * (Taps + 2));
-    for (index_t turn = 0; turn < loops.outer.count; ++turn) {
-        offsets at = stepped(loops.first, turn, loops.outer.step);
-        for (index_t row = loops.middle.count; row > 0; --row, at = stepped(at, 1, loops.middle.step)) {
-            const auto* from = fold.source + s.taps[0].offset + at.source;
-            std::byte* to = fold.target + at.target * fold.target_size;
-            index_t beside = at.beside;
-            for (index_t left = loops.inner.count; left > 0; --left) {
-                ahead.advance();
-                const typename Fold::vector v = merged(from, beside);
-                if constexpr (Halves) {
-                    fold.write(to, beside, host::every_other(v, merged(from + Fold::lanes - 1, beside)), all_lanes{});
-                } else if constexpr (pairs) {
-                    const typename Fold::vector w = merged(from + second.source, beside + second.beside);
-                    fold.write(to, beside, v, all_lanes{});
-                    fold.write(to + second.target, beside + second.beside, w, all_lanes{});
-                } else {
-                    fold.write(to, beside, v, all_lanes{});
+    // Loads at a stride overlap by a lane, so that the last one ends on a lane that is kept.
+    index_t source_slots[loads];
+    POOLX_DETAIL_UNROLL
+    for (index_t i = 0; i < loads; ++i) source_slots[i] = slot(i / stride).source + i % stride * (lanes - 1);
+    const bool ends_on_one = s.tap_count % 2 == 0;
+
+    const auto merge_group = [&](const auto* source, std::byte* target, index_t first_beside) POOLX_DETAIL_INLINED {
+        const auto beside = [&](index_t i) POOLX_DETAIL_INLINED { return first_beside + slot(i).beside; };
+        const auto reader = [&](const tap& t) POOLX_DETAIL_INLINED {
+            return [&, from = host::opaque(source + t.offset)](index_t i) POOLX_DETAIL_INLINED {
+                return fold.read(from + source_slots[i], t.number, beside(i / stride), count);
+            };
+        };
+        typename Fold::vector v[loads]{};
+        const auto merge_pairs = [&](const tap*& t, const tap* stop) POOLX_DETAIL_INLINED {
+            for (; t < stop - 1; t += 2) {
+                const auto b = reader(t[0]);
+                const auto c = reader(t[1]);
+                POOLX_DETAIL_UNROLL
+                for (index_t i = 0; i < loads; ++i) v[i] = fold.merge(v[i], b(i), c(i));
+            }
+        };
+        if (Group::are_adjacent || first != end) [[likely]] {
+            const auto* const from = host::opaque(source + first->offset);
+            POOLX_DETAIL_UNROLL
+            for (index_t i = 0; i < loads; ++i)
+                v[i] = host::read_first(fold, from + source_slots[i], first->number, beside(i / stride), count);
+            const tap* t = first + 1;
+            if constexpr (InBlocks) {
+                using sum = std::remove_reference_t<decltype(Fold::sum_in(v[0]))>;
+                long_sum<sum, ordered_plus> sums[loads];
+                while (end - t > 1) {
+                    merge_pairs(t, t + lesser(end - t, sum_block));
+                    POOLX_DETAIL_UNROLL
+                    for (index_t i = 0; i < loads; ++i) sums[i].add_block(std::exchange(Fold::sum_in(v[i]), sum{}));
                 }
-                from += step.source;
-                to += step.target;
-                beside += step.beside;
+                POOLX_DETAIL_UNROLL
+                for (index_t i = 0; i < loads; ++i) Fold::sum_in(v[i]) = sums[i].total();
+            } else {
+                merge_pairs(t, end);
+            }
+            if (ends_on_one) {
+                const auto b = reader(end[-1]);
+                POOLX_DETAIL_UNROLL
+                for (index_t i = 0; i < loads; ++i) v[i] = fold.merge(v[i], b(i));
             }
         }
-    }
+        if constexpr (stride > 1) {
+            POOLX_DETAIL_UNROLL
+            for (index_t i = 0; i < Group::vectors; ++i) v[i] = host::lanes_at_stride<stride>(v + i * stride);
+        }
+        const auto each = [&](const auto& write) POOLX_DETAIL_INLINED {
+            POOLX_DETAIL_UNROLL
+            for (index_t i = 0; i < Group::vectors; ++i)
+                write(target + slot(i).target * fold.target_size, beside(i), v[i]);
+        };
+        fold.write(each, count);
+    };
+    const auto enter = [&](const offsets& row) POOLX_DETAIL_INLINED {
+        return [&, source = host::opaque(fold.source + row.source),
+                target = host::opaque(fold.target + row.target * fold.target_size),
+                beside = row.beside](index_t j) POOLX_DETAIL_INLINED {
+            merge_group(host::opaque(source + j * stride), target + j * fold.target_size, beside + j);
+        };
+    };
+    host::for_each_group(s, Group::are_adjacent ? Group::vectors * lanes : s.group_length,
+                         Group::are_adjacent ? 1 : s.group_rows, loads * (s.tap_count + 2), shared, enter);
 }
 
-using few_kernel = void(const sweep&, const sweep_memory&, const vector_loops&, traffic&);
+template <class Fold>
+concept adds = requires(typename Fold::vector v) { Fold::sum_in(v); };
 
-/// The rows' whole turns, and then their last ones, which start early. In the cache, short rows are walked across.
-[[gnu::noinline]] inline void merge_rows(few_kernel* kernel, const sweep& s, const sweep_memory& memory,
-                                         index_t vectors, index_t lanes, traffic& shared) {
-    const bool pairs = s.tap_count <= most_paired_taps && s.row_step.source == 1;
-    const loop along{pairs ? vectors / 2 : vectors, stepped({}, pairs ? 2 * lanes : lanes, s.row_step)};
-    const offsets second = stepped({}, lanes, s.row_step);
-    if (along.count == 1) {
-        kernel(s, memory, {{}, s.rows, s.planes, once, second}, shared);
-    } else if (along.count > 3 || s.rows.count <= along.count || s.tap_count > 5 ||
-               shared.may_stream_to(memory.target) || (shared.beyond_cache && s.lifts)) {
-        if (along.count > 0) kernel(s, memory, {{}, along, s.rows, s.planes, second}, shared);
-    } else if (along.count > 0) {
-        kernel(s, memory, {{}, s.rows, along, s.planes, second}, shared);
+/// For any sweep whose sources are adjacent, if not at the best speed.
+template <class Fold, bool InBlocks = false>
+void merge_placed(const sweep& s, const sweep_memory& memory, traffic& shared) {
+    if constexpr (!InBlocks && adds<Fold>) {
+        if (s.tap_count > sum_block) return host::merge_placed<Fold, true>(s, memory, shared);
     }
-    const index_t left = s.length - along.count * (pairs ? 2 * lanes : lanes);
-    const offsets last = stepped({}, s.length - lanes, s.row_step);
-    if (left > lanes) {
-        kernel(s, memory, {last, s.rows, s.planes, once, stepped({}, lanes - left, s.row_step)}, shared);
-    } else if (left > 0 && pairs) {
-        const loop upper_rows{(s.rows.count + 1) / 2, s.rows.step};
-        kernel(s, memory, {last, upper_rows, s.planes, once, stepped({}, s.rows.count / 2, s.rows.step)}, shared);
-    } else if (left > 0) {
-        kernel(s, memory, {last, s.rows, s.planes, once, second}, shared);
+    if constexpr (Fold::lanes == 1) {
+        host::merge_groups<Fold, placed_vectors<1>, InBlocks>(s, memory, shared);
+    } else if (s.length < Fold::lanes) {
+        host::merge_groups<Fold, placed_vectors<1>, InBlocks>(s, memory, shared, s.length);
+    } else {
+        host::merge_groups<Fold, placed_vectors<group_slots>, InBlocks>(s, memory, shared);
     }
 }
 
 template <class Fold>
 void merge_taps(const sweep& s, const sweep_memory& memory, traffic& shared) {
-    if constexpr (Fold::lanes == 1) {
-        host::merge_many<1, Fold>(s, memory, all_lanes{}, shared);
-    } else {
-        static constexpr few_kernel* few[]{nullptr,
-                                           merge_few<Fold, 1>,
-                                           merge_few<Fold, 2>,
-                                           merge_few<Fold, 3>,
-                                           merge_few<Fold, 4>,
-                                           merge_few<Fold, 5>,
-                                           nullptr,
-                                           nullptr,
-                                           nullptr,
-                                           merge_few<Fold, 9>};
-        if constexpr (Fold::separable) {
-            static constexpr few_kernel* halving[]{merge_few<Fold, 2, true>, merge_few<Fold, 3, true>,
-                                                   merge_few<Fold, 4, true>};
-            if (s.row_step.source == 2)
-                return host::merge_rows(halving[s.tap_count - 2], s, memory, s.length / Fold::lanes, Fold::lanes,
-                                        shared);
-        }
-        // From memory, short rows come faster if each tap takes several cache lines in its turn.
-        const bool takes_lines = shared.beyond_cache && s.lifts && s.tap_count < 9 &&
-                                 s.group_length == group_slots * Fold::lanes && s.length <= 128 * Fold::lanes;
-        if (s.length < Fold::lanes) {
-            host::merge_many<1, Fold>(s, memory, s.length, shared);
-        } else if (s.tap_count < 10 && few[s.tap_count] != nullptr && !takes_lines) {
-            host::merge_rows(few[s.tap_count], s, memory, s.length / Fold::lanes, Fold::lanes, shared);
-        } else {
-            host::merge_many<group_slots, Fold>(s, memory, all_lanes{}, shared);
+    if constexpr (Fold::lanes > 1 && Fold::separable) {
+        if (s.row_step.source == 2) return host::merge_groups<Fold, placed_vectors<strided_slots, 2>>(s, memory, shared);
+        if constexpr (vector_bytes / Fold::lanes >= least_bytes_at_stride_3) {
+            if (s.row_step.source == 3)
+                return host::merge_groups<Fold, placed_vectors<strided_slots, 3>>(s, memory, shared);
         }
     }
+    if constexpr (Fold::lanes > 1) {
+        if (s.group_rows == 1 && s.tap_count > 0 && (!adds<Fold> || s.tap_count <= sum_block)) {
+            if (s.group_length == 4 * Fold::lanes) return host::merge_groups<Fold, adjacent_vectors<4>>(s, memory, shared);
+            if (s.group_length == 3 * Fold::lanes) return host::merge_groups<Fold, adjacent_vectors<3>>(s, memory, shared);
+        }
+    }
+    host::merge_placed<Fold>(s, memory, shared);
 }
 
 /// Whether a sweep writes elements of this size past the cache.
@@ -255,6 +211,7 @@ class pooling_fold {
     using output = typename Algebra::output;
     static constexpr reducer_traits traits = Algebra::traits;
     static constexpr bool gathers_chunks = traits.state_parts > 1 && !traits.numbered;
+    static constexpr bool is_light = traits.state_parts == 1 && traits.lanes > 1;
     static constexpr bool has_one_size = sizeof(state) == sizeof(output) && !gathers_chunks;
 
 public:
@@ -262,7 +219,6 @@ public:
     using element = std::conditional_t<Lifts, typename Algebra::input, state>;
     static constexpr index_t lanes = traits.lanes;
     static constexpr bool separable = true;
-    static constexpr bool has_beside = traits.divides || traits.numbered;
 
     const element* source;
     std::byte* target;
@@ -309,23 +265,37 @@ public:
         return v;
     }
 
-    template <class Count>
-    POOLX_DETAIL_INLINE void write(std::byte* to, index_t beside, const vector& v, Count count) const {
+    /// The tests are made once for a group, or they would take as long as its merges.
+    template <class Each, class Count>
+    POOLX_DETAIL_INLINE void write(const Each& each, Count count) const {
+        const auto store = [&](bool streamed) POOLX_DETAIL_INLINED {
+            each([&](std::byte* to, index_t /*beside*/, const vector& v) POOLX_DETAIL_INLINED {
+                algebra_.store(reinterpret_cast<state*>(to), part_distance_, v, count, streamed);
+            });
+        };
+        const auto finish = [&](bool has_counts, bool streamed) POOLX_DETAIL_INLINED {
+            each([&](std::byte* to, index_t beside, const vector& v) POOLX_DETAIL_INLINED {
+                auto divisor = divisor_;
+                if constexpr (traits.divides && lanes > 1) {
+                    using number = typename Algebra::count;
+                    if (has_counts)
+                        divisor = algebra_.divisors(common_, static_cast<const number*>(beside_) + beside, count);
+                }
+                algebra_.finish(reinterpret_cast<output*>(to), beside_, beside, v, divisor, count, streamed);
+            });
+        };
         if constexpr (gathers_chunks) {
-            if (makes_chunks_)
-                return algebra_.store_chunks(reinterpret_cast<typename Algebra::chunk*>(to), v,
-                                             host::lane_count<lanes>(count));
+            if (makes_chunks_) {
+                return each([&](std::byte* to, index_t /*beside*/, const vector& v) POOLX_DETAIL_INLINED {
+                    algebra_.store_chunks(reinterpret_cast<typename Algebra::chunk*>(to), v,
+                                          host::lane_count<lanes>(count));
+                });
+            }
         }
         if (traits.plain_output || !finishes_) {
-            algebra_.store(reinterpret_cast<state*>(to), part_distance_, v, count, streamed_);
+            is_light && !streamed_ ? store(false) : store(streamed_);
         } else if constexpr (!traits.plain_output) {
-            auto divisor = divisor_;
-            if constexpr (traits.divides && lanes > 1) {
-                if (has_counts_) [[unlikely]]
-                    divisor = algebra_.divisors(common_, static_cast<const typename Algebra::count*>(beside_) + beside,
-                                                count);
-            }
-            algebra_.finish(reinterpret_cast<output*>(to), beside_, beside, v, divisor, count, streamed_);
+            is_light && !streamed_ && !has_counts_ ? finish(false, false) : finish(has_counts_, streamed_);
         }
     }
 

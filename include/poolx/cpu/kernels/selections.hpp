@@ -27,13 +27,15 @@ public:
           companion_(static_cast<const Companion*>(memory.companion)),
           streamed_(host::streams_target(s, target, sizeof(T), shared)) {}
 
-    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) { return a + b; }
-    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b, const vector& c) { return a + b + c; }
+    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) { return host::ordered_sum(a, b); }
+    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b, const vector& c) { return merge(merge(a, b), c); }
     POOLX_DETAIL_INLINE static vector& sum_in(vector& v) { return v; }
 
-    template <class Count>
-    POOLX_DETAIL_INLINE void write(std::byte* to, index_t /*beside*/, const vector& v, Count count) const {
-        host::store_lanes<lane>(reinterpret_cast<T*>(to), v, count, streamed_);
+    template <class Each, class Count>
+    POOLX_DETAIL_INLINE void write(const Each& each, Count count) const {
+        each([&](std::byte* to, index_t /*beside*/, const vector& v) POOLX_DETAIL_INLINED {
+            host::store_lanes<lane>(reinterpret_cast<T*>(to), v, count, streamed_);
+        });
     }
 
 protected:
@@ -48,7 +50,6 @@ private:
 template <class T, class Tap>
 struct routing_fold : selecting_fold<T, Tap> {
     using lane = accumulator_t<T>;
-    static constexpr bool has_beside = false;
 
     using selecting_fold<T, Tap>::selecting_fold;
 
@@ -66,8 +67,6 @@ class tying_fold : public selecting_fold<T, T> {
     using lane = accumulator_t<T>;
 
 public:
-    static constexpr bool has_beside = true;
-
     POOLX_DETAIL_INLINE tying_fold(const sweep& s, const sweep_memory& memory, traffic& shared)
         : selecting_fold<T, T>(s, memory, shared), x_(static_cast<const T*>(memory.beside)),
           tolerance_(static_cast<lane>(*static_cast<const double*>(memory.op))) {}

@@ -3,10 +3,12 @@
 
 #include <poolx/cpu/kernels/custom_algebra.hpp>
 #include <poolx/cpu/kernels/follow.hpp>
+#include <poolx/cpu/kernels/global_fold.hpp>
 #include <poolx/cpu/kernels/keys.hpp>
 #include <poolx/cpu/kernels/maps.hpp>
 #include <poolx/cpu/kernels/modes.hpp>
 #include <poolx/cpu/kernels/moves.hpp>
+#include <poolx/cpu/kernels/plane_slide.hpp>
 #include <poolx/cpu/kernels/quantiles.hpp>
 #include <poolx/cpu/kernels/resample.hpp>
 #include <poolx/cpu/kernels/selections.hpp>
@@ -25,20 +27,19 @@ void make_identity([[maybe_unused]] const void* op, [[maybe_unused]] void* state
     }
 }
 
-template <class Algebra>
-constexpr slide_kernel* slides_of() {
-    if constexpr (requires { requires Algebra::slides; }) {
-        return slide_rows<Algebra, plain_loader<Algebra>>;
-    } else {
-        return nullptr;
-    }
-}
-
 template <class Algebra, bool MaySlide = false>
-inline constexpr reducer_kernels kernels_of{
-    Algebra::traits,     &element_type_of<typename Algebra::state>,
-    pool_sweep<Algebra>, make_identity<Algebra>,
-    Algebra::capacity,   slides_of<std::conditional_t<MaySlide, Algebra, void>>()};
+inline constexpr reducer_kernels kernels_of = [] {
+    reducer_kernels all{Algebra::traits, &element_type_of<typename Algebra::state>, pool_sweep<Algebra>,
+                        make_identity<Algebra>, Algebra::capacity};
+#ifdef POOLX_DETAIL_LANES
+    if constexpr (MaySlide && requires { requires Algebra::slides; }) {
+        all.slides = slide_rows<Algebra, plain_loader<Algebra>>;
+        all.slides_planes = slide_planes<Algebra>;
+        all.folds = fold_globally<Algebra>;
+    }
+#endif
+    return all;
+}();
 
 template <class Reducer, class Algebra>
 void add_totals(const void* op, const void* states, index_t step, void* totals, index_t count, bool first) {
@@ -245,7 +246,7 @@ constexpr reducer_kernels make_fold_table(sweep_kernel* kernel = merge_taps<Fold
              .plain_input = Fold::separable,
              .plain_output = Fold::separable,
              .numbered = true,
-             .weighted = Fold::separable},
+             .weighted = Fold::separable, .fixes_nans = !Fold::separable},
             &element_type_of<T>,
             kernel,
             nullptr,

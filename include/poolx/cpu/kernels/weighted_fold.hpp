@@ -23,7 +23,6 @@ public:
     };
     static constexpr index_t lanes = lanes_of<T>;
     static constexpr bool separable = true;
-    static constexpr bool has_beside = false;
     static constexpr index_t target_size = sizeof(T);
 
     struct term {
@@ -70,11 +69,13 @@ public:
     }
     POOLX_DETAIL_INLINE static raw<T>& sum_in(vector& v) { return v.parts[1]; }
 
-    template <class Count>
-    POOLX_DETAIL_INLINE void write(std::byte* to, index_t /*beside*/, const vector& v, Count count) const {
-        // Hidden, or -ffast-math would take the empty sum over NaN for 0.
-        const raw<T> sum = host::in_register(v.parts[1]);
-        host::store_lanes<T>(reinterpret_cast<T*>(to), v.parts[0] - sum / total_, count, streamed_);
+    template <class Each, class Count>
+    POOLX_DETAIL_INLINE void write(const Each& each, Count count) const {
+        each([&](std::byte* to, index_t /*beside*/, const vector& v) POOLX_DETAIL_INLINED {
+            // Hidden, or -ffast-math would take the empty sum over NaN for 0.
+            const raw<T> sum = host::in_register(v.parts[1]);
+            host::store_lanes<T>(reinterpret_cast<T*>(to), v.parts[0] - sum / total_, count, streamed_);
+        });
     }
 
 private:
@@ -94,7 +95,6 @@ public:
     using vector = raw<T>;
     static constexpr index_t lanes = lanes_of<T>;
     static constexpr bool separable = true;
-    static constexpr bool has_beside = false;
     static constexpr index_t target_size = sizeof(T);
 
     struct term {
@@ -127,9 +127,11 @@ public:
     }
     POOLX_DETAIL_INLINE static vector& sum_in(vector& v) { return v; }
 
-    template <class Count>
-    POOLX_DETAIL_INLINE void write(std::byte* to, index_t /*beside*/, const vector& v, Count count) const {
-        host::store_lanes<T>(reinterpret_cast<T*>(to), v, count, streamed_);
+    template <class Each, class Count>
+    POOLX_DETAIL_INLINE void write(const Each& each, Count count) const {
+        each([&](std::byte* to, index_t /*beside*/, const vector& v) POOLX_DETAIL_INLINED {
+            host::store_lanes<T>(reinterpret_cast<T*>(to), v, count, streamed_);
+        });
     }
 
 private:
@@ -139,8 +141,7 @@ private:
 template <class T>
 void weighted_sweep(const sweep& s, const sweep_memory& memory, traffic& shared) {
     if (!s.weights.are_roots) return host::merge_taps<weighted_fold<T, false>>(s, memory, shared);
-    if (s.length < lanes_of<T>) return host::merge_many<1, weighted_fold<T, true>>(s, memory, s.length, shared);
-    host::merge_many<group_slots, weighted_fold<T, true>>(s, memory, all_lanes{}, shared);
+    host::merge_placed<weighted_fold<T, true>>(s, memory, shared);
 }
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -14,10 +14,13 @@ POOLX_DETAIL_INLINE void for_each_vector(const sweep& s, index_t lanes, index_t 
     index_t slots = 1;
     while (lanes > 1 && s.length >= lanes && slots < group_slots && s.slots[slots].target != s.slots[slots - 1].target)
         ++slots;
-    const auto visit_group = [&](const offsets& group) POOLX_DETAIL_INLINED {
-        for (index_t slot = 0; slot < slots; ++slot) visit(slot == 0 ? group : stepped(group, 1, s.slots[slot]));
+    const auto enter = [&](const offsets& row) POOLX_DETAIL_INLINED {
+        return [&, row](index_t j) POOLX_DETAIL_INLINED {
+            const offsets group = stepped(row, j, {s.row_step.source, 1, 0});
+            for (index_t slot = 0; slot < slots; ++slot) visit(slot == 0 ? group : stepped(group, 1, s.slots[slot]));
+        };
     };
-    host::for_each_group<false>(s, slots * cost, shared, visit_group, s.row_step.source);
+    host::for_each_group(s, s.group_length, s.group_rows, slots * cost, shared, enter);
 }
 
 /// Gives each window's values to choose(values, source), which may reorder them.
@@ -38,7 +41,8 @@ POOLX_DETAIL_INLINE void choose_in_each_window(const sweep& s, const sweep_memor
 /// A whole vector of a row that takes every other source.
 template <class Lane, class T>
 POOLX_DETAIL_INLINE raw<Lane> load_every_other(const T* from) {
-    return host::every_other(host::load_lanes<Lane>(from), host::load_lanes<Lane>(from + lanes_of<Lane> - 1));
+    const raw<Lane> both[]{host::load_lanes<Lane>(from), host::load_lanes<Lane>(from + lanes_of<Lane> - 1)};
+    return host::lanes_at_stride<2>(both);
 }
 
 /// One vector for each tap of a sweep.

@@ -21,7 +21,7 @@ public:
         if (!plan_.inner_first && count_ > 1 &&
             (axes_[count_ - 1].inner >= lanes_ || axes_[count_ - 1].way == method::folded)) {
             plan_.inner_first = true;
-            plan_.inner_first = choose_methods() < 0.6 * cost;
+            plan_.inner_first = choose_methods() < 0.8 * cost;
             choose_methods();
         }
         // Weighted taps take no tiers. Many long rows of them would not stay in the first-level cache, but a strip's
@@ -109,13 +109,12 @@ private:
                                    : static_cast<double>(static_cast<index_t>((length + lanes_ - 1) / lanes_));
     }
 
-    /// Whether the kernel can keep every other lane itself, at so many times the price of a vector.
-    bool halves(const stage& s) const {
+    /// Whether the kernel itself can pick the lanes where windows start.
+    bool picks_lanes(const stage& s) const {
         const line& l = plan_.lines[s.axis];
-        return s.inner == 1 && l.way == direction::pooled && l.even() && l.windows.stride == 2 &&
-               plan_.traits.can_halve(l.windows.size);
+        return s.inner == 1 && l.way == direction::pooled && l.even() &&
+               plan_.traits.takes_stride(l.windows.stride, l.windows.size);
     }
-    static constexpr double halving = 1.6;
 
     /// Keeps a method if it is the cheapest so far. `made` and `read` are the vectors of its target and its source.
     POOLX_DETAIL_BOOKKEEPING void offer(stage& s, method way, double taps, double made, double read,
@@ -158,6 +157,9 @@ private:
         const double borders = (s.targets - regular) * each;
         const double instructions = (s.targets - regular) * price::instruction;
         const bool spreads = l.way == direction::spread;
+        const auto stride = static_cast<double>(g.stride);
+        // Times the price of a vector.
+        const double picking = 0.8 * stride;
         if (spreads && l.most_taps() == 1 && g.dilation == 1) {
             offer(s, method::clipped, 1, vectors(s.targets * s.inner), read, 0);
         } else if (spreads && g.dilation == 1 && s.targets >= 8 * s.sources) {
@@ -165,9 +167,9 @@ private:
             offer(s, method::clipped, s.taps, 2 * s.sources * each, read, copies + 4 * s.taps * price::instruction);
         } else {
             double inside = g.stride == 1 && regular > 0 ? vectors(regular * s.inner) : regular * each;
-            if (halves(s) && regular >= lanes_) inside = halving * vectors(regular);
-            if (halves(s) && plan_.traits.separable && regular == s.targets && 2 * s.targets == s.sources)
-                inside = halving * regular / lanes_;
+            if (picks_lanes(s) && regular >= lanes_) inside = picking * vectors(regular);
+            if (picks_lanes(s) && plan_.traits.separable && regular == s.targets && stride * s.targets == s.sources)
+                inside = picking * regular / lanes_;
             offer(s, method::clipped, s.taps, inside + borders, read, instructions);
         }
         const double window_vectors = s.taps * s.inner / lanes_;
@@ -177,7 +179,6 @@ private:
         }
         if (!l.even()) return;
 
-        const auto stride = static_cast<double>(g.stride);
         const double positions = spreads ? s.targets : (s.targets - 1) * stride + 1;
         const double shuffles = s.outer * price::shuffle * read;
         if (!spreads && g.stride > 1) {
@@ -187,8 +188,8 @@ private:
         if (plan_.traits.has_identity && (spreads ? !plan_.traits.weighted : regular < s.targets)) {
             const double padded = (positions + static_cast<double>(g.span() - 1)) * s.inner / lanes_;
             const bool follows_a_pass = &s != axes_ && !(spreads && g.stride > 1);
-            const bool packs = (!spreads && g.stride > 1 && !halves(s)) || s.targets * s.inner < lanes_;
-            const double made = packs ? padded : (halves(s) ? halving : 1) * vectors(s.targets * s.inner);
+            const bool packs = (!spreads && g.stride > 1 && !picks_lanes(s)) || s.targets * s.inner < lanes_;
+            const double made = packs ? padded : (picks_lanes(s) ? picking : 1) * vectors(s.targets * s.inner);
             // Strips share their padding, but a wide dilation can make it far longer than the row.
             const double filling = follows_a_pass ? most(padded - 2 * read, 0) : price::shuffle * padded;
             offer(s, method::padded, static_cast<double>(g.size), made, padded,
@@ -242,7 +243,7 @@ private:
         const double taps = pass_taps_ * s.taps;
         const bool is_narrow = inner.inner < lanes_;
         if (is_narrow && inner.way != method::shifted &&
-            !(inner.way == method::clipped && halves(inner) && taps <= most_paired_taps && inner.targets >= lanes_))
+            !(inner.way == method::clipped && picks_lanes(inner) && taps <= 4 && inner.targets >= lanes_))
             return false;
         const double between = is_narrow && inwards ? 1 : s.sources / s.targets;
         return taps <= least(between * (pass_taps_ + price::store) + s.taps, 25);

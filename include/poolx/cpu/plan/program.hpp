@@ -53,16 +53,24 @@ POOLX_DETAIL_BOOKKEEPING inline void form_groups(sweep& s, index_t lanes) {
     s.groups = s.planes.count * s.rows.count * (lanes == 1 ? s.length : 1);
     if (lanes == 1 || s.length < lanes) return;
     const index_t vectors = (s.length + lanes - 1) >> __builtin_ctzll(static_cast<std::uint64_t>(lanes));
-    const index_t along = (vectors + group_slots - 1) / group_slots * s.rows.count;
-    const index_t across = (s.rows.count + group_slots - 1) / group_slots * vectors;
-    s.groups = s.planes.count * lesser(along, across);
-    if (8 * along <= 9 * across) {
-        s.group_length = lesser(group_slots * lanes, s.length);
-        for (index_t i = 0; i < group_slots; ++i)
-            s.slots[i] = stepped({}, lesser(i * lanes, s.length - lanes), s.row_step);
-    } else {
-        s.group_rows = lesser(group_slots, s.rows.count);
-        for (index_t i = 0; i < group_slots; ++i) s.slots[i] = stepped({}, lesser(i, s.group_rows - 1), s.rows.step);
+    const index_t slots = s.row_step.source == 1 ? group_slots : strided_slots;
+    index_t least_cost = 0;
+    for (index_t along = slots; along > 0; --along) {
+        const index_t rows = lesser(slots / along, s.rows.count);
+        const index_t groups = ceil_div(vectors, along) * ceil_div(s.rows.count, rows);
+        // Starting on a group takes as long as a vector does, or two if the kernel must look their places up.
+        const bool are_adjacent = along > 2 && s.length >= along * lanes;
+        const index_t cost = groups * (are_adjacent ? along + 1 : slots + 2);
+        if (least_cost > 0 && cost >= least_cost) continue;
+        least_cost = cost;
+        s.group_length = lesser(along * lanes, s.length);
+        s.group_rows = rows;
+        s.groups = s.planes.count * groups;
+        for (index_t i = 0; i < group_slots; ++i) {
+            const index_t slot = lesser(i, along * rows - 1);
+            s.slots[i] = stepped(stepped({}, slot / along, s.rows.step),
+                                 lesser(slot % along * lanes, s.length - lanes), s.row_step);
+        }
     }
 }
 
@@ -130,8 +138,9 @@ public:
         const bool lifts = from == buffer::source;
         const bool finishes = to == buffer::target && plan_.finishes;
         nest.simplify();
-        const bool halves = traits.can_halve(tap_count) && !weights.are_roots && nest.at(0).step.source == 2 &&
-                            nest.at(0).step.target == 1 && nest.at(0).count >= traits.lanes;
+        const loop row = nest.at(0);
+        const bool is_strided = traits.takes_stride(row.step.source, tap_count) && !weights.are_roots &&
+                                row.step.target == 1 && row.count >= traits.lanes;
         if (tap_count == 1 && traits.separable && !traits.numbered && (!lifts || traits.plain_input) &&
             (!finishes || traits.plain_output))
             return copy(from, to, {first.source + taps->offset, first.target, 0}, nest, false);
@@ -155,7 +164,7 @@ public:
         sweep& s = *memory_.list<sweep>(1);
         s.taps = taps;
         s.tap_count = tap_count;
-        s.row_step = offsets{halves ? 2 : 1, 1, has_counts || (finishes && beside_strides_ != nullptr) ? 1 : 0};
+        s.row_step = offsets{is_strided ? row.step.source : 1, 1, has_counts || (finishes && beside_strides_ != nullptr) ? 1 : 0};
         s.length = nest.remove_row(s.row_step);
         if (s.length == 1) s.row_step.source = 1;
         s.rows = nest.remove(0);

@@ -212,8 +212,8 @@ private:
         part.extents[axis] = positions(axis);
         const index_t row = product(part.extents, axis, rank_);
         const index_t result_row = product(result.part.extents, axis, rank_);
-        const bool halves = stride == 2 && row == positions(axis) && g.size > 1 && g.size <= most_paired_taps;
-        if ((stride == 1 || halves) && result_row >= lanes_ && p.way == method::padded) {
+        const bool picks = row == positions(axis) && plan_.traits.takes_stride(stride, g.size);
+        if ((stride == 1 || picks) && result_row >= lanes_ && p.way == method::padded) {
             everywhere.windows.stride = stride;
             everywhere.windows.output = origin + result.part.extents[axis];
             everywhere.windows.before = origin * stride - start;

@@ -130,6 +130,29 @@ POOLX_DETAIL_INLINE auto beats(const V& a, const V& b) {
     }
 }
 
+/// a + b, and a where both are NaN. The compiler would swap the operands in one kernel and not in another.
+template <class V>
+POOLX_DETAIL_INLINE V ordered_sum(V a, const V& b) {
+#ifdef __clang__
+#define POOLX_DETAIL_ADDEND "v" // it would store any operand that may be in memory
+#else
+#define POOLX_DETAIL_ADDEND "vm"
+#endif
+    constexpr bool is_float = std::same_as<lane_of<V>, float>;
+#if defined(__AVX__)
+    if constexpr (is_float) asm("vaddps {%2, %1, %0|%0, %1, %2}" : "=v"(a) : "v"(a), POOLX_DETAIL_ADDEND(b));
+    if constexpr (!is_float) asm("vaddpd {%2, %1, %0|%0, %1, %2}" : "=v"(a) : "v"(a), POOLX_DETAIL_ADDEND(b));
+#elif defined(__SSE2__)
+    if constexpr (is_float) asm("addps {%1, %0|%0, %1}" : "+x"(a) : "x"(b));
+    if constexpr (!is_float) asm("addpd {%1, %0|%0, %1}" : "+x"(a) : "x"(b));
+#else
+    if constexpr (is_float) asm("fadd %0.4s, %1.4s, %2.4s" : "=w"(a) : "w"(a), "w"(b));
+    if constexpr (!is_float) asm("fadd %0.2d, %1.2d, %2.2d" : "=w"(a) : "w"(a), "w"(b));
+#endif
+#undef POOLX_DETAIL_ADDEND
+    return a;
+}
+
 /// a * b + c. It is fused everywhere or nowhere, so that all kernels give the same bits.
 template <class V>
 POOLX_DETAIL_INLINE V multiply_add(const V& a, const V& b, const V& c) {
@@ -144,7 +167,7 @@ POOLX_DETAIL_INLINE V multiply_add(const V& a, const V& b, const V& c) {
 /// a / b, given the rounded reciprocal of b. One correction makes the product the rounded quotient.
 template <class V>
 POOLX_DETAIL_INLINE V quotient(const V& a, const V& b, [[maybe_unused]] const V& reciprocal) {
-#if defined(__AVX2__) && defined(__FMA__)
+#ifdef POOLX_DETAIL_AVX512
     if constexpr (std::same_as<lane_of<V>, float>) {
         const V estimate = host::in_register(a * reciprocal);
         // An infinite a leaves NaN, which the maximum drops.

@@ -50,39 +50,69 @@ POOLX_DETAIL_INLINE raw<std::int32_t> permuted(const raw<std::int32_t>& v, const
 #endif
 }
 
-/// The even lanes of a, then the odd ones of b. A state of several parts has that done to each.
-template <class V>
-POOLX_DETAIL_INLINE V every_other(const V& a, const V& b) {
-    if constexpr (requires { a.parts; }) {
-        V both;
-        POOLX_DETAIL_UNROLL
-        for (std::size_t i = 0; i < V::count; ++i) both.parts[i] = host::every_other(a.parts[i], b.parts[i]);
-        return both;
-    } else if constexpr (std::is_class_v<V>) {
-        return {host::every_other(a.values, b.values), host::every_other(a.numbers, b.numbers)};
-    } else {
-        constexpr int lanes = sizeof(V) / sizeof(a[0]);
+/// Every other lane of a from lane `InA` on, and then of b from `InB` on. They are in order only after `unscrambled`,
+/// which crosses granules and so is better left until they have been merged.
+template <int InA, int InB = InA, class V>
+POOLX_DETAIL_INLINE V alternate_lanes(const V& a, const V& b) {
+    constexpr int lanes = sizeof(V) / sizeof(a[0]);
 #if defined(__AVX2__) && !defined(POOLX_DETAIL_AVX512)
-        // Within granules first: GCC would cross them with each operand.
-        using bytes = raw<long long>;
-        bytes packed{};
-        if constexpr (lanes == 4) {
-            packed = host::shuffled<0, 5, 2, 7>(host::as<bytes>(a), host::as<bytes>(b));
-        } else if constexpr (lanes == 8) {
-            packed = host::as<bytes>(_mm256_shuffle_ps(host::as<__m256>(a), host::as<__m256>(b), 0xd8));
-        } else if constexpr (lanes == 16) {
-            packed = _mm256_packus_epi32(host::as<bytes>(host::as<raw<std::uint32_t>>(a) & 0xffff),
-                                         host::as<bytes>(host::as<raw<std::uint32_t>>(b) >> 16));
-        } else {
-            packed = _mm256_packus_epi16(host::as<bytes>(host::as<raw<std::uint16_t>>(a) & 0xff),
-                                         host::as<bytes>(host::as<raw<std::uint16_t>>(b) >> 8));
-        }
-        return host::as<V>(_mm256_permute4x64_epi64(packed, 0xd8));
+    using words = raw<long long>;
+    const auto halves = []<class Pair>(const V& v, Pair /*type*/, int upper) POOLX_DETAIL_INLINED {
+        constexpr int bits = 4 * sizeof(Pair);
+        const auto pairs = host::as<raw<Pair>>(v);
+        return host::as<words>(upper != 0 ? pairs >> bits : pairs & ((1U << bits) - 1));
+    };
+    if constexpr (lanes == 4) {
+        return host::as<V>(host::shuffled<InA, 4 + InB, 2 + InA, 6 + InB>(host::as<words>(a), host::as<words>(b)));
+    } else if constexpr (lanes == 8) {
+        return host::as<V>(_mm256_shuffle_ps(host::as<__m256>(a), host::as<__m256>(b), 0x88 + 5 * InA + 0x50 * InB));
+    } else if constexpr (lanes == 16) {
+        return host::as<V>(_mm256_packus_epi32(halves(a, std::uint32_t{}, InA), halves(b, std::uint32_t{}, InB)));
+    } else {
+        return host::as<V>(_mm256_packus_epi16(halves(a, std::uint16_t{}, InA), halves(b, std::uint16_t{}, InB)));
+    }
 #else
-        return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
-            return host::shuffled<(2 * I + (2 * I >= lanes ? 1 : 0))...>(a, b);
-        }(std::make_integer_sequence<int, lanes>{});
+    return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
+        return host::shuffled<(2 * I + (2 * I >= lanes ? InB : InA))...>(a, b);
+    }(std::make_integer_sequence<int, lanes>{});
 #endif
+}
+
+/// It is its own inverse.
+template <class V>
+POOLX_DETAIL_INLINE V unscrambled(const V& v) {
+#if defined(__AVX2__) && !defined(POOLX_DETAIL_AVX512)
+    return host::as<V>(_mm256_permute4x64_epi64(host::as<__m256i>(v), 0xd8));
+#else
+    return v;
+#endif
+}
+
+/// Every so many lanes of `Stride` vectors, each of which starts on the last lane of the one before. A state of several
+/// parts has that done to each.
+template <index_t Stride, class V>
+POOLX_DETAIL_INLINE V lanes_at_stride(const V* v) {
+    const auto of_parts = [v](const auto& part) POOLX_DETAIL_INLINED {
+        const decltype(part(*v)) parts[]{part(v[0]), part(v[1]), part(v[Stride - 1])};
+        return host::lanes_at_stride<Stride>(parts);
+    };
+    if constexpr (requires { v->parts; }) {
+        V all;
+        POOLX_DETAIL_UNROLL
+        for (std::size_t i = 0; i < V::count; ++i) all.parts[i] = of_parts([i](const V& s) { return s.parts[i]; });
+        return all;
+    } else if constexpr (std::is_class_v<V>) {
+        return {of_parts([](const V& s) { return s.values; }), of_parts([](const V& s) { return s.numbers; })};
+    } else if constexpr (Stride == 2) {
+        return host::unscrambled(host::alternate_lanes<0, 1>(v[0], v[1]));
+    } else {
+        static_assert(Stride == 3);
+        constexpr int lanes = sizeof(V) / sizeof(v[0][0]);
+        return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
+            const V two = host::shuffled<(3 * I < lanes ? 3 * I : 3 * I < 2 * lanes - 1 ? 3 * I + 1 : 0)...>(v[0], v[1]);
+            const V third = host::shuffled<(3 * I < 2 * lanes - 1 ? 0 : 3 * I - 2 * (lanes - 1))...>(v[2], v[2]);
+            return host::shuffled<(3 * I < 2 * lanes - 1 ? I : I + lanes)...>(two, third);
+        }(std::make_integer_sequence<int, lanes>{});
     }
 }
 
@@ -107,8 +137,8 @@ POOLX_DETAIL_INLINE V zipped(const V& a, const V& b) {
 
 #else
 
-template <class V>
-V every_other(const V& a, const V& b);
+template <index_t Stride, class V>
+V lanes_at_stride(const V* v);
 
 #endif
 

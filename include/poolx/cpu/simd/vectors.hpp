@@ -32,7 +32,7 @@ constexpr index_t lane_count(index_t count) {
 
 /// Hides how a pointer came about, so that the compiler adds offsets to it rather than working each address out anew.
 template <class T>
-POOLX_DETAIL_INLINE const T* opaque(const T* pointer) {
+POOLX_DETAIL_INLINE T* opaque(T* pointer) {
 #ifndef __CUDACC__
     asm("" : "+r"(pointer));
 #endif
@@ -313,6 +313,13 @@ POOLX_DETAIL_INLINE raw<Lane> splat(Lane value) {
     return host::to_raw(batch<Lane>(value));
 }
 
+template <class Lane>
+POOLX_DETAIL_INLINE raw<Lane> lane_numbers() {
+    return []<int... I>(std::integer_sequence<int, I...>) {
+        return raw<Lane>{I...};
+    }(std::make_integer_sequence<int, static_cast<int>(lanes_of<Lane>)>{});
+}
+
 /// Loads elements of T into lanes of type Lane. Integer lanes take a 16-bit float's bits.
 template <class Lane, class T, class Count = all_lanes>
 POOLX_DETAIL_INLINE raw<Lane> load_lanes(const T* from, Count count = {}) {
@@ -341,10 +348,7 @@ POOLX_DETAIL_INLINE raw<Lane> load_real_lanes(const T* from, Count count) {
         return v;
     } else {
         using number = sized_integer<sizeof(Lane), true>;
-        const auto lane = []<int... I>(std::integer_sequence<int, I...>) {
-            return raw<number>{I...};
-        }(std::make_integer_sequence<int, static_cast<int>(lanes_of<Lane>)>{});
-        return lane < static_cast<number>(count) ? v : host::splat<Lane>(v[0]);
+        return host::lane_numbers<number>() < static_cast<number>(count) ? v : host::splat<Lane>(v[0]);
     }
 }
 
