@@ -49,7 +49,7 @@ void merge(benchmark::State& state, const reducer_kernels* kernels, const void* 
     s.rows = loop{length / row, {step * row, row, row}};
     s.planes = once;
     s.lifts = s.finishes = true;
-    form_groups(s, kernels->traits.lanes);
+    form_groups(s, kernels->traits);
     std::byte* other = memory.other.data();
     const sweep_memory places{memory.source.data(), memory.target.data(), other, other, length, op, other};
     repeat(state, [&] { kernels->merge(s, places, memory.shared); });

@@ -6,6 +6,7 @@
 #include <poolx/window/geometry.hpp>
 
 #include <cstddef>
+#include <limits>
 #include <span>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
@@ -55,11 +56,17 @@ struct tap {
     index_t number;
 };
 
+/// See kernels/scans.hpp.
+enum class scanning : std::uint8_t { none, forwards, backwards };
+
+/// In a scan, the offset of a tap that merges nothing.
+inline constexpr index_t padding_tap = std::numeric_limits<index_t>::lowest();
+
 /// The vectors that a kernel makes side by side, so that their merges do not wait for each other.
 inline constexpr index_t group_slots = 4;
 
-/// The same for a row that takes its sources at a stride, where each is picked from several.
-inline constexpr index_t strided_slots = 2;
+/// Those of them that fit the registers, with so many parts in a state. At a stride, each is picked from several.
+constexpr index_t slots_for(index_t parts, index_t stride) { return parts > (stride == 1 ? 2 : 1) ? 2 : group_slots; }
 
 /// Narrower lanes have no quick shuffles for that stride.
 inline constexpr index_t least_bytes_at_stride_3 = 4;
@@ -80,6 +87,13 @@ struct sweep_weights {
     bool are_roots = false;
 };
 
+/// The last turn of a loop over groups may start early, so that it is full.
+struct group_loop {
+    index_t count;
+    offsets step;
+    offsets last_step;
+};
+
 /// Rows of targets that all merge the same taps. Distances count elements.
 struct sweep {
     const tap* taps;
@@ -98,14 +112,16 @@ struct sweep {
     bool makes_chunks;
     /// Each divisor is `divisor` times the count that lies beside its target.
     bool has_counts;
+    scanning scans;
     index_t divisor;
     sweep_weights weights;
 
-    /// Where a group's vectors lie, and how far a group reaches. The last in each direction starts early.
+    /// Where a group's vectors lie. They may repeat.
     offsets slots[group_slots];
-    index_t group_length;
-    index_t group_rows;
-    index_t groups;
+    /// How many there are if they follow each other in one row, and else 0.
+    index_t adjacent_slots;
+    /// Innermost first.
+    group_loop groups[3];
 };
 
 struct sweep_memory {
@@ -175,6 +191,19 @@ struct global_fold {
 };
 
 using global_kernel = void(const global_fold&, const void* source, void* target, traffic&);
+
+/// Adjacent targets, each with its own first tap and number of taps, which lie `step` apart. The lists go on for a
+/// vector.
+struct bins {
+    const index_t* firsts;
+    const std::int8_t* counts;
+    index_t targets;
+    index_t most_taps;
+    index_t step;
+    const void* op;
+};
+
+using bins_kernel = void(const bins&, const void* source, void* target, traffic&);
 
 /// Rows of targets along a resized axis. Each is made of `taps` sources, and distances count elements. The tables have
 /// `pitch` entries for each tap.
@@ -283,6 +312,9 @@ struct reducer_traits {
     /// A row may take every other source, though it is not separable.
     bool halves_all = false;
 
+    /// A merge takes longer than moving a state does.
+    constexpr bool merges_dearly() const { return state_parts > 2; }
+
     /// Whether a row with so many taps may take its sources at a stride.
     constexpr bool takes_stride(index_t stride, index_t taps) const {
         constexpr index_t most_taps = 16;
@@ -304,6 +336,7 @@ struct reducer_kernels {
     slide_kernel* slides = nullptr;
     slide_kernel* slides_planes = nullptr;
     global_kernel* folds = nullptr;
+    bins_kernel* merges_bins = nullptr;
 };
 
 struct reduction_kernels {
@@ -330,6 +363,13 @@ struct winner_kernels {
 
 /// Sorting networks find the middle of up to so many taps.
 inline constexpr index_t largest_network = 27;
+
+// For longer windows, what a vector of results takes by dropping extremes, and by searching for its bits.
+constexpr index_t dropping_cycles(index_t taps, index_t rank) {
+    const index_t rounds = lesser(rank, taps - 1 - rank) + 1;
+    return rounds * (2 * taps - 3 * rounds + 12) + 3 * taps;
+}
+constexpr index_t searching_cycles(index_t taps, index_t bits) { return taps * (3 + 5 * bits / 8); }
 
 /// How the bits of a number are ordered.
 struct number_format {

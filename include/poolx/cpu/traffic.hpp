@@ -52,8 +52,8 @@ public:
         cursor& operator=(const cursor&) = delete;
         POOLX_DETAIL_INLINE ~cursor() { owner_.credit_ = credit_; }
 
-        POOLX_DETAIL_INLINE void advance(index_t steps = 1) {
-            if ((credit_ -= steps * per_step_) >= 0) [[likely]]
+        POOLX_DETAIL_INLINE void advance() {
+            if ((credit_ -= per_step_) >= 0) [[likely]]
                 return;
             do {
                 if (!owner_.fetch()) {

@@ -1,6 +1,7 @@
 // Defines what pipeline.hpp declares. With headers alone each file has these; the compiled target has them once.
 #pragma once
 
+#include <poolx/cpu/engine/bins_step.hpp>
 #include <poolx/cpu/engine/block_step.hpp>
 #include <poolx/cpu/engine/callback_step.hpp>
 #include <poolx/cpu/engine/concat_step.hpp>
@@ -165,9 +166,10 @@ POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& named, 
     for (const axis_geometry* g = call.windows; g != call.windows + x.rank; ++g)
         counted *= call.count_padding ? g->size : lesser(g->size, g->input);
     if (counted <= kernels.fastest.capacity && kernels.fastest.slides != nullptr && x.in_place == nullptr) {
-        if (step* whole = global_step::try_adding(steps, call, kernels.fastest, kernels.result, x)) return *whole;
-        if (step* rows = row_slide_step::try_adding(steps, call, kernels.fastest, kernels.result, x)) return *rows;
-        if (step* planes = plane_slide_step::try_adding(steps, call, kernels.fastest, kernels.result, x)) return *planes;
+        for (const auto try_adding : {global_step::try_adding, row_slide_step::try_adding, plane_slide_step::try_adding,
+                                      bins_step::try_adding}) {
+            if (step* in_one_pass = try_adding(steps, call, kernels.fastest, kernels.result, x)) return *in_one_pass;
+        }
     }
     const chunking chunks = choose_chunks(x.rank, call.windows, 8, counted > kernels.widest.capacity);
     if (chunks.count == 0)

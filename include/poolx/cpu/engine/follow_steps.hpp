@@ -64,12 +64,21 @@ protected:
                                          index_t list_length, index_t position = 0) const {
         loop_nest nest;
         dims uneven = filled<most_axes>(1);
+        const auto add = [&](std::size_t axis) {
+            nest.add(part.extents[axis],
+                     {windows_[axis].stride * a.input.strides[axis], a.values.strides[axis], a.numbers.strides[axis]});
+        };
+        // Where a plane has too few windows for a call, the kernel runs across the planes.
+        std::size_t across = rank - 1;
+        while (across > 0 && (windows_[across].pools() || part.extents[across] == 1)) --across;
+        if (windows_[across].pools() || product(part.extents, across + 1, rank) >= lesser(part.extents[across], 32))
+            across = rank;
+        if (across < rank) add(across);
         for (std::size_t axis = rank; axis-- > 0;) {
             if (windows_[axis].adaptive) {
                 uneven[axis] = part.extents[axis];
-            } else if (part.extents[axis] > 1) {
-                nest.add(part.extents[axis], {windows_[axis].stride * a.input.strides[axis], a.values.strides[axis],
-                                              a.numbers.strides[axis]});
+            } else if (axis != across) {
+                add(axis);
             }
         }
         nest.join();
@@ -151,6 +160,14 @@ public:
     }
 
     index_t grain(std::size_t axis) const override { return lesser(windows_[axis].stride, 16); }
+
+    /// All that its windows reach is cleared.
+    POOLX_DETAIL_BOOKKEEPING double work(const region& part) const override {
+        const region read = reads(0, part);
+        const region padded = windows_.padded_region(read);
+        const bool clears = size_of(read) > 0 && is_modest(padded, size_of(part) + size_of(read), size_of(read));
+        return 16 * static_cast<double>(size_of(read)) + (clears ? static_cast<double>(size_of(padded) * type.size) : 0);
+    }
 
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {
         tools& mine = worker.memo<tools>(*this);

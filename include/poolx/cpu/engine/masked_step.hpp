@@ -168,7 +168,7 @@ private:
         s.lifts = now == stage::lifts;
         s.finishes = now == stage::finishes;
         s.divisor = divisor;
-        form_groups(s, kernels_.traits.lanes);
+        form_groups(s, kernels_.traits);
         const index_t source_size = s.lifts ? operands[0]->type.size : kernels_.state->size;
         const index_t target_size = s.finishes ? type.size : kernels_.state->size;
         odometer turns(nest.loops, nest.depth);

@@ -17,7 +17,7 @@ public:
         const axis_geometry& g = call.windows[across];
         const index_t lanes = kernels.traits.lanes;
         const bool has_kernel = g.stride <= 2 && (g.size == 2 || g.size == 3 || (g.size == 5 && g.stride == 1));
-        const index_t most_layers = g.stride == 2 || g.size == 3 ? 3 : 1;
+        const index_t most_layers = g.size < 5 ? 3 : 1;
         const auto is_alike = [&g](const axis_geometry& a) {
             return a.size == g.size && a.stride == g.stride && a.dilation == 1 && !a.adaptive && a.input > 0 &&
                    a.before <= a.size - a.stride;
@@ -27,6 +27,8 @@ public:
         if (!has_kernel || !is_alike(down) || !is_alike(g) || !is_centred || column_taps(call.windows, across - 1) > most_layers)
             return nullptr;
         if (2 * g.output <= lanes || g.input * x.type.size > widest_row) return nullptr;
+        // Windows that share nothing take one pass anyway, which can write past the cache.
+        if (g.size == g.stride && g.output >= 2 * lanes && is_beyond_cache(x)) return nullptr;
         return &steps.add<plane_slide_step>({&x}, call, kernels.slides_planes, lanes, result, x.rank, across - 1);
     }
 
@@ -61,6 +63,8 @@ public:
 private:
     /// Longer rows are as fast in passes, which read them in order.
     static constexpr index_t widest_row = 1024;
+    /// Copying so many bytes takes no longer than two more calls of the kernel.
+    static constexpr index_t most_copied = 4096;
 
     struct tools {
         staging source;
@@ -87,48 +91,53 @@ private:
 
     [[gnu::noinline]] void run(frame& worker, const region& part, const region& read, const cells& source,
                                const cells& target, const readable_bytes& readable) const {
-        const index_t size = operands[0]->type.size;
         slide planes;
         place(axis_, part, read, planes.windows, planes.counted);
         place(axis_ + 1, part, read, planes.across, planes.across_counted);
-        const axis_geometry& across = planes.across;
-        const index_t row_bytes = across.input * size;
-        const index_t block = static_cast<index_t>(this_machine().first_level) / 3 / row_bytes / across.stride;
-        planes.block_windows = even_pieces(part.extents[axis_], lesser(greater(block, 12), most_block_windows), 1);
-        planes.block_rows = greater(block / 2 / part.extents[axis_], 1);
-        // From a row's first element, and beyond its last.
-        const index_t lead = across.before * size;
-        const index_t overrun =
-            ((greater(across.output, lanes_) - 1) * across.stride + across.size - across.before - across.input) * size;
-        for_each_stretch(planes, part, read, source, target, [&](const std::byte* first, std::byte* to) {
-            const index_t count = planes.rows.count;
-            const index_t pitch = planes.rows.step.source * size;
-            const index_t length =
-                (planes.taps[planes.column_taps - 1] + (planes.windows.input - 1) * planes.step.source) * size +
-                row_bytes;
-            const auto is_safe = [&](index_t plane) {
-                return first + plane * pitch - readable.begin >= lead &&
-                       readable.end - (first + plane * pitch + length) >= overrun;
-            };
-            index_t safe_end = count;
-            while (safe_end > 0 && !is_safe(safe_end - 1)) --safe_end;
-            for (index_t plane = 0; plane < count; plane += planes.rows.count) {
-                const std::byte* from = first + plane * pitch;
-                planes.rows.count = is_safe(plane) ? safe_end - plane : 1;
-                if (!is_safe(plane)) from = with_margins(worker, from, length, lead, greater(overrun, 0));
-                kernel_(planes, from, to + plane * planes.rows.step.target * type.size, worker.shared);
-            }
-            planes.rows.count = count;
-        });
+        const index_t fitting = static_cast<index_t>(this_machine().first_level) / 3 /
+                                (planes.across.input * operands[0]->type.size * planes.windows.stride);
+        planes.block_windows = even_pieces(part.extents[axis_], lesser(greater(fitting, 12), most_block_windows), 1);
+        planes.block_rows = greater(fitting / 2 / part.extents[axis_], 1);
+        for_each_stretch(planes, part, read, source, target,
+                         [&](const std::byte* from, std::byte* to) { slide_within(worker, planes, from, to, readable); });
     }
 
-    const std::byte* with_margins(frame& worker, const std::byte* first, index_t bytes, index_t before,
-                                  index_t after) const {
-        std::byte* copy = worker.memo<tools>(*this).edge.reserve(worker.memory, {1, 1}, before + bytes + after);
-        std::memset(copy, 0, static_cast<std::size_t>(before));
-        std::memcpy(copy + before, first, static_cast<std::size_t>(bytes));
-        std::memset(copy + before + bytes, 0, static_cast<std::size_t>(after));
-        return copy + before;
+    /// Slides down a copy, with margins, of the rows whose loads would leave the array. It splits off the planes, and then the
+    /// windows, that have none.
+    void slide_within(frame& worker, const slide& planes, const std::byte* source, std::byte* target,
+                      const readable_bytes& readable) const {
+        const index_t size = operands[0]->type.size;
+        const axis_geometry& down = planes.windows;
+        const axis_geometry& across = planes.across;
+        const index_t first = greater(down.start(0), 0) * planes.step.source * size;
+        const index_t last_row = lesser(down.start(down.output - 1) + down.size, down.input) - 1;
+        const index_t end = ((planes.rows.count - 1) * planes.rows.step.source + planes.taps[planes.column_taps - 1] +
+                             last_row * planes.step.source + across.input) * size;
+        const index_t lead = across.before * size;
+        const index_t overrun = greater(across.start(greater(across.output, lanes_) - 1) + across.size - across.input, 0) * size;
+        const bool starts_inside = source + first - readable.begin >= lead;
+        if (starts_inside && readable.end - (source + end) >= overrun) return kernel_(planes, source, target, worker.shared);
+
+        slide piece = planes;
+        if (const index_t count = planes.rows.count; count > 1) {
+            const index_t cut = piece.rows.count = starts_inside ? count - 1 : 1;
+            slide_within(worker, piece, source, target, readable);
+            piece.rows.count = count - cut;
+            return slide_within(worker, piece, source + cut * planes.rows.step.source * size,
+                                target + cut * planes.rows.step.target * type.size, readable);
+        }
+        if (down.output > 1 && planes.column_taps == 1 && end - first > most_copied) {
+            const index_t cut = piece.windows.output = starts_inside ? down.output - 1 : 1;
+            slide_within(worker, piece, source, target, readable);
+            piece.windows.output = down.output - cut;
+            piece.windows.before -= cut * down.stride;
+            return slide_within(worker, piece, source, target + cut * planes.step.target * type.size, readable);
+        }
+        std::byte* copy = worker.memo<tools>(*this).edge.reserve(worker.memory, {1, 1}, lead + end - first + overrun);
+        std::memset(copy, 0, static_cast<std::size_t>(lead));
+        std::memcpy(copy + lead, source + first, static_cast<std::size_t>(end - first));
+        std::memset(copy + lead + end - first, 0, static_cast<std::size_t>(overrun));
+        kernel_(planes, copy + lead - first, target, worker.shared);
     }
 };
 

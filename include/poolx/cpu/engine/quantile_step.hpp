@@ -9,14 +9,14 @@
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
-/// An estimate for each result of the kernels that take whole windows: by a network, by bits, or by partitioning.
+/// An estimate for each result of the kernels that take whole windows: by partitioning, by a network, or otherwise.
 inline double cycles_in_lanes(index_t taps, const quantile_rule& rule, index_t element_size, index_t lanes) {
     const index_t rank = rule.rank_among(taps);
-    const double each = lanes == 1 ? 12
+    const index_t all = lanes == 1 ? 12 * taps
                         : 2 * greater(rank, taps - 1 - rank) < largest_network
-                            ? 6
-                            : 3 + 5.0 * static_cast<double>(element_size);
-    return each * static_cast<double>(taps) / static_cast<double>(lanes);
+                            ? 6 * taps
+                            : lesser(dropping_cycles(taps, rank), searching_cycles(taps, 8 * element_size));
+    return static_cast<double>(all) / static_cast<double>(lanes);
 }
 
 class quantile_step final : public step {
@@ -51,7 +51,7 @@ public:
         index_t leaving = 0;
         for_each_tap([&](const dims& tap) { leaving += leaves(tap, pooled().back(), 1) ? 1 : 0; });
         cycles = by_histograms_ ? 36
-                                : 45 + 3.5 * static_cast<double>(leaving) +
+                                : 90 + 3.5 * static_cast<double>(leaving) +
                                       overlap * static_cast<double>(6 + 4 * lesser(type.size, 4));
         effort = 2 * price::in_bytes * cycles;
         manner = by_histograms_ ? "by sliding histograms" : "by sliding sets of ranks";

@@ -38,6 +38,11 @@ protected:
     }
     ~slide_step() = default;
 
+    static bool is_beyond_cache(const step& x) {
+        return static_cast<double>(product(x.extents, 0, x.rank)) * static_cast<double>(x.type.size) >
+               this_machine().cached();
+    }
+
     /// Over `most_taps` if the axes before this one do not suit.
     static index_t column_taps(const axis_geometry* windows, std::size_t axis) {
         index_t taps = 1;
@@ -131,7 +136,7 @@ public:
         for (; axis > 0 && !call.windows[axis].pools(); --axis) behind *= call.windows[axis].input;
         const axis_geometry& g = call.windows[axis];
         const index_t lanes = kernels.traits.lanes;
-        if (behind < 3 * lanes || !g.pools() || g.adaptive || g.dilation > 1 || g.size > most_taps ||
+        if (behind < 2 * lanes || !g.pools() || g.adaptive || g.dilation > 1 || g.size > most_taps ||
             g.size > 3 * g.stride || column_taps(call.windows, axis) * lesser(g.size, g.stride) > most_taps)
             return nullptr;
         if (const map_step* map = loaded_map(call.loading, x, axis)) {
@@ -141,7 +146,9 @@ public:
             added.manner = "in one pass, sliding, with a map as it loads";
             return &steps.link(added, map->operands, map->arity);
         }
-        if (g.size <= g.stride) return nullptr;
+        if (g.size <= g.stride || behind == 2 * lanes) return nullptr;
+        // From memory, that many rows at once come slower than they do in passes.
+        if (is_beyond_cache(x) && column_taps(call.windows, axis) * g.stride > 12) return nullptr;
         return &steps.add<row_slide_step>({&x}, call, kernels.slides, lanes, result, x.rank, axis);
     }
 
@@ -153,7 +160,7 @@ public:
 
     void fill(frame& worker, const region& part, const cells& target) const override {
         const index_t behind = product(part.extents, axis_ + 1, rank);
-        const auto can_use = [&](const cells& elements) { return behind >= 3 * lanes_ && has_rows(part, elements); };
+        const auto can_use = [&](const cells& elements) { return behind >= 2 * lanes_ && has_rows(part, elements); };
         const auto source_of = [&](std::size_t i, const region& read) {
             const cells source = worker.read(*operands[i], read);
             if (can_use(source)) return source;
@@ -167,7 +174,7 @@ public:
         const region read = reads(0, part);
         const cells made = can_use(target) ? target : with_rows(worker, *this, part, worker.memo<tools>(*this).target);
         slide rows;
-        rows.length = greater(behind, 3 * lanes_);
+        rows.length = greater(behind, 2 * lanes_);
         rows.function = function_;
         rows.parameters = parameters;
         place(axis_, part, read, rows.windows, rows.counted);
@@ -210,11 +217,11 @@ private:
     /// Scratch for a box, whose rows are filled up with zeros if they are shorter than a vector.
     POOLX_DETAIL_BOOKKEEPING cells with_rows(frame& worker, const step& s, const region& part, staging& staged) const {
         const index_t behind = product(part.extents, axis_ + 1, rank);
-        index_t length = greater(behind, 3 * lanes_);
+        index_t length = greater(behind, 2 * lanes_);
         dims strides = row_major_strides(rank, part.extents);
         for (std::size_t axis = axis_ + 1; axis-- > 0; length *= part.extents[axis]) strides[axis] = length;
         std::byte* first = staged.space.reserve(worker.memory, s.type, length);
-        if (behind < 3 * lanes_) std::memset(first, 0, static_cast<std::size_t>(length * s.type.size));
+        if (behind < 2 * lanes_) std::memset(first, 0, static_cast<std::size_t>(length * s.type.size));
         return {first, strides, true};
     }
 

@@ -87,6 +87,9 @@ public:
         return each_part<state_array<state, parts>>(
             [&](std::size_t i) { return static_cast<state>(part_of(given, i)); });
     }
+    vector identity_lanes() const {
+        return each_part<vector>([all = identity()](std::size_t i) { return host::splat<state>(all[i]); });
+    }
 
     POOLX_DETAIL_INLINE static raw<count> divisor(index_t n) { return host::splat(static_cast<count>(n)); }
     template <class Count>

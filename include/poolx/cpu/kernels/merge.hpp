@@ -17,26 +17,30 @@
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
-/// Calls enter(offsets) for each row of groups of a sweep, and what that gives with the distance of each group along
-/// it. The last group in each direction starts early.
-template <class Enter>
-POOLX_DETAIL_INLINE void for_each_group(const sweep& s, index_t group_length, index_t group_rows, index_t cost,
-                                        traffic& shared, const Enter& enter) {
-    const index_t last = s.length - group_length;
-    prefetcher::cursor ahead(shared, s.groups, cost);
-    for (index_t plane = 0; plane < s.planes.count; ++plane) {
-        offsets first = stepped({}, plane, s.planes.step);
-        for (index_t rows_left = s.rows.count - group_rows;;) {
-            const auto visit = enter(first);
-            for (index_t j = 0;; j = lesser(j + group_length, last)) {
+/// Calls visit(source, target, beside) for the first vector of each group of a sweep.
+template <class Source, class Size, class Visit>
+POOLX_DETAIL_INLINE void for_each_group(const sweep& s, const Source* source, std::byte* target, Size target_size,
+                                        index_t cost, traffic& shared, const Visit& visit) {
+    const auto& [inner, middle, outer] = s.groups;
+    const auto next = [](const offsets& at, const group_loop& l, index_t left)
+                          POOLX_DETAIL_INLINED { return stepped(at, 1, left == 2 ? l.last_step : l.step); };
+    prefetcher::cursor ahead(shared, inner.count * middle.count * outer.count, cost);
+    offsets plane{};
+    for (index_t planes = outer.count; planes > 0; plane = next(plane, outer, planes--)) {
+        offsets row = plane;
+        for (index_t rows = middle.count; rows > 0; row = next(row, middle, rows--)) {
+            const Source* from = source + row.source;
+            std::byte* to = target + row.target * target_size;
+            index_t beside = row.beside;
+            for (index_t left = inner.count;;) {
                 ahead.advance();
-                visit(j);
-                if (j == last) break;
+                visit(from, to, beside);
+                if (--left == 0) break;
+                const offsets& step = *host::opaque(left == 1 ? &inner.last_step : &inner.step);
+                from += step.source;
+                to += step.target * target_size;
+                beside += step.beside;
             }
-            if (rows_left == 0) break;
-            const index_t rows = group_rows == 1 ? 1 : lesser(group_rows, rows_left);
-            rows_left -= rows;
-            first = stepped(first, rows, s.rows.step);
         }
     }
 }
@@ -61,7 +65,7 @@ struct ordered_plus {
     }
 };
 
-/// A group of vectors that lie next to each other, so that their distances are constants.
+/// A group of vectors that lie next to each other, so that their distances are constants. The last may start early.
 template <index_t Vectors>
 struct adjacent_vectors {
     static constexpr index_t vectors = Vectors;
@@ -87,8 +91,9 @@ template <class Fold, class Group, bool InBlocks = false, class Count = all_lane
     const Fold fold(s, memory, shared);
     const tap* const first = s.taps;
     const tap* const end = first + s.tap_count;
-    const auto slot = [&s](index_t i) POOLX_DETAIL_INLINED {
-        return Group::are_adjacent || i == 0 ? offsets{i * lanes, i * lanes, i * lanes} : s.slots[i];
+    const auto slot = [&s, last = s.slots[Group::vectors - 1].source](index_t i) POOLX_DETAIL_INLINED {
+        const index_t along = i > 0 && i + 1 == Group::vectors ? last : i * lanes;
+        return Group::are_adjacent || i == 0 ? offsets{along, along, along} : s.slots[i];
     };
     // Loads at a stride overlap by a lane, so that the last one ends on a lane that is kept.
     index_t source_slots[loads];
@@ -148,16 +153,11 @@ template <class Fold, class Group, bool InBlocks = false, class Count = all_lane
         };
         fold.write(each, count);
     };
-    const auto enter = [&](const offsets& row) POOLX_DETAIL_INLINED {
-        return [&, source = host::opaque(fold.source + row.source),
-                target = host::opaque(fold.target + row.target * fold.target_size),
-                beside = row.beside](index_t j) POOLX_DETAIL_INLINED {
-            merge_group(host::opaque(source + j * stride), target + j * fold.target_size, beside + j);
-        };
-    };
-    host::for_each_group(s, Group::are_adjacent ? Group::vectors * lanes : s.group_length,
-                         Group::are_adjacent ? 1 : s.group_rows, loads * (s.tap_count + 2), shared, enter);
+    host::for_each_group(s, fold.source, fold.target, fold.target_size, loads * (s.tap_count + 2), shared, merge_group);
 }
+
+template <class Fold, index_t Stride>
+using placed_for = placed_vectors<slots_for(sizeof(typename Fold::vector) / vector_bytes, Stride), Stride>;
 
 template <class Fold>
 concept adds = requires(typename Fold::vector v) { Fold::sum_in(v); };
@@ -173,23 +173,23 @@ void merge_placed(const sweep& s, const sweep_memory& memory, traffic& shared) {
     } else if (s.length < Fold::lanes) {
         host::merge_groups<Fold, placed_vectors<1>, InBlocks>(s, memory, shared, s.length);
     } else {
-        host::merge_groups<Fold, placed_vectors<group_slots>, InBlocks>(s, memory, shared);
+        host::merge_groups<Fold, placed_for<Fold, 1>, InBlocks>(s, memory, shared);
     }
 }
 
 template <class Fold>
 void merge_taps(const sweep& s, const sweep_memory& memory, traffic& shared) {
     if constexpr (Fold::lanes > 1 && Fold::separable) {
-        if (s.row_step.source == 2) return host::merge_groups<Fold, placed_vectors<strided_slots, 2>>(s, memory, shared);
+        if (s.row_step.source == 2) return host::merge_groups<Fold, placed_for<Fold, 2>>(s, memory, shared);
         if constexpr (vector_bytes / Fold::lanes >= least_bytes_at_stride_3) {
             if (s.row_step.source == 3)
-                return host::merge_groups<Fold, placed_vectors<strided_slots, 3>>(s, memory, shared);
+                return host::merge_groups<Fold, placed_for<Fold, 3>>(s, memory, shared);
         }
     }
-    if constexpr (Fold::lanes > 1) {
-        if (s.group_rows == 1 && s.tap_count > 0 && (!adds<Fold> || s.tap_count <= sum_block)) {
-            if (s.group_length == 4 * Fold::lanes) return host::merge_groups<Fold, adjacent_vectors<4>>(s, memory, shared);
-            if (s.group_length == 3 * Fold::lanes) return host::merge_groups<Fold, adjacent_vectors<3>>(s, memory, shared);
+    if constexpr (Fold::lanes > 1 && placed_for<Fold, 1>::vectors == 4) {
+        if (s.tap_count > 0 && (!adds<Fold> || s.tap_count <= sum_block)) {
+            if (s.adjacent_slots == 4) return host::merge_groups<Fold, adjacent_vectors<4>>(s, memory, shared);
+            if (s.adjacent_slots == 3) return host::merge_groups<Fold, adjacent_vectors<3>>(s, memory, shared);
         }
     }
     host::merge_placed<Fold>(s, memory, shared);
@@ -310,13 +310,5 @@ private:
     bool makes_chunks_;
     bool streamed_;
 };
-
-template <class Algebra>
-void pool_sweep(const sweep& s, const sweep_memory& memory, traffic& shared) {
-    if constexpr (!Algebra::traits.plain_input) {
-        if (s.lifts) return host::merge_taps<pooling_fold<Algebra, true>>(s, memory, shared);
-    }
-    host::merge_taps<pooling_fold<Algebra, false>>(s, memory, shared);
-}
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

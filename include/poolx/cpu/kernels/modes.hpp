@@ -43,8 +43,7 @@ template <class T, class Lane, index_t Taps>
     const raw<Lane> ignored = host::splat(static_cast<Lane>(rule.ignored));
     const raw<count> handicap = host::splat(static_cast<count>(rule.ignores ? -taps - 1 : 0));
     const raw<count> earlier_wins = host::splat(static_cast<count>(rule.first_wins ? -1 : 0));
-    const T* const source = static_cast<const T*>(memory.source);
-    host::for_each_vector(s, lanes_of<Lane>, taps * taps, shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
+    host::for_each_vector<T>(s, memory, taps * taps, shared, [&](const T* source, T* target) POOLX_DETAIL_INLINED {
         raw<Lane> registers[Taps > 0 ? Taps : 1];
         raw<Lane>* values = Taps > 0 ? registers : static_cast<raw<Lane>*>(memory.workspace);
         raw<Lane> mode = ignored;
@@ -62,15 +61,15 @@ template <class T, class Lane, index_t Taps>
         if constexpr (Taps > 0) {
             POOLX_DETAIL_UNROLL
             for (index_t t = Taps - 1; t >= 0; --t) {
-                const T* from = source + at.source + s.taps[t].offset;
+                const T* from = source + s.taps[t].offset;
                 values[t] = s.row_step.source == 2 ? host::load_every_other<Lane>(from) : host::load_lanes<Lane>(from);
                 add_tap(t);
             }
         } else {
-            host::load_taps<Lane>(s, source + at.source, values);
+            host::load_taps<Lane>(s, source, values);
             for (index_t t = taps - 1; t >= 0; --t) add_tap(t);
         }
-        host::store_result<Lane>(s, static_cast<T*>(memory.target) + at.target, mode);
+        host::store_result<Lane>(s, target, mode);
     });
 }
 

@@ -68,8 +68,7 @@ private:
                               kinds[t < 2 ? t : greater(t - alike, 1)]};
                     const auto slide_each = [&](auto masks) POOLX_DETAIL_INLINED {
                         for (index_t left = planes; left > 0; --left) {
-                            ahead.advance(windows);
-                            slide_down<masks>(now, next_block, taps{});
+                            slide_down<masks>(now, ahead, next_block, taps{});
                             now.source += s_.rows.step.source;
                             now.target += s_.rows.step.target;
                         }
@@ -112,7 +111,7 @@ private:
     };
 
     template <bool Masks, std::size_t... Tap>
-    POOLX_DETAIL_INLINE void slide_down(const track& t, std::uintptr_t& ahead, std::index_sequence<Tap...> all) const {
+    POOLX_DETAIL_INLINE void slide_down(const track& t, prefetcher::cursor& ahead, std::uintptr_t& next_block, std::index_sequence<Tap...> all) const {
         const raw<count> inside[]{t.borders.inside[Tap]...};
         const input* from = t.source;
         index_t rows_left = s_.windows.input - t.row;
@@ -128,11 +127,12 @@ private:
         output* to = t.target;
         output* const last = to + (t.windows - 1) * s_.step.target;
         for (const std::uint8_t* left_out = t.rows_left_out;; ++left_out, to += s_.step.target) {
+            ahead.advance();
             if constexpr (Stride == 2 && !Layers) {
                 // The processor does not foresee a walk down the columns.
                 for (index_t done = 0; done < step_bytes; done += cache_line)
-                    __builtin_prefetch(reinterpret_cast<const void*>(ahead + done)); // NOLINT(performance-no-int-to-ptr)
-                ahead += step_bytes;
+                    __builtin_prefetch(reinterpret_cast<const void*>(next_block + done)); // NOLINT(performance-no-int-to-ptr)
+                next_block += step_bytes;
             }
             POOLX_DETAIL_UNROLL
             for (index_t i = 0; i < Size; ++i) rows[i] = i + Stride < Size ? rows[i + Stride] : next_row(false);
@@ -210,7 +210,7 @@ void slide_planes(const slide& s, const void* source, void* target, traffic& sha
     const index_t size = s.windows.size;
     slide_kernel* const run =
         s.windows.stride == 2 ? (size == 2 ? host::plane_kernel<Algebra, 2, 2>(s) : host::plane_kernel<Algebra, 3, 2>(s))
-        : size == 2           ? plane_slider<Algebra, 2, 1, false>::run
+        : size == 2           ? host::plane_kernel<Algebra, 2, 1>(s)
         : size == 3           ? host::plane_kernel<Algebra, 3, 1>(s)
                               : plane_slider<Algebra, 5, 1, false>::run;
     run(s, source, target, shared);

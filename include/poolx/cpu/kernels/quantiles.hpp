@@ -24,6 +24,13 @@ template <class T>
 
 #ifdef POOLX_DETAIL_LANES
 
+template <class V>
+POOLX_DETAIL_INLINE void put_in_order(V& low, V& high) {
+    const V least = host::extreme_or_first<false>(low, high);
+    high = host::extreme_or_first<true>(high, low);
+    low = least;
+}
+
 template <class Lane>
 POOLX_DETAIL_INLINE raw<Lane> or_nan(const raw<Lane>& v, const decltype(v < v)& nans) {
     return host::as<raw<Lane>>(host::as<decltype(v < v)>(v) | nans);
@@ -40,13 +47,8 @@ POOLX_DETAIL_INLINE raw<Lane> middle_of(const Lane* first, const index_t* offset
         if constexpr (std::floating_point<Lane>)
             ((nans |= I % 2 == 0 ? host::unordered(v[I], v[(I + 1) % N]) : nans), ...);
     }(std::make_index_sequence<N>{});
-    const auto order = [](raw<Lane>& a, raw<Lane>& b) POOLX_DETAIL_INLINED {
-        const raw<Lane> least = host::extreme_or_first<false>(a, b);
-        b = host::extreme_or_first<true>(b, a);
-        a = least;
-    };
     [&]<std::size_t... I>(std::index_sequence<I...>) POOLX_DETAIL_INLINED {
-        (order(v[network.low[I]], v[network.high[I]]), ...);
+        (host::put_in_order(v[network.low[I]], v[network.high[I]]), ...);
     }(std::make_index_sequence<network.count>{});
     return host::or_nan<Lane>(v[N / 2], nans);
 }
@@ -62,6 +64,33 @@ template <class Lane, int N>
         host::store_lanes<Lane>(target + j, host::middle_of<Lane, N>(host::opaque(source + j), offsets));
         if (j == last) return;
     }
+}
+
+/// Of more values than can lie on one side of the wanted one, the least and the greatest are not it. Drops those until
+/// the wanted one is an extreme itself. Overwrites the values.
+template <class Lane>
+[[gnu::noinline]] raw<Lane> drop_extremes(raw<Lane>* values, index_t count, index_t wanted) {
+    decltype(*values < *values) nans{};
+    if constexpr (std::floating_point<Lane>) {
+        for (index_t t = 0; t < count; ++t) nans |= host::unordered(values[t], values[t]);
+    }
+    index_t below = wanted;
+    index_t above = count - 1 - wanted;
+    raw<Lane>* first = values;
+    for (; below + above > 0; --below, --above, first += 2) {
+        raw<Lane>* const last = first + greater(below, above) + (below == 0 || above == 0 ? 0 : 1);
+        raw<Lane> least = first[0];
+        raw<Lane> most = first[1];
+        host::put_in_order(least, most);
+        for (raw<Lane>* v = first + 2; v <= last; ++v) {
+            raw<Lane> between = *v;
+            host::put_in_order(least, between);
+            host::put_in_order(between, most);
+            *v = between;
+        }
+        if (below == 0 || above == 0) return host::or_nan<Lane>(below == 0 ? least : most, nans);
+    }
+    return host::or_nan<Lane>(*first, nans);
 }
 
 /// Builds the value bit by bit: each stays set if few enough values lie below. Overwrites the values with keys, which
@@ -108,7 +137,6 @@ template <class T, class Lane>
                          : size == 9  ? middles_of<Lane, 9>
                          : size == 25 ? middles_of<Lane, 25>
                                       : middles_of<Lane, largest>;
-    const T* const source = static_cast<const T*>(memory.source);
     if constexpr (std::same_as<T, Lane>) {
         if (count == size && centred == size && s.length >= lanes && s.row_step.source == 1) {
             prefetcher::cursor ahead(shared, s.planes.count * s.rows.count, 4 * count * s.length / lanes);
@@ -116,7 +144,7 @@ template <class T, class Lane>
                 for (index_t row = 0; row < s.rows.count; ++row) {
                     const offsets at = stepped(stepped({}, plane, s.planes.step), row, s.rows.step);
                     ahead.advance();
-                    middles(source + at.source, s.taps, static_cast<T*>(memory.target) + at.target, s.length);
+                    middles(static_cast<const T*>(memory.source) + at.source, s.taps, static_cast<T*>(memory.target) + at.target, s.length);
                 }
             }
             return;
@@ -130,18 +158,20 @@ template <class T, class Lane>
         const bool is_low = t - count < size / 2 - rank;
         filled[t] = host::as<raw<Lane>>(host::splat(is_low ? bound_bits<Lane, false> : bound_bits<Lane, true>));
     }
-    host::for_each_vector(s, lanes, 4 * count, shared, [&](const offsets& at) POOLX_DETAIL_INLINED {
+    host::for_each_vector<T>(s, memory, 4 * count, shared, [&](const T* source, T* target) POOLX_DETAIL_INLINED {
         raw<Lane> found;
         if (centred <= largest) {
-            host::load_taps<Lane>(s, source + at.source, filled);
+            host::load_taps<Lane>(s, source, filled);
             middles(reinterpret_cast<const Lane*>(filled), places, reinterpret_cast<Lane*>(&found), lanes);
         } else {
             auto* values = static_cast<raw<Lane>*>(memory.workspace);
-            host::load_taps<Lane>(s, source + at.source, values);
-            found = host::search_bits<Lane>(values, count, rank,
-                                            sizeof(T) < sizeof(Lane) && sizeof(T) == 1 ? 9 : 8 * sizeof(Lane));
+            host::load_taps<Lane>(s, source, values);
+            constexpr int bits = sizeof(T) < sizeof(Lane) && sizeof(T) == 1 ? 9 : 8 * sizeof(Lane);
+            found = dropping_cycles(count, rank) < searching_cycles(count, bits)
+                        ? host::drop_extremes<Lane>(values, count, rank)
+                        : host::search_bits<Lane>(values, count, rank, bits);
         }
-        host::store_result<Lane>(s, static_cast<T*>(memory.target) + at.target, found);
+        host::store_result<Lane>(s, target, found);
     });
 }
 

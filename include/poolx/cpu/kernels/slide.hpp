@@ -66,7 +66,7 @@ class row_slider {
 public:
     [[gnu::noinline]] static void run(const slide& s, const void* source, void* target, traffic& shared) {
         for (index_t done = 0; done < s.length; done += most_groups * group) {
-            const index_t first = lesser(done, s.length - group);
+            const index_t first = greater(lesser(done, s.length - group), 0);
             row_slider(s, first, lesser(s.length - first, most_groups * group))
                 .slide_all(static_cast<const input*>(source), static_cast<output*>(target), shared);
         }
@@ -81,7 +81,11 @@ private:
     };
 
     POOLX_DETAIL_INLINE row_slider(const slide& s, index_t first, index_t length)
-        : s_(s), algebra_(s.op), loader_(s), first_(first), last_(first + length - group) {}
+        : s_(s), algebra_(s.op), loader_(s), first_(first), last_(first + greater(length - group, 0)),
+          last_track_(lesser(length, group) - lanes) {}
+
+    /// In a row that is shorter than a group, the last track starts early.
+    POOLX_DETAIL_INLINE index_t place(index_t track) const { return track + 1 == Tracks ? last_track_ : track * lanes; }
 
     POOLX_DETAIL_INLINE stride_taps taps_from(index_t position) const {
         const axis_geometry& g = s_.windows;
@@ -97,8 +101,8 @@ private:
         const axis_geometry& g = s_.windows;
         const bool streamed = shared.takes_streamed(target, (s_.length | s_.step.target | s_.rows.step.target) *
                                                                 static_cast<index_t>(sizeof(output)));
-        prefetcher::cursor ahead(shared, s_.rows.count * (g.output + Carried),
-                                 (last_ - first_ + group) / lanes * (lesser(g.size, g.stride) * s_.column_taps + 2));
+        prefetcher::cursor ahead(shared, s_.rows.count * (g.output + Carried) * ((last_ - first_ + group - 1) / group + 1),
+                                 Tracks * (lesser(g.size, g.stride) * s_.column_taps + 2));
         vector carried[greater(Carried, 1)][most_groups * Tracks];
         vector* older = carried[0];
         vector* newer = carried[greater(Carried - 1, 0)];
@@ -116,15 +120,15 @@ private:
                         s_.column_count * (lesser(start + g.size, s_.counted.end) - greater(start, s_.counted.begin)));
                 index_t left = o >= s_.interior.begin && o < s_.interior.end ? s_.interior.end - o : 1;
                 for (o += left; left > 0; --left, from += g.stride * s_.step.source) {
-                    ahead.advance();
                     // The last group starts early.
                     for (index_t j = first_, kept = 0;; j = lesser(j + group, last_), kept += Tracks) {
+                        ahead.advance();
                         const auto finish = [&](index_t t, const vector& head, bool streams) POOLX_DETAIL_INLINED {
                             vector all = head;
                             if constexpr (Carried == 1) all = Algebra::merge(older[kept + t], head);
                             if constexpr (Carried == 2)
                                 all = host::merge_all<Algebra>(older[kept + t], newer[kept + t], head);
-                            algebra_.finish(to + j + t * lanes, nullptr, 0, all, divisor, all_lanes{}, streams);
+                            algebra_.finish(to + j + place(t), nullptr, 0, all, divisor, all_lanes{}, streams);
                         };
                         merge_group(from, j, taps, older + kept, writes, streamed, finish,
                                     std::make_integer_sequence<index_t, Tracks>{});
@@ -142,21 +146,21 @@ private:
                                          bool writes, bool streamed, const Finish& finish,
                                          std::integer_sequence<index_t, T...> /*tracks*/) const {
         const input* const source = host::opaque(from + channel);
-        const decltype(loader_.at(0)) load[]{loader_.at(channel + T * lanes)...};
+        const decltype(loader_.at(0)) load[]{loader_.at(channel + place(T))...};
         vector v[Tracks];
         const auto merge_taps = [&](const index_t* tap, const index_t* end) POOLX_DETAIL_INLINED {
             for (; tap < end - 1; tap += 2) {
                 const input* const a = host::opaque(source + tap[0]);
                 const input* const b = host::opaque(source + tap[1]);
-                ((v[T] = host::merge_all<Algebra>(v[T], load[T](a + T * lanes), load[T](b + T * lanes))), ...);
+                ((v[T] = host::merge_all<Algebra>(v[T], load[T](a + place(T)), load[T](b + place(T)))), ...);
             }
             if (tap == end) return;
             const input* const a = host::opaque(source + *tap);
-            ((v[T] = Algebra::merge(v[T], load[T](a + T * lanes))), ...);
+            ((v[T] = Algebra::merge(v[T], load[T](a + place(T)))), ...);
         };
         if (taps.begin < taps.middle) [[likely]] {
             const input* const a = host::opaque(source + *taps.begin);
-            ((v[T] = load[T](a + T * lanes)), ...);
+            ((v[T] = load[T](a + place(T))), ...);
             merge_taps(taps.begin + 1, taps.middle);
         } else {
             ((v[T] = host::identity_lanes<Algebra>()), ...);
@@ -178,13 +182,14 @@ private:
     const Loader loader_;
     const index_t first_;
     const index_t last_;
+    const index_t last_track_;
 };
 
 template <class Algebra, class Loader, index_t Carried>
 slide_kernel* row_kernel(const slide& s) {
     constexpr index_t lanes = Algebra::traits.lanes;
     const index_t vectors = (s.length + lanes - 1) / lanes;
-    const bool takes_three = s.length < 4 * lanes || (vectors + 2) / 3 * 4 < (vectors + 3) / 4 * 5;
+    const bool takes_three = (vectors + 2) / 3 * 4 < (vectors + 3) / 4 * 5;
     return takes_three ? row_slider<Algebra, Loader, 3, Carried>::run : row_slider<Algebra, Loader, 4, Carried>::run;
 }
 

@@ -1,6 +1,7 @@
 // Fills the tables through which the engine reaches the kernels of each key.
 #pragma once
 
+#include <poolx/cpu/kernels/bins.hpp>
 #include <poolx/cpu/kernels/custom_algebra.hpp>
 #include <poolx/cpu/kernels/follow.hpp>
 #include <poolx/cpu/kernels/global_fold.hpp>
@@ -11,12 +12,25 @@
 #include <poolx/cpu/kernels/plane_slide.hpp>
 #include <poolx/cpu/kernels/quantiles.hpp>
 #include <poolx/cpu/kernels/resample.hpp>
+#include <poolx/cpu/kernels/scans.hpp>
 #include <poolx/cpu/kernels/selections.hpp>
 #include <poolx/cpu/kernels/slide.hpp>
 #include <poolx/cpu/kernels/weighted_fold.hpp>
 #include <poolx/cpu/kernels/winners.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
+
+template <class Algebra>
+void pool_sweep(const sweep& s, const sweep_memory& memory, traffic& shared) {
+    if constexpr (Algebra::traits.merges_dearly()) {
+        if (s.scans != scanning::none)
+            return (s.lifts ? scan_taps<Algebra, true> : scan_taps<Algebra, false>)(s, memory, shared);
+    }
+    if constexpr (!Algebra::traits.plain_input) {
+        if (s.lifts) return host::merge_taps<pooling_fold<Algebra, true>>(s, memory, shared);
+    }
+    host::merge_taps<pooling_fold<Algebra, false>>(s, memory, shared);
+}
 
 template <class Algebra>
 void make_identity([[maybe_unused]] const void* op, [[maybe_unused]] void* state_parts) {
@@ -36,6 +50,7 @@ inline constexpr reducer_kernels kernels_of = [] {
         all.slides = slide_rows<Algebra, plain_loader<Algebra>>;
         all.slides_planes = slide_planes<Algebra>;
         all.folds = fold_globally<Algebra>;
+        all.merges_bins = merge_bins<Algebra>;
     }
 #endif
     return all;

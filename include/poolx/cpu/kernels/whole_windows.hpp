@@ -7,20 +7,18 @@
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
-/// Calls visit(offsets) for each vector, or for each element.
-template <class Visit>
-POOLX_DETAIL_INLINE void for_each_vector(const sweep& s, index_t lanes, index_t cost, traffic& shared,
+/// Calls visit(source, target) for each vector, or for each element.
+template <class T, class Visit>
+POOLX_DETAIL_INLINE void for_each_vector(const sweep& s, const sweep_memory& memory, index_t cost, traffic& shared,
                                          const Visit& visit) {
     index_t slots = 1;
-    while (lanes > 1 && s.length >= lanes && slots < group_slots && s.slots[slots].target != s.slots[slots - 1].target)
-        ++slots;
-    const auto enter = [&](const offsets& row) POOLX_DETAIL_INLINED {
-        return [&, row](index_t j) POOLX_DETAIL_INLINED {
-            const offsets group = stepped(row, j, {s.row_step.source, 1, 0});
-            for (index_t slot = 0; slot < slots; ++slot) visit(slot == 0 ? group : stepped(group, 1, s.slots[slot]));
-        };
+    while (slots < group_slots && s.slots[slots].target != s.slots[slots - 1].target) ++slots;
+    const auto visit_group = [&](const T* source, std::byte* target, index_t /*beside*/) POOLX_DETAIL_INLINED {
+        for (const offsets* at = s.slots; at != s.slots + slots; ++at)
+            visit(source + at->source, reinterpret_cast<T*>(target) + at->target);
     };
-    host::for_each_group(s, s.group_length, s.group_rows, slots * cost, shared, enter);
+    host::for_each_group(s, static_cast<const T*>(memory.source), static_cast<std::byte*>(memory.target),
+                         index_t{sizeof(T)}, slots * cost, shared, visit_group);
 }
 
 /// Gives each window's values to choose(values, source), which may reorder them.
@@ -29,10 +27,9 @@ POOLX_DETAIL_INLINE void choose_in_each_window(const sweep& s, const sweep_memor
                                                const Choose& choose) {
     T* values = static_cast<T*>(memory.workspace);
     if (s.tap_count == 0) return;
-    host::for_each_vector(s, 1, 8 * s.tap_count, shared, [&](const offsets& at) {
-        const T* source = static_cast<const T*>(memory.source) + at.source;
+    host::for_each_vector<T>(s, memory, 8 * s.tap_count, shared, [&](const T* source, T* target) {
         for (index_t t = 0; t < s.tap_count; ++t) values[t] = source[s.taps[t].offset];
-        static_cast<T*>(memory.target)[at.target] = choose(values, source);
+        *target = choose(values, source);
     });
 }
 

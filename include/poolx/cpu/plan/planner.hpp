@@ -21,7 +21,7 @@ public:
         if (!plan_.inner_first && count_ > 1 &&
             (axes_[count_ - 1].inner >= lanes_ || axes_[count_ - 1].way == method::folded)) {
             plan_.inner_first = true;
-            plan_.inner_first = choose_methods() < 0.8 * cost;
+            plan_.inner_first = choose_methods() < 0.6 * cost;
             choose_methods();
         }
         // Weighted taps take no tiers. Many long rows of them would not stay in the first-level cache, but a strip's
@@ -116,6 +116,17 @@ private:
                plan_.traits.takes_stride(l.windows.stride, l.windows.size);
     }
 
+    bool picks_as_it_lies(const stage& s) const {
+        return s.way == method::clipped && picks_lanes(s) && s.targets >= lanes_;
+    }
+
+    /// Scans merge less than tiers do, but store more, and need many elements behind the axis.
+    bool can_scan(const stage& s) const {
+        const line& l = plan_.lines[s.axis];
+        return plan_.traits.merges_dearly() && s.inner >= lanes_ && l.way == direction::pooled && l.even() &&
+               l.windows.dilation == 1 && l.windows.size <= lesser(l.windows.input, 1024);
+    }
+
     /// Keeps a method if it is the cheapest so far. `made` and `read` are the vectors of its target and its source.
     POOLX_DETAIL_BOOKKEEPING void offer(stage& s, method way, double taps, double made, double read,
                                         double more) const {
@@ -126,7 +137,7 @@ private:
             for (double covered = tier_base; 2 * covered <= taps; covered *= tier_base) ++tiers;
             // Beside the merging of several parts, or of one lane, a store costs little.
             const double store = plan_.traits.state_parts > 1 || lanes_ == 1 ? 0 : price::store;
-            const double in_tiers =
+            const double in_tiers = can_scan(s) ? 3.5 * read + (2 + price::store) * made :
                 (1 + store + tiers * (tier_base + store)) * read + (1.5 * tiers + 4 + price::store) * made;
             tiered = in_tiers < cost;
             cost = least(cost, in_tiers);
@@ -191,7 +202,7 @@ private:
             const bool packs = (!spreads && g.stride > 1 && !picks_lanes(s)) || s.targets * s.inner < lanes_;
             const double made = packs ? padded : (picks_lanes(s) ? picking : 1) * vectors(s.targets * s.inner);
             // Strips share their padding, but a wide dilation can make it far longer than the row.
-            const double filling = follows_a_pass ? most(padded - 2 * read, 0) : price::shuffle * padded;
+            const double filling = follows_a_pass ? most(padded - 2 * read, 0) : price::shuffle * padded * static_cast<double>(plan_.traits.state_parts * plan_.traits.state_parts);
             offer(s, method::padded, static_cast<double>(g.size), made, padded,
                   s.outer * filling + (packs ? shuffles : 0));
         }
@@ -199,6 +210,11 @@ private:
 
     /// Transposing makes any axis wide, at the price of two copies.
     POOLX_DETAIL_BOOKKEEPING void choose_transposition() {
+        // So few taps take one pass as they lie.
+        const stage& innermost = axes_[plan_.inner_first ? 0 : count_ - 1];
+        double taps = 1;
+        for (std::size_t i = 0; i < count_; ++i) taps *= axes_[i].taps;
+        if (taps <= 8 && count_ > 1 && picks_as_it_lies(innermost)) return;
         double best = 0;
         for (std::size_t candidate = 0; candidate < count_; ++candidate) {
             const stage& first = axes_[candidate];
@@ -213,7 +229,7 @@ private:
                 if (read == 0) read = wide.outer * wide.sources;
                 made = wide.outer * wide.targets;
             }
-            gain -= (read + made) * (price::shuffle + price::store);
+            gain -= (read + made) * (plan_.traits.merges_dearly() ? 1.5 : price::shuffle + price::store);
             if (gain <= best) continue;
             best = gain;
             plan_.transposed_from = first.axis;
@@ -237,16 +253,20 @@ private:
         const stage& outer = inwards ? before : s;
         const stage& inner = inwards ? s : before;
         if (plan_.traits.weighted || outer.tiered || inner.tiered || outer.way != method::clipped ||
-            outer.inner < lanes_ || (outer.axis >= plan_.transposed_from) != (inner.axis >= plan_.transposed_from) ||
-            (!inwards && plan_.passes[plan_.pass_count - 1].last_axis != before.axis && axes_[0].inner < lanes_))
+            outer.inner < lanes_ || (outer.axis >= plan_.transposed_from) != (inner.axis >= plan_.transposed_from))
             return false;
         const double taps = pass_taps_ * s.taps;
-        const bool is_narrow = inner.inner < lanes_;
-        if (is_narrow && inner.way != method::shifted &&
-            !(inner.way == method::clipped && picks_lanes(inner) && taps <= 4 && inner.targets >= lanes_))
-            return false;
+        // Inner axes first, the pass may have begun on another.
+        const stage& innermost = inwards || plan_.passes[plan_.pass_count - 1].last_axis != axes_[0].axis ? inner : axes_[0];
+        const bool is_narrow = innermost.inner < lanes_;
+        const index_t stride = plan_.lines[innermost.axis].windows.stride;
+        const bool picks = picks_as_it_lies(innermost) && plan_.traits.takes_stride(stride, static_cast<index_t>(taps));
+        if (is_narrow && !picks && (innermost.way != method::shifted || &innermost != &inner)) return false;
+        // Those who come later merge only the lanes that were picked.
+        const double loads = is_narrow && picks && !inwards ? static_cast<double>(stride) : 1;
         const double between = is_narrow && inwards ? 1 : s.sources / s.targets;
-        return taps <= least(between * (pass_taps_ + price::store) + s.taps, 25);
+        const auto parts = static_cast<double>(plan_.traits.state_parts);
+        return taps <= 36 && loads * taps <= between * (loads * pass_taps_ + parts * price::store) + s.taps * (1 + parts) / 2;
     }
 
     POOLX_DETAIL_BOOKKEEPING void add_pass(std::size_t number) {
@@ -261,7 +281,7 @@ private:
             last.cost = s.cost / made * (pass_taps_ + price::store) / (s.taps + price::store);
             return;
         }
-        plan_.passes[plan_.pass_count++] = {axis, axis, s.way, s.tiered, s.cost / made};
+        plan_.passes[plan_.pass_count++] = {axis, axis, s.way, s.tiered, s.tiered && can_scan(s), s.cost / made};
         pass_taps_ = s.taps;
     }
 
@@ -272,7 +292,7 @@ private:
         double cost = inner.cost / (inner.outer * inner.targets * inner.inner);
         for (std::size_t i = 0; i < count_; ++i) cost *= &axes_[i] == &inner ? 1 : axes_[i].taps;
         plan_.passes[plan_.pass_count++] = {static_cast<std::uint8_t>(outer.axis),
-                                            static_cast<std::uint8_t>(inner.axis), inner.way, false, cost};
+                                            static_cast<std::uint8_t>(inner.axis), inner.way, false, false, cost};
     }
 
     pool_plan& plan_;

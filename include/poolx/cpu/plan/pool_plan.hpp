@@ -13,7 +13,9 @@ struct pass {
     std::uint8_t first_axis;
     std::uint8_t last_axis;
     method way;
+    /// Long windows take a few entries of tiers each, or if it is also scanned, two entries of scans.
     bool tiered;
+    bool scanned;
     /// In the cost model's units, for each element that it makes.
     double cost;
 };

@@ -44,34 +44,49 @@ struct strip_array {
     index_t offset;
     region part;
     dims strides;
+
+    strip_array slice(std::size_t axis, index_t first, index_t count) const {
+        strip_array piece = *this;
+        piece.offset += (first - part.origin[axis]) * strides[axis];
+        piece.part.origin[axis] = first;
+        piece.part.extents[axis] = count;
+        return piece;
+    }
 };
 
 /// Groups a sweep's vectors along its rows or across them, whichever repeats fewer.
-POOLX_DETAIL_BOOKKEEPING inline void form_groups(sweep& s, index_t lanes) {
-    s.group_length = s.length < lanes ? s.length : lanes;
-    s.group_rows = 1;
-    s.groups = s.planes.count * s.rows.count * (lanes == 1 ? s.length : 1);
-    if (lanes == 1 || s.length < lanes) return;
-    const index_t vectors = (s.length + lanes - 1) >> __builtin_ctzll(static_cast<std::uint64_t>(lanes));
-    const index_t slots = s.row_step.source == 1 ? group_slots : strided_slots;
-    index_t least_cost = 0;
-    for (index_t along = slots; along > 0; --along) {
-        const index_t rows = lesser(slots / along, s.rows.count);
-        const index_t groups = ceil_div(vectors, along) * ceil_div(s.rows.count, rows);
-        // Starting on a group takes as long as a vector does, or two if the kernel must look their places up.
-        const bool are_adjacent = along > 2 && s.length >= along * lanes;
-        const index_t cost = groups * (are_adjacent ? along + 1 : slots + 2);
-        if (least_cost > 0 && cost >= least_cost) continue;
-        least_cost = cost;
-        s.group_length = lesser(along * lanes, s.length);
-        s.group_rows = rows;
-        s.groups = s.planes.count * groups;
-        for (index_t i = 0; i < group_slots; ++i) {
-            const index_t slot = lesser(i, along * rows - 1);
-            s.slots[i] = stepped(stepped({}, slot / along, s.rows.step),
-                                 lesser(slot % along * lanes, s.length - lanes), s.row_step);
-        }
+POOLX_DETAIL_BOOKKEEPING inline void form_groups(sweep& s, const reducer_traits& traits) {
+    const index_t lanes = lesser(traits.lanes, s.length);
+    const index_t vectors = ceil_div(s.length, lanes);
+    const index_t slots = traits.lanes == 1 || s.length < traits.lanes
+                              ? 1
+                              : slots_for(traits.normalises ? 2 : traits.state_parts, s.row_step.source);
+    // Starting on a group takes as long as a vector does, or two if the kernel must look their places up.
+    const auto cost = [&](index_t along) {
+        const bool are_adjacent = along > 2 && s.row_step.source == 1;
+        return ceil_div(vectors, along) * ceil_div(s.rows.count, slots / along) * (are_adjacent ? along + 1 : slots + 2);
+    };
+    index_t along = lesser(slots, vectors);
+    for (index_t fewer = along - 1; fewer > 0; --fewer) {
+        // Memory is better read in order.
+        if (6 * cost(fewer) < 5 * cost(along)) along = fewer;
     }
+    const index_t rows = lesser(slots / along, s.rows.count);
+    s.adjacent_slots = rows == 1 && s.row_step.source == 1 ? along : 0;
+    for (index_t i = 0; i < group_slots; ++i) {
+        const index_t slot = lesser(i, along * rows - 1);
+        s.slots[i] =
+            stepped(stepped({}, slot / along, s.rows.step), lesser(slot % along * lanes, s.length - lanes), s.row_step);
+    }
+    group_loop* next = s.groups;
+    for (group_loop& l : s.groups) l = {1, {}, {}};
+    const auto add = [&next](const loop& all, index_t each) {
+        const index_t count = ceil_div(all.count, each);
+        if (count > 1) *next++ = {count, stepped({}, each, all.step), stepped({}, all.count - (count - 1) * each, all.step)};
+    };
+    add({s.length, s.row_step}, along * lanes);
+    add(s.rows, rows);
+    add(s.planes, 1);
 }
 
 /// What one merge does along each axis.
@@ -98,8 +113,13 @@ public:
 
     index_t take_scratch(index_t count) {
         constexpr index_t aligned = 64;
-        return std::exchange(program_.scratch, program_.scratch + (count + aligned - 1) / aligned * aligned);
+        const index_t first = std::exchange(scratch_in_use, scratch_in_use + (count + aligned - 1) / aligned * aligned);
+        program_.scratch = greater(program_.scratch, scratch_in_use);
+        return first;
     }
+
+    /// Setting it back frees what was taken since.
+    index_t scratch_in_use = 0;
 
     POOLX_DETAIL_BOOKKEEPING void copy(buffer from, buffer to, const offsets& first, loop_nest& nest, bool fills_gaps) {
         nest.simplify();
@@ -126,9 +146,31 @@ public:
         const bool finishes = to.in == buffer::target && plan_.finishes;
         beside_ = finishes && beside_strides_ != nullptr ? *beside_strides_ : dims{};
         counts_ = nullptr;
+        from_ends_[0] = from_ends_[1] = nullptr;
         divided_axes_ = finishes && plan_.traits.divides ? plan_.rank : 0;
         const index_t divisor = divided_axes_ > 0 ? tabulate_counts() : 1;
         walk(0, {from.offset, to.offset, 0}, divisor);
+    }
+
+    /// Scans the positions of `to` along an axis, in scratch. Those that `from` lacks are padding.
+    POOLX_DETAIL_BOOKKEEPING void scan(std::size_t axis, const strip_array& from, const strip_array& to, scanning way) {
+        const index_t count = to.part.extents[axis];
+        tap* taps = memory_.list<tap>(count);
+        for (index_t t = 0; t < count; ++t) {
+            const index_t source = to.part.origin[axis] + t - from.part.origin[axis];
+            const bool is_inside = source >= 0 && source < from.part.extents[axis];
+            taps[way == scanning::forwards ? t : count - 1 - t] = {is_inside ? source * from.strides[axis] : padding_tap,
+                                                                   t * to.strides[axis]};
+        }
+        loop_nest nest;
+        for (std::size_t other = plan_.rank; other-- > 0;) {
+            if (other != axis) nest.add(to.part.extents[other], {from.strides[other], to.strides[other], 0});
+        }
+        nest.simplify();
+        sweep& s = start_sweep(nest, {1, 1, 0}, {taps, static_cast<std::size_t>(count)});
+        s.lifts = from.in == buffer::source;
+        s.scans = way;
+        append(body_end_, from.in, to.in, {from.offset, to.offset, 0}, nest).merge = &s;
     }
 
     POOLX_DETAIL_BOOKKEEPING void sweep_over(buffer from, buffer to, const offsets& first, loop_nest& nest,
@@ -161,29 +203,38 @@ public:
             nest.loops[level].step.source = nest.loops[level].step.target;
         nest.join();
         const bool has_counts = finishes && counts_ != nullptr;
-        sweep& s = *memory_.list<sweep>(1);
-        s.taps = taps;
-        s.tap_count = tap_count;
-        s.row_step = offsets{is_strided ? row.step.source : 1, 1, has_counts || (finishes && beside_strides_ != nullptr) ? 1 : 0};
-        s.length = nest.remove_row(s.row_step);
-        if (s.length == 1) s.row_step.source = 1;
-        s.rows = nest.remove(0);
-        s.planes = nest.remove(0);
-        if (s.rows.count < group_slots && s.planes.count > s.rows.count && s.length < 4 * group_slots * traits.lanes)
-            std::swap(s.rows, s.planes);
+        const bool has_beside = has_counts || (finishes && beside_strides_ != nullptr);
+        sweep& s = start_sweep(nest, {is_strided ? row.step.source : 1, 1, has_beside ? 1 : 0},
+                               {taps, static_cast<std::size_t>(tap_count)});
         s.lifts = lifts;
         s.finishes = finishes;
         s.makes_chunks = finishes && plan_.makes_chunks;
         s.has_counts = has_counts;
         s.divisor = divisor;
         s.weights = weights;
-        form_groups(s, traits.lanes);
         instruction& added = append(body_end_, from, to, first, nest);
         added.merge = &s;
         added.counts = has_counts ? counts_ : nullptr;
     }
 
 private:
+    /// It takes the nest's inner loops.
+    POOLX_DETAIL_BOOKKEEPING sweep& start_sweep(loop_nest& nest, const offsets& row_step, std::span<const tap> taps) {
+        sweep& s = memory_.make<sweep>();
+        s.taps = taps.data();
+        s.tap_count = std::ssize(taps);
+        s.divisor = 1;
+        s.length = nest.remove_row(s.row_step = row_step);
+        if (s.length == 1) s.row_step.source = 1;
+        s.rows = nest.remove(0);
+        s.planes = nest.remove(0);
+        if (s.rows.count < group_slots && s.planes.count > s.rows.count &&
+            s.length < 4 * group_slots * plan_.traits.lanes)
+            std::swap(s.rows, s.planes);
+        form_groups(s, plan_.traits);
+        return s;
+    }
+
     POOLX_DETAIL_BOOKKEEPING instruction& append(instruction**& end, buffer from, buffer to, const offsets& first,
                                                  const loop_nest& nest) {
         loop* loops = memory_.list<loop>(static_cast<index_t>(nest.depth));
@@ -209,7 +260,8 @@ private:
             const index_t inside = lesser(part.origin[axis] + part.extents[axis], regular.first + regular.count) -
                                    greater(part.origin[axis], regular.first);
             const index_t borders = part.extents[axis] - greater(inside, 0);
-            if (!padded && (inner >= 2 * plan_.traits.lanes || inner * part.extents[axis] > 1024 + 32 * borders)) break;
+            const index_t most_counts = inner < plan_.traits.lanes && !uniform ? 32768 : 1024 + 32 * borders;
+            if (!padded && (inner >= 2 * plan_.traits.lanes || inner * part.extents[axis] > most_counts)) break;
             uniform = uniform && borders == 0;
             common *= l.windows.size;
             inner *= part.extents[axis];
@@ -293,8 +345,35 @@ private:
         return greater(kept, lesser(count, 1));
     }
 
+    loop_nest innermost_first() const {
+        loop_nest nest;
+        for (std::size_t level = nest_.depth; level-- > 0;) nest.loops[nest.depth++] = nest_.loops[level];
+        return nest;
+    }
+
+    /// For a long weighted mean at a border.
+    POOLX_DETAIL_BOOKKEEPING bool try_sharing_weights(const offsets& at) {
+        std::size_t axis = 0;
+        while (axis < plan_.rank && order_->lines[axis] == nullptr) ++axis;
+        if (axis == plan_.rank || plan_.lines[axis].way != direction::pooled) return false;
+        const segment& s = chosen_[axis];
+        const index_t size = plan_.lines[axis].windows.size;
+        const bool has_last = s.first_number + s.taps.count == size;
+        if (size < 64 || has_last == (s.first_number == 0)) return false;
+        const index_t step = s.taps.step * from_->strides[axis];
+        const weights_from_one_end*& list = from_ends_[has_last ? 1 : 0];
+        if (list == nullptr) list = &memory_.make<weights_from_one_end>(plan_, axis, has_last, step, memory_);
+        const weights_from_one_end::start* const used = list->serves(s.taps.count);
+        if (used == nullptr) return false;
+        loop_nest nest = innermost_first();
+        sweep_over(from_->in, to_->in, {at.source - s.first_number * step, at.target, at.beside}, nest, list->taps,
+                   used->taps, 1, {used->total, true});
+        return true;
+    }
+
     POOLX_DETAIL_BOOKKEEPING void emit(const offsets& at, index_t divisor) {
         static_assert(tier_base == 4);
+        if (plan_.traits.normalises && try_sharing_weights(at)) return;
         index_t count = order_->more_taps.count;
         std::size_t last_axis = most_axes;
         for (std::size_t axis = 0; axis < plan_.rank; ++axis) {
@@ -323,8 +402,7 @@ private:
             });
             length = made;
         }
-        loop_nest nest;
-        for (std::size_t level = nest_.depth; level-- > 0;) nest.loops[nest.depth++] = nest_.loops[level];
+        loop_nest nest = innermost_first();
         sweep_weights weights;
         const segment& last = chosen_[last_axis % most_axes];
         if (plan_.traits.normalises) weights = weigh(plan_, last_axis, last, taps, count);
@@ -346,6 +424,7 @@ private:
     const merge_order* order_ = nullptr;
     dims beside_;
     const void* counts_ = nullptr;
+    const weights_from_one_end* from_ends_[2]{};
     /// The axes before this one are cut where their divisors change.
     std::size_t divided_axes_ = 0;
     loop_nest nest_;

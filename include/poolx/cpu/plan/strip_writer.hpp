@@ -120,8 +120,62 @@ private:
             if (plan_.lines[axis].merges()) order.lines[axis] = &plan_.lines[axis];
         }
         order.lines[p.last_axis] = &inner;
+        if (p.scanned) return scan_in_pieces(p.last_axis, from, to);
         if (p.tiered) build_tiers(p.last_axis, inner, from, order);
         out_.merge(from, to, order);
+    }
+
+    /// Scans are twice as large as the strip, so they are made for a piece at a time, in the same place.
+    POOLX_DETAIL_BOOKKEEPING void scan_in_pieces(std::size_t along, const strip_array& from, const strip_array& to) {
+        const index_t room = static_cast<index_t>(this_machine().first_level) / 2 / (plan_.traits.state_bytes * plan_.traits.state_parts);
+        const std::size_t lane_axes = along >= plan_.transposed_from ? plan_.transposed_from : 0;
+        dims most = from.part.extents;
+        index_t behind = size_of(from) / most[along];
+        for (std::size_t turn = 0; turn < rank_; ++turn) {
+            const std::size_t axis = (turn + lane_axes) % rank_;
+            if (axis == along) continue;
+            behind /= most[axis];
+            const index_t grain = ceil_div(group_slots * lanes_, behind);
+            most[axis] = even_pieces(most[axis], greater(room * most[axis] / product(most, 0, rank_), grain), grain);
+        }
+        most[along] = to.part.extents[along];
+        const auto length = [&most](std::size_t axis, index_t /*first*/) { return most[axis]; };
+        for_each_piece(rank_, to.part, length, [&, in_use = out_.scratch_in_use](const region& piece) {
+            strip_array sources = from;
+            strip_array targets = to;
+            for (std::size_t axis = 0; axis < rank_; ++axis) {
+                const index_t skipped = piece.origin[axis] - to.part.origin[axis];
+                if (axis == along) continue;
+                sources = sources.slice(axis, sources.part.origin[axis] + skipped, piece.extents[axis]);
+                targets = targets.slice(axis, piece.origin[axis], piece.extents[axis]);
+            }
+            out_.scratch_in_use = in_use;
+            scan(along, sources, targets, lane_axes);
+        });
+    }
+
+    /// Van Herk's method. The padded line is cut into blocks as long as a window, so that each window is the end of one
+    /// block and the start of the next. Positions count from the start of the padding.
+    POOLX_DETAIL_BOOKKEEPING void scan(std::size_t axis, strip_array from, const strip_array& to, std::size_t lane_axes) {
+        const axis_geometry& g = plan_.lines[axis].windows;
+        from.part.origin[axis] += g.before;
+        const index_t first = to.part.origin[axis] * g.stride;
+        const index_t end = first + positions(axis);
+        region all = from.part;
+        all.origin[axis] = first;
+        all.extents[axis] = positions(axis) + g.size;
+        const strip_array ends = dense(all, lane_axes);
+        const strip_array starts = dense(all, lane_axes);
+        for (index_t block = first - first % g.size; block < end; block += g.size) {
+            const index_t needed = greater(block, first);
+            out_.scan(axis, from, ends.slice(axis, needed, block + g.size - needed), scanning::backwards);
+            out_.scan(axis, from, starts.slice(axis, block + g.size, lesser(g.size, end - block)), scanning::forwards);
+        }
+        const line picked{{end, to.part.origin[axis] + to.part.extents[axis], 1, g.stride}};
+        merge_order order;
+        order.lines[axis] = &picked;
+        order.more_taps = {0, 2, starts.offset + g.size * starts.strides[axis] - ends.offset};
+        out_.merge(ends, to, order);
     }
 
     /// Entry i of each tier merges `tier_base` entries of the one below, from i on.

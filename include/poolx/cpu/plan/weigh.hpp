@@ -87,4 +87,53 @@ POOLX_DETAIL_BOOKKEEPING inline sweep_weights weigh(const pool_plan& plan, std::
     return {spreads ? 1 : total.total(), !spreads, are_roots};
 }
 
+/// The weighted taps of a mean, listed from one end of the window. A window that a border clips at the other end is the
+/// start of that list, if it keeps the heaviest tap. A list for each would take time and memory of the size squared.
+class weights_from_one_end {
+public:
+    /// `step` is from one tap to the next. Offsets count from tap 0.
+    POOLX_DETAIL_BOOKKEEPING weights_from_one_end(const pool_plan& plan, std::size_t axis, bool from_last, index_t step,
+                                                  arena& memory) {
+        const index_t size = plan.lines[axis].windows.size;
+        segment whole{};
+        whole.first_number = from_last ? size - 1 : 0;
+        whole.number_step = from_last ? -1 : 1;
+        const auto number = [&whole](index_t t) { return whole.first_number + t * whole.number_step; };
+        taps = memory.list<tap>(size);
+        for (index_t t = 0; t < size; ++t) taps[t].offset = number(t) * step;
+        index_t count = size;
+        if (weigh(plan, axis, whole, taps, count).are_roots || count == 0) return;
+
+        index_t first = 0;
+        for (std::size_t other = 0; other < axis; ++other) first = weight_places(plan.lines[other].windows, first).end();
+        const double* const weights = plan.weights + first;
+        index_t heaviest = 0;
+        for (index_t t = 1; t < size; ++t) heaviest = weights[number(t)] > weights[number(heaviest)] ? t : heaviest;
+        const double unit = std::ldexp(1.0, std::ilogb(weights[number(heaviest)]));
+        least_ = heaviest + 1;
+        starts_ = memory.list<start>(size);
+        long_sum<double> total;
+        for (index_t t = 0, kept = 0; t < size; ++t) {
+            total.add(weights[number(t)] / unit);
+            starts_[t] = {kept += weights[number(t)] == 0 ? 0 : 1, total.total()};
+        }
+    }
+
+    struct start {
+        index_t taps;
+        double total;
+    };
+
+    /// Null unless the list serves a window that has so many taps inside.
+    const start* serves(index_t inside) const {
+        return starts_ != nullptr && inside >= least_ ? starts_ + inside - 1 : nullptr;
+    }
+
+    tap* taps;
+
+private:
+    start* starts_ = nullptr;
+    index_t least_ = 0;
+};
+
 } // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE
