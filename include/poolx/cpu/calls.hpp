@@ -145,6 +145,13 @@ struct interval {
     index_t end;
 };
 
+/// A further operand of a map, with an element for each channel behind a row's windows, or else for each row.
+struct parameter {
+    const void* first;
+    /// From one row to the next.
+    index_t step;
+};
+
 /// Rows of windows along one axis, with vectors behind it. A *track* is one vector of each window of a row, and a
 /// *column* is a window's taps at one position of the axis. Distances count elements.
 struct slide {
@@ -162,13 +169,13 @@ struct slide {
     /// The reducer.
     const void* op;
 
-    // Where channels lie behind the axis: how many. A kernel that maps each element as it loads it also has the
-    // function, and its further operands, with an element for each channel.
-    index_t length;
-    /// The windows whose last stride, and all that a mean counts of them, lie inside.
-    interval interior;
+    // For a kernel that maps each element as it loads it.
     const void* function;
-    const void* const* parameters;
+    const parameter* parameters;
+
+    // Where channels lie behind the axis: how many, and the windows whose strides all lie inside.
+    index_t length;
+    interval interior;
 
     // Where windows lie behind it, so that a row is a plane: those, and the positions that a mean counts.
     axis_geometry across;
@@ -176,9 +183,14 @@ struct slide {
     /// All tracks slide over a block of so many planes and windows before any goes on.
     index_t block_rows;
     index_t block_windows;
+    /// The number of the first, for the parameters.
+    index_t first_row;
 };
 
 inline constexpr index_t most_block_windows = 64;
+
+/// Whether there is a kernel for windows of this size that have taps in two or three planes.
+constexpr bool slides_layers(index_t size, bool maps) { return size <= (maps ? 2 : 3); }
 
 using slide_kernel = void(const slide&, const void* source, void* target, traffic&);
 
@@ -406,7 +418,9 @@ struct map_kernels {
 struct loading_kernel {
     map_kernel* map;
     bool (*accepts)(const void* function);
+    /// One is null, by the layout.
     slide_kernel* slides;
+    slide_kernel* slides_planes;
 };
 
 /// Windows that each name one of their taps. `source` moves through the input's cells, `target` through the windows'

@@ -49,7 +49,8 @@ public:
         const bins row = list_bins(worker, mine, part, behind, source.strides[axis_]);
         dims position;
         do {
-            kernels_.merges_bins(row, x.from(source, {}, position).first, from(made, {}, position).first, worker.shared);
+            kernels_.merges_bins(row, x.from(source, {}, position).first, from(made, {}, position).first,
+                                 worker.shared);
         } while (detail::advance(position, part.extents, axis_));
         if (!is_direct) worker.copy(*this, part, made, target, mine.target.copies);
     }
@@ -63,7 +64,8 @@ private:
     };
 
     /// Steps from bin to bin with a remainder, as dividing would take longer than merging.
-    [[gnu::noinline]] bins list_bins(frame& worker, tools& mine, const region& part, index_t behind, index_t pitch) const {
+    [[gnu::noinline]] bins list_bins(frame& worker, tools& mine, const region& part, index_t behind,
+                                     index_t pitch) const {
         const index_t length = part.extents[axis_] * behind;
         const index_t filled_up = length + kernels_.traits.lanes;
         auto* firsts = reinterpret_cast<index_t*>(mine.firsts.reserve(worker.memory, {8, 8}, filled_up));

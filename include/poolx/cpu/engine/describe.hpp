@@ -19,7 +19,10 @@ inline void describe(std::string& text, const pool_plan& plan, const region& til
         } else {
             say(text, "     pass over axes ", p->first_axis, " to ", p->last_axis);
         }
-        say(text, ": ", methods[static_cast<std::size_t>(p->way)], p->scanned ? ", by scans" : p->tiered ? ", in tiers" : "",
+        say(text, ": ", methods[static_cast<std::size_t>(p->way)],
+            p->scanned  ? ", by scans"
+            : p->tiered ? ", in tiers"
+                        : "",
             p->first_axis >= plan.transposed_from ? ", transposed\n" : "\n");
     }
 }

@@ -16,6 +16,7 @@
 #include <poolx/cpu/engine/quantile_step.hpp>
 #include <poolx/cpu/engine/resample_step.hpp>
 #include <poolx/cpu/engine/rescuer.hpp>
+#include <poolx/cpu/engine/row_slide_step.hpp>
 
 // NOLINTBEGIN(misc-definitions-in-headers): see above
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
@@ -163,9 +164,13 @@ POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& named, 
     };
     if (step* packed = try_packed(steps, {call, kernels.result}, {&x}, again)) return *packed;
     index_t counted = 1;
-    for (const axis_geometry* g = call.windows; g != call.windows + x.rank; ++g)
+    // A packed patch may start anywhere, even along an axis of one tap.
+    bool is_shifted = false;
+    for (const axis_geometry* g = call.windows; g != call.windows + x.rank; ++g) {
         counted *= call.count_padding ? g->size : lesser(g->size, g->input);
-    if (counted <= kernels.fastest.capacity && kernels.fastest.slides != nullptr && x.in_place == nullptr) {
+        is_shifted = is_shifted || (!g->pools() && (g->before != 0 || g->input != g->output));
+    }
+    if (counted <= kernels.fastest.capacity && kernels.fastest.slides != nullptr && x.in_place == nullptr && !is_shifted) {
         for (const auto try_adding : {global_step::try_adding, row_slide_step::try_adding, plane_slide_step::try_adding,
                                       bins_step::try_adding}) {
             if (step* in_one_pass = try_adding(steps, call, kernels.fastest, kernels.result, x)) return *in_one_pass;

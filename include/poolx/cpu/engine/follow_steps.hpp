@@ -166,7 +166,8 @@ public:
         const region read = reads(0, part);
         const region padded = windows_.padded_region(read);
         const bool clears = size_of(read) > 0 && is_modest(padded, size_of(part) + size_of(read), size_of(read));
-        return 16 * static_cast<double>(size_of(read)) + (clears ? static_cast<double>(size_of(padded) * type.size) : 0);
+        return 16 * static_cast<double>(size_of(read)) +
+               (clears ? static_cast<double>(size_of(padded) * type.size) : 0);
     }
 
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {

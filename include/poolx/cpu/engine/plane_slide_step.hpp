@@ -17,16 +17,21 @@ public:
         const axis_geometry& g = call.windows[across];
         const index_t lanes = kernels.traits.lanes;
         const bool has_kernel = g.stride <= 2 && (g.size == 2 || g.size == 3 || (g.size == 5 && g.stride == 1));
-        const index_t most_layers = g.size < 5 ? 3 : 1;
+        const index_t layers = column_taps(call.windows, across - 1);
         const auto is_alike = [&g](const axis_geometry& a) {
             return a.size == g.size && a.stride == g.stride && a.dilation == 1 && !a.adaptive && a.input > 0 &&
                    a.before <= a.size - a.stride;
         };
         // The kernel takes for granted that the middle tap is no padding.
         const bool is_centred = g.size == 2 || (g.before <= g.size / 2 && g.start(g.output - 1) + g.size / 2 < g.input);
-        if (!has_kernel || !is_alike(down) || !is_alike(g) || !is_centred || column_taps(call.windows, across - 1) > most_layers)
-            return nullptr;
+        if (!has_kernel || !is_alike(down) || !is_alike(g) || !is_centred) return nullptr;
+        if (layers > (slides_layers(g.size, false) ? 3 : 1)) return nullptr;
         if (2 * g.output <= lanes || g.input * x.type.size > widest_row) return nullptr;
+        const map_step* map = loaded_map(call, x, [&call](std::size_t axis) { return call.windows[axis].pools(); });
+        if (map != nullptr && call.loading->slides_planes != nullptr && g.stride == 2 &&
+            (layers == 1 || slides_layers(g.size, true)))
+            return steps.memory.make<plane_slide_step>(call, nullptr, lanes, result, x.rank, across - 1)
+                .load(steps, *map, call.loading->slides_planes);
         // Windows that share nothing take one pass anyway, which can write past the cache.
         if (g.size == g.stride && g.output >= 2 * lanes && is_beyond_cache(x)) return nullptr;
         return &steps.add<plane_slide_step>({&x}, call, kernels.slides_planes, lanes, result, x.rank, across - 1);
@@ -43,20 +48,22 @@ public:
     void fill(frame& worker, const region& part, const cells& target) const override {
         const step& x = *operands[0];
         const region read = reads(0, part);
-        cells source = worker.read(x, read);
+        cells sources[most_operands];
+        for (std::size_t i = 1; i < arity; ++i) sources[i] = worker.read(*operands[i], reads(i, part));
+        cells& source = sources[0] = worker.read(x, read);
         const bool is_usable = source.solid && has_planes(source);
         if (!is_usable) source = worker.dense_copy(x, read, source, worker.memo<tools>(*this).source);
-        const readable_bytes readable = is_usable && x.is_whole_array ? bytes_of(x.memory, x.extents)
-                                                                      : bytes_of(source, read.extents);
+        const readable_bytes readable =
+            is_usable && x.is_whole_array ? bytes_of(x.memory, x.extents) : bytes_of(source, read.extents);
         const index_t width = part.extents[axis_ + 1];
         if (2 * width > lanes_ && target.strides[axis_ + 1] == 1 &&
             (width >= lanes_ ? target.strides[axis_] != 0 : target.strides[axis_] == width))
-            return run(worker, part, read, source, target, readable);
+            return run(worker, part, read, sources, target, readable);
         staging& staged = worker.memo<tools>(*this).target;
         region padded = part;
         padded.extents[axis_ + 1] = greater(width, lanes_);
         const cells made = worker.dense(*this, padded, staged.space);
-        run(worker, part, read, source, made, readable);
+        run(worker, part, read, sources, made, readable);
         worker.copy(*this, part, made, target, staged.copies);
     }
 
@@ -89,21 +96,22 @@ private:
         return {source.first, source.first + (last + 1) * operands[0]->type.size};
     }
 
-    [[gnu::noinline]] void run(frame& worker, const region& part, const region& read, const cells& source,
+    [[gnu::noinline]] void run(frame& worker, const region& part, const region& read, const cells* sources,
                                const cells& target, const readable_bytes& readable) const {
         slide planes;
-        place(axis_, part, read, planes.windows, planes.counted);
+        planes.first_row = 0;
         place(axis_ + 1, part, read, planes.across, planes.across_counted);
         const index_t fitting = static_cast<index_t>(this_machine().first_level) / 3 /
-                                (planes.across.input * operands[0]->type.size * planes.windows.stride);
+                                (planes.across.input * operands[0]->type.size * planes.across.stride);
         planes.block_windows = even_pieces(part.extents[axis_], lesser(greater(fitting, 12), most_block_windows), 1);
         planes.block_rows = greater(fitting / 2 / part.extents[axis_], 1);
-        for_each_stretch(planes, part, read, source, target,
-                         [&](const std::byte* from, std::byte* to) { slide_within(worker, planes, from, to, readable); });
+        for_each_stretch(planes, part, read, sources, target, [&](const std::byte* from, std::byte* to) {
+            slide_within(worker, planes, from, to, readable);
+        });
     }
 
-    /// Slides down a copy, with margins, of the rows whose loads would leave the array. It splits off the planes, and then the
-    /// windows, that have none.
+    /// Slides down a copy, with margins, of the rows whose loads would leave the array. It splits off the planes, and
+    /// then the windows, that have none.
     void slide_within(frame& worker, const slide& planes, const std::byte* source, std::byte* target,
                       const readable_bytes& readable) const {
         const index_t size = operands[0]->type.size;
@@ -112,17 +120,21 @@ private:
         const index_t first = greater(down.start(0), 0) * planes.step.source * size;
         const index_t last_row = lesser(down.start(down.output - 1) + down.size, down.input) - 1;
         const index_t end = ((planes.rows.count - 1) * planes.rows.step.source + planes.taps[planes.column_taps - 1] +
-                             last_row * planes.step.source + across.input) * size;
+                             last_row * planes.step.source + across.input) *
+                            size;
         const index_t lead = across.before * size;
-        const index_t overrun = greater(across.start(greater(across.output, lanes_) - 1) + across.size - across.input, 0) * size;
+        const index_t overrun =
+            greater(across.start(greater(across.output, lanes_) - 1) + across.size - across.input, 0) * size;
         const bool starts_inside = source + first - readable.begin >= lead;
-        if (starts_inside && readable.end - (source + end) >= overrun) return kernel_(planes, source, target, worker.shared);
+        if (starts_inside && readable.end - (source + end) >= overrun)
+            return kernel_(planes, source, target, worker.shared);
 
         slide piece = planes;
         if (const index_t count = planes.rows.count; count > 1) {
             const index_t cut = piece.rows.count = starts_inside ? count - 1 : 1;
             slide_within(worker, piece, source, target, readable);
             piece.rows.count = count - cut;
+            piece.first_row += cut;
             return slide_within(worker, piece, source + cut * planes.rows.step.source * size,
                                 target + cut * planes.rows.step.target * type.size, readable);
         }

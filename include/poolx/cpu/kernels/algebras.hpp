@@ -89,9 +89,8 @@ POOLX_DETAIL_INLINE V merge_all(const V& only) {
 template <class Algebra, class V, class... More>
 POOLX_DETAIL_INLINE V merge_all(const V& a, const V& b, const More&... more) {
     if constexpr (sizeof...(More) > 0 && requires { Algebra::merge(a, b, b); }) {
-        return [&](const V& c, const auto&... rest) POOLX_DETAIL_INLINED {
-            return host::merge_all<Algebra>(Algebra::merge(a, b, c), rest...);
-        }(more...);
+        return [&](const V& c, const auto&... rest)
+                   POOLX_DETAIL_INLINED { return host::merge_all<Algebra>(Algebra::merge(a, b, c), rest...); }(more...);
     } else {
         return host::merge_all<Algebra>(Algebra::merge(a, b), more...);
     }
@@ -121,7 +120,8 @@ struct extreme_algebra : lane_algebra<lane_t<T>, lane_t<T>, lane_t<T>> {
                                            .has_identity = true,
                                            .plain_input = true,
                                            .plain_output = true,
-                                           .idempotent = true, .fixes_nans = true};
+                                           .idempotent = true,
+                                           .fixes_nans = true};
 
     explicit extreme_algebra(const void* /*op*/) {}
 
@@ -162,7 +162,8 @@ struct extreme_algebra<T, Ranking> : extreme_algebra<std::int16_t, Ranking> {
                                            .state_bytes = 2,
                                            .commutative = true,
                                            .has_identity = true,
-                                           .idempotent = true, .fixes_nans = true};
+                                           .idempotent = true,
+                                           .fixes_nans = true};
 
     using base::base;
 
@@ -202,7 +203,8 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
                                            .has_identity = true,
                                            .plain_input = std::same_as<Input, State>,
                                            .plain_output = std::same_as<Output, State> && !Mean,
-                                           .divides = Mean, .fixes_nans = true};
+                                           .divides = Mean,
+                                           .fixes_nans = true};
 
     struct quotient {
         vector count;
@@ -247,7 +249,8 @@ struct integer_sum_algebra : lane_algebra<lane_t<Stored>, sized_integer<StateByt
                                            .commutative = true,
                                            .has_identity = true,
                                            .plain_input = sizeof(Stored) == StateBytes,
-                                           .divides = Mean, .fixes_nans = true};
+                                           .divides = Mean,
+                                           .fixes_nans = true};
 
     struct quotient {
         vector count;

@@ -1,5 +1,5 @@
-// Windows whose taps are all adjacent, as those of a global pool with channels first. Each is merged down to one vector,
-// and a tree of shuffles then makes one vector of as many windows as it has lanes.
+// Windows whose taps are all adjacent, as those of a global pool with channels first. Each is merged down to one
+// vector, and a tree of shuffles then makes one vector of as many windows as it has lanes.
 #pragma once
 
 #include <poolx/cpu/kernels/algebras.hpp>
@@ -13,7 +13,8 @@ namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 /// Merges one window for each of `Slot`, side by side. Those beyond `last` repeat it.
 template <class Algebra, class V, index_t... Slot>
 POOLX_DETAIL_INLINE void merge_adjacent_taps(const typename Algebra::input* first, index_t step, index_t last,
-                                             index_t taps, V* merged, std::integer_sequence<index_t, Slot...> /*slots*/) {
+                                             index_t taps, V* merged,
+                                             std::integer_sequence<index_t, Slot...> /*slots*/) {
     using count = typename Algebra::count;
     constexpr index_t lanes = Algebra::traits.lanes;
     const typename Algebra::input* const windows[]{host::opaque(first + lesser(Slot, last) * step)...};
@@ -55,7 +56,8 @@ void fold_globally(const global_fold& given, const void* source, void* target, t
                                                         host::alternate_lanes<1>(v[2 * i], v[2 * i + 1])));
         }
         const auto finish = [&](auto count) POOLX_DETAIL_INLINED {
-            algebra.finish(static_cast<typename Algebra::output*>(target) + done, nullptr, 0, v[0], divisor, count, false);
+            algebra.finish(static_cast<typename Algebra::output*>(target) + done, nullptr, 0, v[0], divisor, count,
+                           false);
         };
         used == lanes ? finish(all_lanes{}) : finish(used);
     }

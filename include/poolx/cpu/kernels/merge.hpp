@@ -182,8 +182,7 @@ void merge_taps(const sweep& s, const sweep_memory& memory, traffic& shared) {
     if constexpr (Fold::lanes > 1 && Fold::separable) {
         if (s.row_step.source == 2) return host::merge_groups<Fold, placed_for<Fold, 2>>(s, memory, shared);
         if constexpr (vector_bytes / Fold::lanes >= least_bytes_at_stride_3) {
-            if (s.row_step.source == 3)
-                return host::merge_groups<Fold, placed_for<Fold, 3>>(s, memory, shared);
+            if (s.row_step.source == 3) return host::merge_groups<Fold, placed_for<Fold, 3>>(s, memory, shared);
         }
     }
     if constexpr (Fold::lanes > 1 && placed_for<Fold, 1>::vectors == 4) {

@@ -3,18 +3,18 @@
 #pragma once
 
 #include <poolx/cpu/kernels/algebras.hpp>
+#include <poolx/cpu/kernels/loaders.hpp>
 #include <poolx/cpu/simd/shuffles.hpp>
-#include <poolx/cpu/traffic.hpp>
 
 #ifdef POOLX_DETAIL_LANES
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
 /// With `Layers`, a window has taps in several planes.
-template <class Algebra, index_t Size, index_t Stride, bool Layers>
+template <class Algebra, class Loader, index_t Size, index_t Stride, bool Layers>
 class plane_slider {
     using vector = typename Algebra::vector;
-    using input = typename Algebra::input;
+    using input = typename Loader::input;
     using output = typename Algebra::output;
     using count = typename Algebra::count;
     using taps = std::make_index_sequence<Size>;
@@ -34,7 +34,7 @@ public:
     }
 
 private:
-    POOLX_DETAIL_INLINE explicit plane_slider(const slide& s) : s_(s), algebra_(s.op) {}
+    POOLX_DETAIL_INLINE explicit plane_slider(const slide& s) : s_(s), algebra_(s.op), loader_(s) {}
 
     /// The last track starts early.
     POOLX_DETAIL_INLINE index_t first_window(index_t number) const {
@@ -48,7 +48,8 @@ private:
         const index_t alike = greater(tracks - 4, 0);
         for (index_t k = 0; k < tracks - alike; ++k) find_sides(s_, first_window(k < 2 ? k : k + alike), kinds[k]);
         std::uint8_t rows_left_out[most_block_windows];
-        prefetcher::cursor ahead(shared, s_.rows.count * s_.windows.output * tracks, Stride * Size * s_.column_taps + 2);
+        prefetcher::cursor ahead(shared, s_.rows.count * s_.windows.output * tracks,
+                                 Stride * Size * s_.column_taps + 2);
         for (index_t plane = 0; plane < s_.rows.count; plane += s_.block_rows) {
             const index_t planes = lesser(s_.block_rows, s_.rows.count - plane);
             for (index_t top = 0; top < s_.windows.output; top += s_.block_windows) {
@@ -59,16 +60,17 @@ private:
                         rows_left_out[o] = static_cast<std::uint8_t>(greater(at + Size - s_.counted.end, 0) +
                                                                      greater(s_.counted.begin - at, 0));
                 }
-                const input* const from = source + plane * s_.rows.step.source + row * s_.step.source - s_.across.before;
+                const input* const from =
+                    source + plane * s_.rows.step.source + row * s_.step.source - s_.across.before;
                 output* const to = target + plane * s_.rows.step.target + top * s_.step.target;
                 auto next_block = reinterpret_cast<std::uintptr_t>(from + planes * windows * Stride * s_.step.source);
                 for (index_t t = 0; t < tracks; ++t) {
                     const index_t j = first_window(t);
-                    track now{from + j * Stride, to + j, row, windows, rows_left_out,
-                              kinds[t < 2 ? t : greater(t - alike, 1)]};
+                    track now{from + j * Stride, to + j,        row,
+                              windows,           rows_left_out, kinds[t < 2 ? t : greater(t - alike, 1)]};
                     const auto slide_each = [&](auto masks) POOLX_DETAIL_INLINED {
-                        for (index_t left = planes; left > 0; --left) {
-                            slide_down<masks>(now, ahead, next_block, taps{});
+                        for (index_t p = plane; p < plane + planes; ++p) {
+                            slide_down<masks>(now, loader_.map_for_plane(s_.first_row + p), ahead, next_block, taps{});
                             now.source += s_.rows.step.source;
                             now.target += s_.rows.step.target;
                         }
@@ -110,8 +112,9 @@ private:
         const sides& borders;
     };
 
-    template <bool Masks, std::size_t... Tap>
-    POOLX_DETAIL_INLINE void slide_down(const track& t, prefetcher::cursor& ahead, std::uintptr_t& next_block, std::index_sequence<Tap...> all) const {
+    template <bool Masks, class Map, std::size_t... Tap>
+    POOLX_DETAIL_INLINE void slide_down(const track& t, const Map& map, prefetcher::cursor& ahead, std::uintptr_t& next_block,
+                                        std::index_sequence<Tap...> all) const {
         const raw<count> inside[]{t.borders.inside[Tap]...};
         const input* from = t.source;
         index_t rows_left = s_.windows.input - t.row;
@@ -119,7 +122,7 @@ private:
             const input* const row = std::exchange(from, from + s_.step.source);
             if (--rows_left < 0 || is_padding) [[unlikely]]
                 return host::identity_lanes<Algebra>();
-            return merged_row<Masks>(row, inside, all);
+            return merged_row<Masks>(row, map, inside, all);
         };
         vector rows[Size];
         POOLX_DETAIL_UNROLL
@@ -128,12 +131,7 @@ private:
         output* const last = to + (t.windows - 1) * s_.step.target;
         for (const std::uint8_t* left_out = t.rows_left_out;; ++left_out, to += s_.step.target) {
             ahead.advance();
-            if constexpr (Stride == 2 && !Layers) {
-                // The processor does not foresee a walk down the columns.
-                for (index_t done = 0; done < step_bytes; done += cache_line)
-                    __builtin_prefetch(reinterpret_cast<const void*>(next_block + done)); // NOLINT(performance-no-int-to-ptr)
-                next_block += step_bytes;
-            }
+            if constexpr (Stride == 2 && !Layers) prefetch(next_block);
             POOLX_DETAIL_UNROLL
             for (index_t i = 0; i < Size; ++i) rows[i] = i + Stride < Size ? rows[i + Stride] : next_row(false);
             const vector windows = in_order(host::merge_all<Algebra>(rows[Tap]...));
@@ -152,14 +150,15 @@ private:
     }
 
     /// The windows' taps in one row of every layer. The middle tap is never padding.
-    template <bool Masks, std::size_t... Tap>
-    POOLX_DETAIL_INLINE vector merged_row(const input* row, const raw<count>* inside,
+    template <bool Masks, class Map, std::size_t... Tap>
+    POOLX_DETAIL_INLINE vector merged_row(const input* row, const Map& map, const raw<count>* inside,
                                           std::index_sequence<Tap...> /*taps*/) const {
         // At stride 2, a pair of vectors holds two taps.
         constexpr index_t loads = (Size + Stride - 1) / Stride * Stride;
         const auto start_of = [](index_t i) { return lesser(i / Stride * Stride, Size - Stride); };
         const auto load = [&](const input* layer, index_t i) POOLX_DETAIL_INLINED {
-            return Algebra::lift(layer + start_of(i) + i % Stride * lanes, all_lanes{});
+            const vector lifted = Loader::lift(layer + start_of(i) + i % Stride * lanes);
+            return Layers ? map(lifted) : lifted;
         };
         vector v[loads];
         const input* const second = Layers ? host::opaque(row + s_.taps[1]) : row;
@@ -180,9 +179,19 @@ private:
                 tap = t == start_of(t) ? host::alternate_lanes<0>(pair[0], pair[1])
                                        : host::alternate_lanes<1>(pair[0], pair[1]);
             }
+            // There are fewer taps than loads.
+            if constexpr (!Layers) tap = map(tap);
             return !Masks || 2 * t + 1 == Size ? tap : host::or_identity<Algebra>(tap, inside[t]);
         };
         return host::merge_all<Algebra>(tap_of(Tap)...);
+    }
+
+    /// The processor does not foresee a walk down the columns. It takes as much as a track's window has newly read.
+    POOLX_DETAIL_INLINE static void prefetch(std::uintptr_t& address) {
+        constexpr index_t bytes = Stride * Stride * lanes * static_cast<index_t>(sizeof(input));
+        for (index_t done = 0; done < bytes; done += cache_line)
+            __builtin_prefetch(reinterpret_cast<const void*>(address + done)); // NOLINT(performance-no-int-to-ptr)
+        address += bytes;
     }
 
     /// Splitting lanes into the even and the odd ones swaps some, and this swaps them back.
@@ -191,29 +200,26 @@ private:
         return Stride == 1 ? v : host::unscrambled(v);
     }
 
-    /// What a track's window reads that the one above has not.
-    static constexpr index_t step_bytes = Stride * Stride * lanes * static_cast<index_t>(sizeof(input));
-
     /// A copy, which no store can change.
     const slide s_;
     const Algebra algebra_;
+    const Loader loader_;
 };
 
-template <class Algebra, index_t Size, index_t Stride>
-slide_kernel* plane_kernel(const slide& s) {
-    return s.column_taps > 1 ? plane_slider<Algebra, Size, Stride, true>::run
-                             : plane_slider<Algebra, Size, Stride, false>::run;
-}
-
-template <class Algebra>
+/// A loader that maps has only stride 2, since at stride 1 it would map each element again for every tap.
+template <class Algebra, class Loader>
 void slide_planes(const slide& s, const void* source, void* target, traffic& shared) {
+    const auto run = [&]<index_t Size, index_t Stride>() {
+        if (s.column_taps == 1) return plane_slider<Algebra, Loader, Size, Stride, false>::run(s, source, target, shared);
+        if constexpr (slides_layers(Size, Loader::maps))
+            plane_slider<Algebra, Loader, Size, Stride, true>::run(s, source, target, shared);
+    };
     const index_t size = s.windows.size;
-    slide_kernel* const run =
-        s.windows.stride == 2 ? (size == 2 ? host::plane_kernel<Algebra, 2, 2>(s) : host::plane_kernel<Algebra, 3, 2>(s))
-        : size == 2           ? host::plane_kernel<Algebra, 2, 1>(s)
-        : size == 3           ? host::plane_kernel<Algebra, 3, 1>(s)
-                              : plane_slider<Algebra, 5, 1, false>::run;
-    run(s, source, target, shared);
+    if (s.windows.stride == 2) return size == 2 ? run.template operator()<2, 2>() : run.template operator()<3, 2>();
+    if constexpr (!Loader::maps) {
+        if (size == 2) return run.template operator()<2, 1>();
+        size == 3 ? run.template operator()<3, 1>() : run.template operator()<5, 1>();
+    }
 }
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_BUILD

@@ -144,7 +144,8 @@ template <class T, class Lane>
                 for (index_t row = 0; row < s.rows.count; ++row) {
                     const offsets at = stepped(stepped({}, plane, s.planes.step), row, s.rows.step);
                     ahead.advance();
-                    middles(static_cast<const T*>(memory.source) + at.source, s.taps, static_cast<T*>(memory.target) + at.target, s.length);
+                    middles(static_cast<const T*>(memory.source) + at.source, s.taps,
+                            static_cast<T*>(memory.target) + at.target, s.length);
                 }
             }
             return;

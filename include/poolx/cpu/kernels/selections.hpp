@@ -28,14 +28,15 @@ public:
           streamed_(host::streams_target(s, target, sizeof(T), shared)) {}
 
     POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) { return host::ordered_sum(a, b); }
-    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b, const vector& c) { return merge(merge(a, b), c); }
+    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b, const vector& c) {
+        return merge(merge(a, b), c);
+    }
     POOLX_DETAIL_INLINE static vector& sum_in(vector& v) { return v; }
 
     template <class Each, class Count>
     POOLX_DETAIL_INLINE void write(const Each& each, Count count) const {
-        each([&](std::byte* to, index_t /*beside*/, const vector& v) POOLX_DETAIL_INLINED {
-            host::store_lanes<lane>(reinterpret_cast<T*>(to), v, count, streamed_);
-        });
+        each([&](std::byte* to, index_t /*beside*/, const vector& v)
+                 POOLX_DETAIL_INLINED { host::store_lanes<lane>(reinterpret_cast<T*>(to), v, count, streamed_); });
     }
 
 protected:

@@ -14,7 +14,7 @@
 #include <poolx/cpu/kernels/resample.hpp>
 #include <poolx/cpu/kernels/scans.hpp>
 #include <poolx/cpu/kernels/selections.hpp>
-#include <poolx/cpu/kernels/slide.hpp>
+#include <poolx/cpu/kernels/row_slide.hpp>
 #include <poolx/cpu/kernels/weighted_fold.hpp>
 #include <poolx/cpu/kernels/winners.hpp>
 
@@ -48,7 +48,7 @@ inline constexpr reducer_kernels kernels_of = [] {
 #ifdef POOLX_DETAIL_LANES
     if constexpr (MaySlide && requires { requires Algebra::slides; }) {
         all.slides = slide_rows<Algebra, plain_loader<Algebra>>;
-        all.slides_planes = slide_planes<Algebra>;
+        all.slides_planes = slide_planes<Algebra, plain_loader<Algebra>>;
         all.folds = fold_globally<Algebra>;
         all.merges_bins = merge_bins<Algebra>;
     }
@@ -261,7 +261,8 @@ constexpr reducer_kernels make_fold_table(sweep_kernel* kernel = merge_taps<Fold
              .plain_input = Fold::separable,
              .plain_output = Fold::separable,
              .numbered = true,
-             .weighted = Fold::separable, .fixes_nans = !Fold::separable},
+             .weighted = Fold::separable,
+             .fixes_nans = !Fold::separable},
             &element_type_of<T>,
             kernel,
             nullptr,

@@ -129,9 +129,8 @@ public:
 
     template <class Each, class Count>
     POOLX_DETAIL_INLINE void write(const Each& each, Count count) const {
-        each([&](std::byte* to, index_t /*beside*/, const vector& v) POOLX_DETAIL_INLINED {
-            host::store_lanes<T>(reinterpret_cast<T*>(to), v, count, streamed_);
-        });
+        each([&](std::byte* to, index_t /*beside*/, const vector& v)
+                 POOLX_DETAIL_INLINED { host::store_lanes<T>(reinterpret_cast<T*>(to), v, count, streamed_); });
     }
 
 private:

@@ -56,7 +56,8 @@ struct winner_algebra {
                                            .state_bytes = sizeof(state),
                                            .state_parts = 2,
                                            .has_identity = true,
-                                           .numbered = true, .fixes_nans = true};
+                                           .numbered = true,
+                                           .fixes_nans = true};
 
     explicit winner_algebra(const void* /*op*/) {}
 

@@ -112,10 +112,10 @@ auto chain_of([[maybe_unused]] const E& e) {
 /// that overlap load an element again.
 template <class E, class X>
 inline constexpr bool can_load = false;
-template <class Reducer, std::size_t S, class Operand, class F, std::floating_point T, class... X>
-inline constexpr bool can_load<expression<pool_op<Reducer, channels_last<S>>, Operand>,
-                               expression<map_op<F, T, channels_last<S>>, X...>> =
-    composes_chains && S + 2 <= most_axes && is_cheap<F> && std::same_as<function_lanes<F, T, value_of<X>...>, T> &&
+template <class Reducer, has_channels L, class Operand, class F, std::floating_point T, class... X>
+inline constexpr bool can_load<expression<pool_op<Reducer, L>, Operand>, expression<map_op<F, T, L>, X...>> =
+    composes_chains && L::rank <= most_axes && (L::channel_axis + 1 == L::rank || L::rank > 3) && is_cheap<F> &&
+    std::same_as<function_lanes<F, T, value_of<X>...>, T> &&
     (std::same_as<Reducer, mean_reducer<T>> || std::same_as<Reducer, extreme_reducer<T, max_ranking>>);
 
 /// Null unless the region is cheap. Its function is the one that its own step has.
@@ -127,10 +127,18 @@ const loading_kernel* loading_kernel_for(std::type_identity<expression<Op, X...>
         using F = std::conditional_t<(is_reference<X> && ...), decltype(Op::function), chain>;
         using algebra = typename algebras_for<Reducer>::fastest;
         return []<class... From>(sources<From...> /*types*/) {
-            static constexpr loading_kernel kernel{
-                map_strip<F, value_of<Op>, From...>,
-                [](const void* f) { return host::has_usual_scalars(*static_cast<const F*>(f)); },
-                slide_rows<algebra, mapping_loader<algebra, F, From...>>};
+            using loader = mapping_loader<algebra, F, From...>;
+            static constexpr loading_kernel kernel = [] {
+                loading_kernel made{map_strip<F, value_of<Op>, From...>,
+                                    [](const void* f) { return host::has_usual_scalars(*static_cast<const F*>(f)); },
+                                    nullptr, nullptr};
+                if constexpr (layout_of<Op>::channel_axis + 1 == rank_of<Op>) {
+                    made.slides = slide_rows<algebra, loader>;
+                } else {
+                    made.slides_planes = slide_planes<algebra, loader>;
+                }
+                return made;
+            }();
             return &kernel;
         }(typename chain::inputs{});
     }

@@ -137,8 +137,9 @@ private:
             for (double covered = tier_base; 2 * covered <= taps; covered *= tier_base) ++tiers;
             // Beside the merging of several parts, or of one lane, a store costs little.
             const double store = plan_.traits.state_parts > 1 || lanes_ == 1 ? 0 : price::store;
-            const double in_tiers = can_scan(s) ? 3.5 * read + (2 + price::store) * made :
-                (1 + store + tiers * (tier_base + store)) * read + (1.5 * tiers + 4 + price::store) * made;
+            const double in_tiers = can_scan(s) ? 3.5 * read + (2 + price::store) * made
+                                                : (1 + store + tiers * (tier_base + store)) * read +
+                                                      (1.5 * tiers + 4 + price::store) * made;
             tiered = in_tiers < cost;
             cost = least(cost, in_tiers);
         }
@@ -202,7 +203,10 @@ private:
             const bool packs = (!spreads && g.stride > 1 && !picks_lanes(s)) || s.targets * s.inner < lanes_;
             const double made = packs ? padded : (picks_lanes(s) ? picking : 1) * vectors(s.targets * s.inner);
             // Strips share their padding, but a wide dilation can make it far longer than the row.
-            const double filling = follows_a_pass ? most(padded - 2 * read, 0) : price::shuffle * padded * static_cast<double>(plan_.traits.state_parts * plan_.traits.state_parts);
+            const double filling = follows_a_pass
+                                       ? most(padded - 2 * read, 0)
+                                       : price::shuffle * padded *
+                                             static_cast<double>(plan_.traits.state_parts * plan_.traits.state_parts);
             offer(s, method::padded, static_cast<double>(g.size), made, padded,
                   s.outer * filling + (packs ? shuffles : 0));
         }
@@ -257,7 +261,8 @@ private:
             return false;
         const double taps = pass_taps_ * s.taps;
         // Inner axes first, the pass may have begun on another.
-        const stage& innermost = inwards || plan_.passes[plan_.pass_count - 1].last_axis != axes_[0].axis ? inner : axes_[0];
+        const stage& innermost =
+            inwards || plan_.passes[plan_.pass_count - 1].last_axis != axes_[0].axis ? inner : axes_[0];
         const bool is_narrow = innermost.inner < lanes_;
         const index_t stride = plan_.lines[innermost.axis].windows.stride;
         const bool picks = picks_as_it_lies(innermost) && plan_.traits.takes_stride(stride, static_cast<index_t>(taps));
@@ -266,7 +271,8 @@ private:
         const double loads = is_narrow && picks && !inwards ? static_cast<double>(stride) : 1;
         const double between = is_narrow && inwards ? 1 : s.sources / s.targets;
         const auto parts = static_cast<double>(plan_.traits.state_parts);
-        return taps <= 36 && loads * taps <= between * (loads * pass_taps_ + parts * price::store) + s.taps * (1 + parts) / 2;
+        return taps <= 36 &&
+               loads * taps <= between * (loads * pass_taps_ + parts * price::store) + s.taps * (1 + parts) / 2;
     }
 
     POOLX_DETAIL_BOOKKEEPING void add_pass(std::size_t number) {
@@ -292,7 +298,11 @@ private:
         double cost = inner.cost / (inner.outer * inner.targets * inner.inner);
         for (std::size_t i = 0; i < count_; ++i) cost *= &axes_[i] == &inner ? 1 : axes_[i].taps;
         plan_.passes[plan_.pass_count++] = {static_cast<std::uint8_t>(outer.axis),
-                                            static_cast<std::uint8_t>(inner.axis), inner.way, false, false, cost};
+                                            static_cast<std::uint8_t>(inner.axis),
+                                            inner.way,
+                                            false,
+                                            false,
+                                            cost};
     }
 
     pool_plan& plan_;

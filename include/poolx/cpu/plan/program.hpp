@@ -64,7 +64,8 @@ POOLX_DETAIL_BOOKKEEPING inline void form_groups(sweep& s, const reducer_traits&
     // Starting on a group takes as long as a vector does, or two if the kernel must look their places up.
     const auto cost = [&](index_t along) {
         const bool are_adjacent = along > 2 && s.row_step.source == 1;
-        return ceil_div(vectors, along) * ceil_div(s.rows.count, slots / along) * (are_adjacent ? along + 1 : slots + 2);
+        return ceil_div(vectors, along) * ceil_div(s.rows.count, slots / along) *
+               (are_adjacent ? along + 1 : slots + 2);
     };
     index_t along = lesser(slots, vectors);
     for (index_t fewer = along - 1; fewer > 0; --fewer) {
@@ -82,7 +83,8 @@ POOLX_DETAIL_BOOKKEEPING inline void form_groups(sweep& s, const reducer_traits&
     for (group_loop& l : s.groups) l = {1, {}, {}};
     const auto add = [&next](const loop& all, index_t each) {
         const index_t count = ceil_div(all.count, each);
-        if (count > 1) *next++ = {count, stepped({}, each, all.step), stepped({}, all.count - (count - 1) * each, all.step)};
+        if (count > 1)
+            *next++ = {count, stepped({}, each, all.step), stepped({}, all.count - (count - 1) * each, all.step)};
     };
     add({s.length, s.row_step}, along * lanes);
     add(s.rows, rows);
@@ -159,8 +161,8 @@ public:
         for (index_t t = 0; t < count; ++t) {
             const index_t source = to.part.origin[axis] + t - from.part.origin[axis];
             const bool is_inside = source >= 0 && source < from.part.extents[axis];
-            taps[way == scanning::forwards ? t : count - 1 - t] = {is_inside ? source * from.strides[axis] : padding_tap,
-                                                                   t * to.strides[axis]};
+            taps[way == scanning::forwards ? t : count - 1 - t] = {
+                is_inside ? source * from.strides[axis] : padding_tap, t * to.strides[axis]};
         }
         loop_nest nest;
         for (std::size_t other = plan_.rank; other-- > 0;) {

@@ -127,7 +127,8 @@ private:
 
     /// Scans are twice as large as the strip, so they are made for a piece at a time, in the same place.
     POOLX_DETAIL_BOOKKEEPING void scan_in_pieces(std::size_t along, const strip_array& from, const strip_array& to) {
-        const index_t room = static_cast<index_t>(this_machine().first_level) / 2 / (plan_.traits.state_bytes * plan_.traits.state_parts);
+        const index_t room = static_cast<index_t>(this_machine().first_level) / 2 /
+                             (plan_.traits.state_bytes * plan_.traits.state_parts);
         const std::size_t lane_axes = along >= plan_.transposed_from ? plan_.transposed_from : 0;
         dims most = from.part.extents;
         index_t behind = size_of(from) / most[along];
@@ -156,7 +157,8 @@ private:
 
     /// Van Herk's method. The padded line is cut into blocks as long as a window, so that each window is the end of one
     /// block and the start of the next. Positions count from the start of the padding.
-    POOLX_DETAIL_BOOKKEEPING void scan(std::size_t axis, strip_array from, const strip_array& to, std::size_t lane_axes) {
+    POOLX_DETAIL_BOOKKEEPING void scan(std::size_t axis, strip_array from, const strip_array& to,
+                                       std::size_t lane_axes) {
         const axis_geometry& g = plan_.lines[axis].windows;
         from.part.origin[axis] += g.before;
         const index_t first = to.part.origin[axis] * g.stride;

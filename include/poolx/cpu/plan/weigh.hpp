@@ -105,7 +105,8 @@ public:
         if (weigh(plan, axis, whole, taps, count).are_roots || count == 0) return;
 
         index_t first = 0;
-        for (std::size_t other = 0; other < axis; ++other) first = weight_places(plan.lines[other].windows, first).end();
+        for (std::size_t other = 0; other < axis; ++other)
+            first = weight_places(plan.lines[other].windows, first).end();
         const double* const weights = plan.weights + first;
         index_t heaviest = 0;
         for (index_t t = 1; t < size; ++t) heaviest = weights[number(t)] > weights[number(heaviest)] ? t : heaviest;

@@ -109,7 +109,9 @@ POOLX_DETAIL_INLINE V lanes_at_stride(const V* v) {
         static_assert(Stride == 3);
         constexpr int lanes = sizeof(V) / sizeof(v[0][0]);
         return [&]<int... I>(std::integer_sequence<int, I...>) POOLX_DETAIL_INLINED {
-            const V two = host::shuffled<(3 * I < lanes ? 3 * I : 3 * I < 2 * lanes - 1 ? 3 * I + 1 : 0)...>(v[0], v[1]);
+            const V two = host::shuffled<(3 * I < lanes           ? 3 * I
+                                          : 3 * I < 2 * lanes - 1 ? 3 * I + 1
+                                                                  : 0)...>(v[0], v[1]);
             const V third = host::shuffled<(3 * I < 2 * lanes - 1 ? 0 : 3 * I - 2 * (lanes - 1))...>(v[2], v[2]);
             return host::shuffled<(3 * I < 2 * lanes - 1 ? I : I + lanes)...>(two, third);
         }(std::make_integer_sequence<int, lanes>{});

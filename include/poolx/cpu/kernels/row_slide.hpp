@@ -3,53 +3,11 @@
 #pragma once
 
 #include <poolx/cpu/kernels/algebras.hpp>
-#include <poolx/cpu/kernels/maps.hpp>
+#include <poolx/cpu/kernels/loaders.hpp>
 
 #ifdef POOLX_DETAIL_LANES
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
-
-/// A loader gives, for some channels, the function that takes a source's address to its states.
-template <class Algebra>
-struct plain_loader {
-    using input = typename Algebra::input;
-
-    explicit plain_loader(const slide& /*s*/) {}
-
-    POOLX_DETAIL_INLINE auto at(index_t /*channel*/) const {
-        return [](const input* from) POOLX_DETAIL_INLINED { return Algebra::lift(from, all_lanes{}); };
-    }
-};
-
-/// Maps each element, with one value for each channel as any further operand.
-template <class Algebra, class F, class Source, class... Parameter>
-class mapping_loader {
-    using lane = typename Algebra::state;
-
-public:
-    using input = Source;
-
-    explicit mapping_loader(const slide& s) : function_(*static_cast<const F*>(s.function)), parameters_(s.parameters) {
-        // Lowering has seen to it. Knowing it takes the tests out of the loop.
-        if (!host::has_usual_scalars(function_)) __builtin_unreachable();
-    }
-
-    POOLX_DETAIL_INLINE auto at(index_t channel) const { return at(channel, std::index_sequence_for<Parameter...>{}); }
-
-private:
-    template <std::size_t... I>
-    POOLX_DETAIL_INLINE auto at([[maybe_unused]] index_t channel, std::index_sequence<I...> /*parameters*/) const {
-        return [this, ... own = host::to_batch<lane>(host::load_lanes<lane>(
-                          static_cast<const Parameter*>(parameters_[I]) + channel))](const input* from)
-                   POOLX_DETAIL_INLINED {
-                       const batch<lane> x = host::to_batch<lane>(host::load_lanes<lane>(from));
-                       return host::in_register(host::to_raw(host::apply_to_lanes(function_, x, own...)));
-                   };
-    }
-
-    F function_;
-    const void* const* parameters_;
-};
 
 /// A window is `Carried` whole strides of columns, and then its head. `Tracks` adjacent vectors share the loop over
 /// the taps.
@@ -101,7 +59,8 @@ private:
         const axis_geometry& g = s_.windows;
         const bool streamed = shared.takes_streamed(target, (s_.length | s_.step.target | s_.rows.step.target) *
                                                                 static_cast<index_t>(sizeof(output)));
-        prefetcher::cursor ahead(shared, s_.rows.count * (g.output + Carried) * ((last_ - first_ + group - 1) / group + 1),
+        prefetcher::cursor ahead(shared,
+                                 s_.rows.count * (g.output + Carried) * ((last_ - first_ + group - 1) / group + 1),
                                  Tracks * (lesser(g.size, g.stride) * s_.column_taps + 2));
         vector carried[greater(Carried, 1)][most_groups * Tracks];
         vector* older = carried[0];
@@ -146,21 +105,23 @@ private:
                                          bool writes, bool streamed, const Finish& finish,
                                          std::integer_sequence<index_t, T...> /*tracks*/) const {
         const input* const source = host::opaque(from + channel);
-        const decltype(loader_.at(0)) load[]{loader_.at(channel + place(T))...};
+        const decltype(loader_.map_for_channels(0)) maps[]{loader_.map_for_channels(channel + place(T))...};
+        const auto load = [&](index_t t, const input* tap)
+                              POOLX_DETAIL_INLINED { return maps[t](Loader::lift(tap + place(t))); };
         vector v[Tracks];
         const auto merge_taps = [&](const index_t* tap, const index_t* end) POOLX_DETAIL_INLINED {
             for (; tap < end - 1; tap += 2) {
                 const input* const a = host::opaque(source + tap[0]);
                 const input* const b = host::opaque(source + tap[1]);
-                ((v[T] = host::merge_all<Algebra>(v[T], load[T](a + place(T)), load[T](b + place(T)))), ...);
+                ((v[T] = host::merge_all<Algebra>(v[T], load(T, a), load(T, b))), ...);
             }
             if (tap == end) return;
             const input* const a = host::opaque(source + *tap);
-            ((v[T] = Algebra::merge(v[T], load[T](a + place(T)))), ...);
+            ((v[T] = Algebra::merge(v[T], load(T, a))), ...);
         };
         if (taps.begin < taps.middle) [[likely]] {
             const input* const a = host::opaque(source + *taps.begin);
-            ((v[T] = load[T](a + place(T))), ...);
+            ((v[T] = load(T, a)), ...);
             merge_taps(taps.begin + 1, taps.middle);
         } else {
             ((v[T] = host::identity_lanes<Algebra>()), ...);
