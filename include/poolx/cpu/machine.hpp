@@ -35,6 +35,8 @@ struct machine {
     static constexpr double least_tiled = 16 * kibibyte;
     /// Waking a second thread takes longer than less work does.
     static constexpr double least_shared = 224 * kibibyte;
+    /// What the caller spends on waking the others and on waiting for them, while they work.
+    static constexpr double leading = 64 * kibibyte;
     /// What each further thread should have to do, if it waits already or must be started.
     static constexpr double least_share = 64 * kibibyte;
     static constexpr double least_share_of_new_thread = 8192 * kibibyte;

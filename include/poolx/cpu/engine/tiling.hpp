@@ -4,6 +4,8 @@
 #include <poolx/cpu/engine/step.hpp>
 #include <poolx/cpu/engine/tasks.hpp>
 
+#include <bit>
+
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// Costs are in bytes.
@@ -33,11 +35,11 @@ public:
                 lesser(product(steps_[number].extents, 0, steps_[number].rank) * steps_[number].type.size, 1 << 20);
         tiling current{grid(root_.rank, all_)};
         if (static_cast<double>(bytes) < machine::least_tiled) return current;
+        if (is_alone() && try_sharing(current, executor)) return current;
 
         rate(current);
         current.least_work = current.work;
         if (current.work < machine::least_shared) return current;
-        if (try_sharing(current, executor)) return current;
         // Enough tasks for many cores, unless they would be too short to pay for themselves.
         const machine& m = this_machine();
         const double shortest =
@@ -56,40 +58,81 @@ public:
     }
 
     /// Leaves the parts of a typical tile in `parts`.
-    [[gnu::noinline]] void rate(tiling& t, double jump_in_operand = machine::jump_in_memory) const {
+    [[gnu::noinline]] void rate(tiling& t, bool is_cached = false) const {
         const region middle = t.tiles.typical();
         find_parts(steps_.all(), root_, middle, parts_);
         t.held = t.outside = t.work = 0;
         for (std::size_t number = 0; number <= root_.number; ++number) {
-            if (is_needed(parts_[number])) add_cost(t, steps_[number], parts_[number], jump_in_operand);
+            if (is_needed(parts_[number])) add_cost(t, steps_[number], parts_[number], is_cached);
         }
         t.work *= static_cast<double>(root_.size_of(all_)) / static_cast<double>(root_.size_of(middle));
     }
 
 private:
-    /// One step on arrays that are in the cache needs no tiles, which would take a third of its time to start. Each
-    /// thread gets one box, if some axis gives even shares.
-    bool try_sharing(tiling& whole, const cpu& executor) const {
-        bool is_alone = root_.fixes_nans && whole.outside < this_machine().cached();
+    /// How the threads share one step.
+    struct sharing {
+        std::uint64_t fingerprint;
+        std::size_t axis;
+        /// 0 if tiles are better.
+        index_t count;
+        index_t spared;
+        double work;
+        double outside;
+    };
+
+    bool is_alone() const {
+        bool alone = root_.fixes_nans;
         for (std::size_t i = 0; i < root_.arity; ++i)
-            is_alone = is_alone && root_.operands[i]->in_memory() && root_.operands[i]->memory.solid;
-        const int workers = is_alone ? workers_for(executor, root_.size_of(all_), whole.work) : 0;
-        if (whole.outside > machine::least_stolen_share * workers) return false;
-        if (workers == 1) return true;
-        const double even_share = whole.work / workers;
-        double least_share = 1.5 * even_share;
-        tiling best = whole;
-        for (std::size_t axis = 0; axis < root_.rank && least_share > 1.1 * even_share; ++axis) {
-            if (all_.extents[axis] < workers) continue;
+            alone = alone && root_.operands[i]->in_memory() && root_.operands[i]->memory.solid;
+        return alone;
+    }
+
+    /// One step on arrays in the cache needs no tiles, which would take a third of its time to start: each thread gets
+    /// one box. The choice takes as long as a small pool, so it is remembered. No result depends on it, and so a
+    /// fingerprint will do.
+    bool try_sharing(tiling& whole, const cpu& executor) const {
+        std::uint64_t fingerprint = reinterpret_cast<std::uintptr_t>(root_.passes) + std::bit_cast<std::uint64_t>(root_.effort);
+        const auto mix = [&fingerprint](index_t number) {
+            fingerprint = std::rotl(fingerprint, 23) * 0x9e3779b97f4a7c15U + static_cast<std::uint64_t>(number);
+        };
+        mix(root_.type.size + 1024 * index_t{thread_limit(executor)});
+        for (std::size_t axis = 0; axis < root_.rank; ++axis) mix(all_.extents[axis] + 65521 * root_.operands[0]->extents[axis]);
+        mix(0);
+        thread_local sharing known[64];
+        sharing& chosen = known[fingerprint >> 58];
+        if (chosen.fingerprint != fingerprint) chosen = choose_sharing(whole, executor, fingerprint);
+        if (chosen.count == 0) return false;
+        whole.tiles.cut(chosen.axis, chosen.count, grain(chosen.axis), chosen.spared);
+        whole.work = whole.least_work = chosen.work;
+        whole.held = whole.outside = chosen.outside;
+        return true;
+    }
+
+    /// Along the outermost axis that gives even shares.
+    POOLX_DETAIL_BOOKKEEPING sharing choose_sharing(tiling whole, const cpu& executor, std::uint64_t fingerprint) const {
+        rate(whole);
+        const int workers = workers_for(executor, root_.size_of(all_), whole.work);
+        sharing best{fingerprint, 0, 0, 0, whole.work, whole.outside / workers};
+        if (whole.outside > this_machine().cached() || best.outside > machine::least_stolen_share) return best;
+        best.count = workers == 1 ? 1 : 0;
+        double least_time = 1.5 * (whole.work + machine::leading) / workers;
+        for (std::size_t axis = 0; axis < root_.rank && workers > 1; ++axis) {
+            const index_t grains = ceil_div(all_.extents[axis], grain(axis));
+            if (grains < workers) continue;
+            const auto fair = static_cast<index_t>(static_cast<double>(grains) * machine::leading / whole.work + 0.5);
+            const index_t spared = lesser(fair, (grains - workers) / (workers - 1));
             tiling candidate = whole;
-            candidate.tiles.cut(axis, workers, grain(axis));
-            rate(candidate, machine::jump_in_cache);
-            const double share = candidate.work * static_cast<double>(root_.size_of(parts_[root_.number])) /
-                                 static_cast<double>(root_.size_of(all_));
-            if (share < least_share) least_share = share, best = candidate;
+            candidate.tiles.cut(axis, workers, grain(axis), spared);
+            rate(candidate, true);
+            const auto time_of = [&](const region& part) {
+                return candidate.work * static_cast<double>(part.extents[axis]) / static_cast<double>(all_.extents[axis]);
+            };
+            const double time = std::fmax(time_of(candidate.tiles[0]) + machine::leading, time_of(candidate.tiles.typical()));
+            if (time >= least_time) continue;
+            least_time = 0.93 * time;
+            best = {fingerprint, axis, workers, spared, best.work, best.outside};
         }
-        whole = best;
-        return whole.tiles.size() > 1;
+        return best;
     }
 
     index_t grain(std::size_t axis) const {
@@ -97,7 +140,7 @@ private:
         return axis + 1 == root_.rank && own == 1 && all_.extents[axis] > 64 ? 32 : own;
     }
 
-    void add_cost(tiling& t, const step& s, const region& part, double jump_in_operand) const {
+    void add_cost(tiling& t, const step& s, const region& part, bool is_cached) const {
         const bool is_outside = s.in_memory() || &s == &root_;
         if (s.sort == step::kind::view && !is_outside) return;
         index_t elements = 1;
@@ -111,9 +154,11 @@ private:
         const double bytes = static_cast<double>(elements) * static_cast<double>(s.type.size);
         t.held += s.absorbed && !is_outside ? 0 : bytes;
         t.outside += is_outside ? bytes : 0;
-        const double jump = s.in_memory() ? jump_in_operand
-                            : is_outside  ? machine::jump_in_memory
-                                          : machine::jump_in_scratch;
+        // Threads must not write to the same cache line.
+        const bool shares_lines = !s.in_memory() && s.extents[s.rank - 1] * s.type.size % cache_line != 0;
+        const double jump = !is_outside                  ? machine::jump_in_scratch
+                            : is_cached && !shares_lines ? machine::jump_in_cache
+                                                         : machine::jump_in_memory;
         t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) + static_cast<double>(stretches) * jump;
     }
 

@@ -99,10 +99,11 @@ class grid {
 public:
     grid(std::size_t rank, const region& all) : rank_(rank), all_(all) {}
 
-    /// Into `count` pieces, or as many as there are grains.
-    void cut(std::size_t axis, index_t count, index_t grain) {
+    /// Into `count` pieces, or as many as there are grains. The first is short of its share by `spared` grains, which
+    /// must leave it one.
+    void cut(std::size_t axis, index_t count, index_t grain, index_t spared = 0) {
         const index_t grains = ceil_div(all_.extents[axis], grain);
-        cuts_[axis] = {lesser(count, grains), grain, grains};
+        cuts_[axis] = {lesser(count, grains), grain, grains + spared, spared};
     }
 
     index_t count(std::size_t axis) const { return cuts_[axis].count; }
@@ -146,6 +147,7 @@ private:
         index_t count = 1;
         index_t grain = 1;
         index_t grains = 1;
+        index_t spared = 0;
     };
 
     static index_t quotient(index_t a, index_t b) {
@@ -155,8 +157,8 @@ private:
     index_t border(std::size_t axis, index_t piece) const {
         const cutting& c = cuts_[axis];
         const index_t each = quotient(c.grains, c.count);
-        return lesser((piece * each + quotient(piece * (c.grains - each * c.count), c.count)) * c.grain,
-                      all_.extents[axis]);
+        const index_t grains = piece * each + quotient(piece * (c.grains - each * c.count), c.count);
+        return lesser(greater(grains - c.spared, 0) * c.grain, all_.extents[axis]);
     }
 
     std::size_t rank_;
