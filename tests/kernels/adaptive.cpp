@@ -8,6 +8,17 @@ namespace {
 /// Mostly fewer bins than cells, now and then more. An empty spatial axis is an error, so it gets a cell.
 extents random_bins(trial& t, bool global) {
     extents bins;
+    // One long axis has a kernel of its own.
+    if (!global && t.one_in(5)) {
+        std::fill(t.shape.begin() + 2, t.shape.end(), 1);
+        t.shape[1] = std::min<index_t>(t.shape[1], 9);
+        bins.assign(t.shape.size() - 2, 1);
+        bins.back() = t.between(65, 400);
+        t.shape.back() = t.between(40, 2000);
+        t.note("instead, the shape", t.shape);
+        t.note("bins", bins);
+        return bins;
+    }
     for (std::size_t axis = 2; axis < t.shape.size(); ++axis) {
         const index_t extent = t.shape[axis] = std::max<index_t>(t.shape[axis], 1);
         bins.push_back(global ? 1 : t.between(1, t.one_in(2) ? 7 : extent + 2));

@@ -47,6 +47,21 @@ TEST_CASE("max_pool, every pair of axes", "[max]") {
     check_max<float, px::nchw>(every_pair);
 }
 
+TEST_CASE("max_pool, sliding", "[max]") {
+    check_max<float, px::nwc>(small_squares);
+    check_max<float, px::nhwc>(small_squares);
+    check_max<float, px::ndhwc>(small_squares);
+    check_max<px::half, px::nhwc>(small_squares);
+    check_max<std::int8_t, px::nhwc>(small_squares);
+    check_max<float, px::nchw>(small_squares);
+    check_max<float, px::ncdhw>(small_squares);
+    check_max<double, px::nchw>(small_squares);
+    check_max<px::bfloat16, px::ncdhw>(small_squares);
+    check_max<std::uint8_t, px::plain<3>>(small_squares);
+    check_max<std::int64_t, px::nchw>(small_squares);
+    check_min<std::uint8_t, px::nchw>(small_squares);
+}
+
 TEST_CASE("max_pool, other floating-point types", "[max]") {
     check_max<double, px::nchw>();
     check_max<px::half, px::nhwc>(also_large);

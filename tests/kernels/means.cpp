@@ -47,6 +47,33 @@ TEST_CASE("avg_pool, every pair of axes", "[avg]") {
     check_mean<float, px::nchw>(every_pair);
 }
 
+TEST_CASE("avg_pool and sum_pool, sliding", "[avg]") {
+    check_mean<float, px::nhwc>(small_squares);
+    check_mean<float, px::ndhwc>(small_squares);
+    check_mean<std::uint8_t, px::nhwc>(small_squares);
+    check_mean<float, px::nchw>(small_squares);
+    check_mean<float, px::ncdhw>(small_squares);
+    check_mean<px::half, px::nchw>(small_squares);
+    check_mean<std::uint8_t, px::plain<3>>(small_squares);
+    check_mean<std::int16_t, px::nchw>(small_squares);
+    check_sum<double, px::nchw>(small_squares);
+}
+
+TEST_CASE("which of two NaNs a mean gives does not depend on the threads", "[avg]") {
+    px::tensor<float, px::nhwc> x({1, 61, 67, 37});
+    for (index_t i = 0; i < x.size(); ++i) x.data()[i] = std::bit_cast<float>(0x7fc00000 + static_cast<int>(i));
+    for (const index_t size : {2, 3, 6, 13, 61}) {
+        const auto e = px::avg_pool(x, {.size = size, .stride = 2});
+        const auto alone = px::eval(e, {.threads = 1});
+        for (const int threads : {2, 3, 7}) {
+            CAPTURE(size, threads);
+            const auto shared = px::eval(e, {.threads = threads});
+            CHECK(std::ranges::equal(std::as_bytes(std::span(alone.data(), alone.data() + alone.size())),
+                                     std::as_bytes(std::span(shared.data(), shared.data() + shared.size()))));
+        }
+    }
+}
+
 TEST_CASE("avg_pool, other floating-point types", "[avg]") {
     check_mean<double, px::plain<3>>();
     check_mean<px::half, px::nchw>(also_large);

@@ -117,6 +117,20 @@ struct first_and_largest : first_and_largest_pair {
     }
 };
 
+/// The first value, the last and their count: so many parts that long windows are scanned.
+struct ends {
+    std::array<float, 3> identity() const { return {}; }
+    template <class V>
+    std::array<V, 3> lift(const V& x) const {
+        return {x, x, V(1)};
+    }
+    template <class V>
+    std::array<V, 3> merge(const std::array<V, 3>& a, const std::array<V, 3>& b) const {
+        return {px::choose(a[2] == V(0), b[0], a[0]), px::choose(b[2] == V(0), a[1], b[1]), a[2] + b[2]};
+    }
+    float finish(const std::array<float, 3>& a, px::index_t /*count*/) const { return a[0] + 20 * a[1] + 400 * a[2]; }
+};
+
 template <class T, class L>
 void check_array_state(sizes reach = modest) {
     for_trials<T, L>("pool, first_and_largest", reach, [](trial& t) {
@@ -138,7 +152,21 @@ TEST_CASE("var_pool", "[statistics]") {
     check_variance<float, px::plain<1>>();
 }
 
+TEST_CASE("long windows of several parts", "[statistics]") {
+    check_variance<float, px::nchw>(long_overlaps);
+    check_variance<px::half, px::nhwc>(long_overlaps);
+    for_trials<float, px::nchw>("pool, ends", long_overlaps, [](trial& t) {
+        t.kind = content::small;
+        const auto x = t.make<float, px::nchw>(t.shape);
+        t.expect(px::pool(x.view, t.window, ends{}),
+                 reference::reduce(x.values, t.window.plan, [](const auto& values, const auto&) {
+                     return values.front() + 20 * values.back() + 400 * static_cast<double>(values.size());
+                 }));
+    });
+}
+
 TEST_CASE("median_pool", "[statistics]") {
+    check_median<float, px::plain<2>>(long_overlaps);
     check_median<float, px::plain<2>>(also_large);
     check_median<std::uint8_t, px::plain<3>>();
     check_median<std::int8_t, px::nhwc>();
@@ -155,6 +183,7 @@ TEST_CASE("mode_pool with options", "[statistics]") {
 TEST_CASE("weighted_avg_pool and its gradient", "[statistics]") {
     check_weighted<float, px::nchw>(also_large);
     check_weighted<float, px::nhwc>();
+    check_weighted<float, px::nchw>(long_overlaps);
 }
 
 TEST_CASE("extend, a pool of it, and its gradient", "[statistics]") {

@@ -31,7 +31,11 @@ enum class sizes : std::uint8_t {
     also_large,
     /// Every two kinds of window on the last two axes. Axes share passes, and chance seldom brings a given two
     /// together.
-    every_pair
+    every_pair,
+    /// Short square windows on long rows or many channels, which slide.
+    small_squares,
+    /// Windows of up to 90 taps along an axis, at small strides.
+    long_overlaps
 };
 
 template <class T, class L>
@@ -62,6 +66,8 @@ public:
     sliding window_on(const extents& input_shape);
     /// Replaces the shape and the window with those of one case of `sizes::every_pair`; false after the last.
     bool take_pair(std::size_t number);
+    void take_small_square();
+    void take_long_overlap();
     /// Adds to what a failure prints.
     void note(const std::string& what, const extents& values);
     const std::string& description() const { return description_; }
@@ -132,6 +138,7 @@ private:
     reference::window random_window(const extents& input_shape);
     std::optional<sliding> try_window(const extents& input_shape);
     void describe(const sliding& w);
+    bool try_replacing();
 
     std::uint64_t state_ = 0;
     layout layout_;

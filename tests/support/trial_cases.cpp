@@ -184,7 +184,50 @@ bool trial::take_pair(std::size_t number) {
         shape.push_back((axis.size - 1) * axis.dilation + 1 + between(axis.stride, 8));
     }
     if (fills_vectors && !channels_last) shape.back() += between(16, 40);
-    window.plan = reference::place(window.spec, shape).value();
+    REQUIRE(try_replacing());
+    return true;
+}
+
+void trial::take_small_square() {
+    const bool channels_last = layout_.kind == layout::family::channels_last;
+    do {
+        const index_t size = channels_last && one_in(3) ? between(4, 7) : one_of({2, 2, 3, 3, 3, 5});
+        const index_t stride = size > 3 && channels_last ? between(2, 4) : size == 5 ? 1 : between(1, 2);
+        shape = {1, 1};
+        if (layout_.kind != layout::family::plain)
+            shape = {between(1, 2), channels_last ? one_of({17, 24, 27, 40, 70, 100, 200}) : between(1, 9)};
+        window = {{{}, static_cast<reference::padding>(one_of({0, 0, 1, 2})), one_in(3)}};
+        for (std::size_t left = layout_.spatial_rank; left > 0; --left) {
+            reference::window_axis axis{left > 2 ? between(1, 3) : size, stride};
+            if (window.spec.mode == reference::padding::listed)
+                axis.before = between(0, axis.size / 2), axis.after = between(0, axis.size / 2);
+            window.spec.axes.push_back(axis);
+            const bool is_long = !channels_last && left < 3 && one_in(left == 1 ? 2 : 5);
+            shape.push_back(left > 2  ? between(1, 4)
+                            : is_long ? between(18, 140)
+                                      : between(1, channels_last ? 10 : 18));
+        }
+    } while (reference::product(shape) > 20'000 || !try_replacing());
+}
+
+void trial::take_long_overlap() {
+    do {
+        shape = {1, layout_.kind == layout::family::plain ? 1 : one_of({1, 2, 9, 17})};
+        window = {{{}, static_cast<reference::padding>(one_of({0, 1, 1})), one_in(3)}};
+        for (std::size_t axis = 0; axis < layout_.spatial_rank; ++axis) {
+            const index_t size = one_of({between(1, 3), between(5, 8), between(9, 20), between(64, 90)});
+            window.spec.axes.push_back({size, one_of({1, 1, 1, 2, 3})});
+            shape.push_back(between(size - size / 4, 2 * size + 20));
+        }
+    } while (!try_replacing());
+}
+
+/// False if the window does not fit the shape, or the reference would take too long.
+bool trial::try_replacing() {
+    auto plan = reference::place(window.spec, shape);
+    if (!plan) return false;
+    window.plan = std::move(*plan);
+    if (work(window, shape) > 3'000'000) return false;
     note("replaced by shape", layout_.arrange(shape));
     describe(window);
     return true;

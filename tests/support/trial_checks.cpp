@@ -97,6 +97,15 @@ void run_trials(const std::string& op, const element_type& type, layout arrangem
         }
         return;
     }
+    if (reach == sizes::small_squares || reach == sizes::long_overlaps) {
+        const int count = reach == sizes::small_squares ? 8 + 40 * effort : 4 + 20 * effort;
+        for (int number = std::max(only, 0); number < (only < 0 ? count : only + 1); ++number) {
+            trial t(op, type, arrangement, number, 0, number);
+            reach == sizes::small_squares ? t.take_small_square() : t.take_long_overlap();
+            body(t);
+        }
+        return;
+    }
     const bool large = effort > 1 || (effort == 1 && reach == sizes::also_large);
     constexpr int round = 43; // coprime to the cycle of window styles, so that each gets its large case
     for (int number = 0; number < round * std::max(effort, 1); ++number) {

@@ -170,7 +170,8 @@ POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& named, 
         counted *= call.count_padding ? g->size : lesser(g->size, g->input);
         is_shifted = is_shifted || (!g->pools() && (g->before != 0 || g->input != g->output));
     }
-    if (counted <= kernels.fastest.capacity && kernels.fastest.slides != nullptr && x.in_place == nullptr && !is_shifted) {
+    if (counted <= kernels.fastest.capacity && kernels.fastest.slides != nullptr && x.in_place == nullptr &&
+        !is_shifted) {
         for (const auto try_adding : {global_step::try_adding, row_slide_step::try_adding, plane_slide_step::try_adding,
                                       bins_step::try_adding}) {
             if (step* in_one_pass = try_adding(steps, call, kernels.fastest, kernels.result, x)) return *in_one_pass;

@@ -18,8 +18,7 @@ public:
         while (first > 0 && is_whole(call.windows[first - 1])) --first;
         const index_t taps = product(x.extents, first, x.rank);
         bool suits = taps >= kernels.traits.lanes && taps <= sum_block * kernels.traits.lanes;
-        for (std::size_t axis = 0; axis < first && suits; ++axis)
-            suits = !call.windows[axis].pools();
+        for (std::size_t axis = 0; axis < first && suits; ++axis) suits = !call.windows[axis].pools();
         return suits ? &steps.add<global_step>({&x}, call, kernels, result, x, first) : nullptr;
     }
 

@@ -22,7 +22,8 @@ public:
             return nullptr;
         const map_step* map = loaded_map(call, x, [axis](std::size_t other) { return other <= axis; });
         if (map != nullptr && call.loading->slides != nullptr)
-            return steps.memory.make<row_slide_step>(call, nullptr, lanes, result, x.rank, axis).load(steps, *map, call.loading->slides);
+            return steps.memory.make<row_slide_step>(call, nullptr, lanes, result, x.rank, axis)
+                .load(steps, *map, call.loading->slides);
         if (g.size <= g.stride || behind == 2 * lanes) return nullptr;
         // From memory, that many rows at once come slower than they do in passes.
         if (is_beyond_cache(x) && column_taps(call.windows, axis) * g.stride > 12) return nullptr;

@@ -84,8 +84,8 @@ protected:
 
     /// Completes `rows` for each stretch of rows that have the same taps, and calls run(its source, its target).
     template <class Run>
-    void for_each_stretch(slide& rows, const region& part, const region& read, const cells* sources, const cells& target,
-                          const Run& run) const {
+    void for_each_stretch(slide& rows, const region& part, const region& read, const cells* sources,
+                          const cells& target, const Run& run) const {
         const cells& source = sources[0];
         index_t taps[most_taps];
         parameter parameters[most_operands - 1];

@@ -91,12 +91,14 @@ private:
     /// one box. The choice takes as long as a small pool, so it is remembered. No result depends on it, and so a
     /// fingerprint will do.
     bool try_sharing(tiling& whole, const cpu& executor) const {
-        std::uint64_t fingerprint = reinterpret_cast<std::uintptr_t>(root_.passes) + std::bit_cast<std::uint64_t>(root_.effort);
+        std::uint64_t fingerprint =
+            reinterpret_cast<std::uintptr_t>(root_.passes) + std::bit_cast<std::uint64_t>(root_.effort);
         const auto mix = [&fingerprint](index_t number) {
             fingerprint = std::rotl(fingerprint, 23) * 0x9e3779b97f4a7c15U + static_cast<std::uint64_t>(number);
         };
         mix(root_.type.size + 1024 * index_t{thread_limit(executor)});
-        for (std::size_t axis = 0; axis < root_.rank; ++axis) mix(all_.extents[axis] + 65521 * root_.operands[0]->extents[axis]);
+        for (std::size_t axis = 0; axis < root_.rank; ++axis)
+            mix(all_.extents[axis] + 65521 * root_.operands[0]->extents[axis]);
         mix(0);
         thread_local sharing known[64];
         sharing& chosen = known[fingerprint >> 58];
@@ -109,7 +111,8 @@ private:
     }
 
     /// Along the outermost axis that gives even shares.
-    POOLX_DETAIL_BOOKKEEPING sharing choose_sharing(tiling whole, const cpu& executor, std::uint64_t fingerprint) const {
+    POOLX_DETAIL_BOOKKEEPING sharing choose_sharing(tiling whole, const cpu& executor,
+                                                    std::uint64_t fingerprint) const {
         rate(whole);
         const int workers = workers_for(executor, root_.size_of(all_), whole.work);
         sharing best{fingerprint, 0, 0, 0, whole.work, whole.outside / workers};
@@ -125,9 +128,11 @@ private:
             candidate.tiles.cut(axis, workers, grain(axis), spared);
             rate(candidate, true);
             const auto time_of = [&](const region& part) {
-                return candidate.work * static_cast<double>(part.extents[axis]) / static_cast<double>(all_.extents[axis]);
+                return candidate.work * static_cast<double>(part.extents[axis]) /
+                       static_cast<double>(all_.extents[axis]);
             };
-            const double time = std::fmax(time_of(candidate.tiles[0]) + machine::leading, time_of(candidate.tiles.typical()));
+            const double time =
+                std::fmax(time_of(candidate.tiles[0]) + machine::leading, time_of(candidate.tiles.typical()));
             if (time >= least_time) continue;
             least_time = 0.93 * time;
             best = {fingerprint, axis, workers, spared, best.work, best.outside};
@@ -154,10 +159,9 @@ private:
         const double bytes = static_cast<double>(elements) * static_cast<double>(s.type.size);
         t.held += s.absorbed && !is_outside ? 0 : bytes;
         t.outside += is_outside ? bytes : 0;
-        // Threads must not write to the same cache line.
-        const bool shares_lines = !s.in_memory() && s.extents[s.rank - 1] * s.type.size % cache_line != 0;
+        // Where threads write side by side, each processor fetches the other's lines ahead, and must give them back.
         const double jump = !is_outside                  ? machine::jump_in_scratch
-                            : is_cached && !shares_lines ? machine::jump_in_cache
+                            : is_cached && s.in_memory() ? machine::jump_in_cache
                                                          : machine::jump_in_memory;
         t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) + static_cast<double>(stretches) * jump;
     }

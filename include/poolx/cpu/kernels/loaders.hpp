@@ -51,12 +51,11 @@ public:
 private:
     template <class Load, std::size_t... I>
     POOLX_DETAIL_INLINE auto bound([[maybe_unused]] const Load& load, std::index_sequence<I...> /*parameters*/) const {
-        return [this, ... own = host::to_batch<lane>(load(static_cast<const Parameter*>(parameters_[I].first),
-                                                          parameters_[I].step))](const raw<lane>& x)
-                   POOLX_DETAIL_INLINED {
-                       return host::in_register(
-                           host::to_raw(host::apply_to_lanes(function_, host::to_batch<lane>(x), own...)));
-                   };
+        return [this,
+                ... own = host::to_batch<lane>(load(static_cast<const Parameter*>(parameters_[I].first),
+                                                    parameters_[I].step))](const raw<lane>& x) POOLX_DETAIL_INLINED {
+            return host::in_register(host::to_raw(host::apply_to_lanes(function_, host::to_batch<lane>(x), own...)));
+        };
     }
 
     F function_;

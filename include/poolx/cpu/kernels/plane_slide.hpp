@@ -28,57 +28,56 @@ class plane_slider {
         decltype(std::declval<Algebra>().divisor(1)) divisors[Size];
     };
 
+    /// The planes and windows that all tracks slide over before any goes on.
+    struct block {
+        index_t first_plane;
+        index_t planes;
+        /// That of the source at which the first window starts.
+        index_t row;
+        index_t windows;
+        std::uintptr_t to_prefetch;
+        std::uint8_t rows_left_out[most_block_windows];
+    };
+
 public:
     [[gnu::noinline]] static void run(const slide& s, const void* source, void* target, traffic& shared) {
-        plane_slider(s).slide_all(static_cast<const input*>(source), static_cast<output*>(target), shared);
-    }
-
-private:
-    POOLX_DETAIL_INLINE explicit plane_slider(const slide& s) : s_(s), algebra_(s.op), loader_(s) {}
-
-    /// The last track starts early.
-    POOLX_DETAIL_INLINE index_t first_window(index_t number) const {
-        return greater(lesser(number * lanes, s_.across.output - lanes), 0);
-    }
-
-    POOLX_DETAIL_INLINE void slide_all(const input* source, output* target, traffic& shared) const {
-        const index_t tracks = (s_.across.output + lanes - 1) / lanes;
+        const index_t tracks = (s.across.output + lanes - 1) / lanes;
+        // The last track starts early.
+        const auto first_window = [&s](index_t track) {
+            return greater(lesser(track * lanes, s.across.output - lanes), 0);
+        };
         // Only the first track and the last two can meet a side.
         sides kinds[4];
         const index_t alike = greater(tracks - 4, 0);
-        for (index_t k = 0; k < tracks - alike; ++k) find_sides(s_, first_window(k < 2 ? k : k + alike), kinds[k]);
-        std::uint8_t rows_left_out[most_block_windows];
-        prefetcher::cursor ahead(shared, s_.rows.count * s_.windows.output * tracks,
-                                 Stride * Size * s_.column_taps + 2);
-        for (index_t plane = 0; plane < s_.rows.count; plane += s_.block_rows) {
-            const index_t planes = lesser(s_.block_rows, s_.rows.count - plane);
-            for (index_t top = 0; top < s_.windows.output; top += s_.block_windows) {
-                const index_t windows = lesser(s_.block_windows, s_.windows.output - top);
-                const index_t row = top * Stride - s_.windows.before;
-                if (Algebra::traits.divides && (plane == 0 || windows < s_.windows.output)) {
-                    for (index_t o = 0, at = row; o < windows; ++o, at += Stride)
-                        rows_left_out[o] = static_cast<std::uint8_t>(greater(at + Size - s_.counted.end, 0) +
-                                                                     greater(s_.counted.begin - at, 0));
-                }
-                const input* const from =
-                    source + plane * s_.rows.step.source + row * s_.step.source - s_.across.before;
-                output* const to = target + plane * s_.rows.step.target + top * s_.step.target;
-                auto next_block = reinterpret_cast<std::uintptr_t>(from + planes * windows * Stride * s_.step.source);
-                for (index_t t = 0; t < tracks; ++t) {
-                    const index_t j = first_window(t);
-                    track now{from + j * Stride, to + j,        row,
-                              windows,           rows_left_out, kinds[t < 2 ? t : greater(t - alike, 1)]};
-                    const auto slide_each = [&](auto masks) POOLX_DETAIL_INLINED {
-                        for (index_t p = plane; p < plane + planes; ++p) {
-                            slide_down<masks>(now, loader_.map_for_plane(s_.first_row + p), ahead, next_block, taps{});
-                            now.source += s_.rows.step.source;
-                            now.target += s_.rows.step.target;
-                        }
-                    };
-                    Stride == 1 || now.borders.are_met ? slide_each(std::true_type{}) : slide_each(std::false_type{});
+        for (index_t k = 0; k < tracks - alike; ++k) find_sides(s, first_window(k < 2 ? k : k + alike), kinds[k]);
+        block b;
+        for (b.first_plane = 0; b.first_plane < s.rows.count; b.first_plane += s.block_rows) {
+            b.planes = lesser(s.block_rows, s.rows.count - b.first_plane);
+            for (index_t top = 0; top < s.windows.output; top += s.block_windows) {
+                b.windows = lesser(s.block_windows, s.windows.output - top);
+                b.row = top * Stride - s.windows.before;
+                if (Algebra::traits.divides && (b.first_plane == 0 || b.windows < s.windows.output)) count_rows(s, b);
+                const input* const from = static_cast<const input*>(source) + b.first_plane * s.rows.step.source +
+                                          b.row * s.step.source - s.across.before;
+                output* const to =
+                    static_cast<output*>(target) + b.first_plane * s.rows.step.target + top * s.step.target;
+                b.to_prefetch = reinterpret_cast<std::uintptr_t>(from + b.planes * b.windows * Stride * s.step.source);
+                for (index_t track = 0; track < tracks; ++track) {
+                    const index_t j = first_window(track);
+                    const sides& borders = kinds[track < 2 ? track : greater(track - alike, 1)];
+                    // At stride 1 few tracks meet no side.
+                    (borders.are_met ? slide_track<true>
+                                     : slide_track < Stride == 1 >)(s, b, borders, from + j * Stride, to + j, shared);
                 }
             }
         }
+    }
+
+private:
+    POOLX_DETAIL_BOOKKEEPING static void count_rows(const slide& s, block& b) {
+        for (index_t o = 0, at = b.row; o < b.windows; ++o, at += Stride)
+            b.rows_left_out[o] =
+                static_cast<std::uint8_t>(greater(at + Size - s.counted.end, 0) + greater(s.counted.begin - at, 0));
     }
 
     [[gnu::noinline]] static void find_sides(const slide& s, index_t first, sides& found) {
@@ -98,61 +97,72 @@ private:
             for (index_t rows = 1; rows <= Size; ++rows)
                 found.divisors[Size - rows] = Algebra(s.op).divisors(
                     s.column_count * rows, reinterpret_cast<const count*>(&counted), all_lanes{});
+        } else {
+            found.divisors[0] = Algebra(s.op).divisor(1);
         }
     }
 
-    /// The windows of one track in one block.
-    struct track {
-        const input* source;
-        output* target;
-        /// That of the source.
-        index_t row;
-        index_t windows;
-        const std::uint8_t* rows_left_out;
-        const sides& borders;
-    };
-
-    template <bool Masks, class Map, std::size_t... Tap>
-    POOLX_DETAIL_INLINE void slide_down(const track& t, const Map& map, prefetcher::cursor& ahead, std::uintptr_t& next_block,
-                                        std::index_sequence<Tap...> all) const {
-        const raw<count> inside[]{t.borders.inside[Tap]...};
-        const input* from = t.source;
-        index_t rows_left = s_.windows.input - t.row;
-        const auto next_row = [&](bool is_padding) POOLX_DETAIL_INLINED {
-            const input* const row = std::exchange(from, from + s_.step.source);
-            if (--rows_left < 0 || is_padding) [[unlikely]]
-                return host::identity_lanes<Algebra>();
-            return merged_row<Masks>(row, map, inside, all);
-        };
-        vector rows[Size];
+    /// A function of its own, or GCC would keep the outer loops' values in registers instead of its own.
+    template <bool Masks>
+    [[gnu::noinline]] static void slide_track(const slide& s, block& b, const sides& borders, const input* source,
+                                              output* target, traffic& shared) {
+        const Algebra algebra(s.op);
+        const Loader loader(s);
+        const offsets step = s.step;
+        const index_t layers[]{s.column_taps, Layers ? s.taps[1] : 0, Layers ? s.taps[s.column_taps - 1] : 0};
+        raw<count> inside[Size];
         POOLX_DETAIL_UNROLL
-        for (index_t i = 0; i + Stride < Size; ++i) rows[i + Stride] = next_row(t.row + i < 0);
-        output* to = t.target;
-        output* const last = to + (t.windows - 1) * s_.step.target;
-        for (const std::uint8_t* left_out = t.rows_left_out;; ++left_out, to += s_.step.target) {
+        for (index_t tap = 0; tap < Size; ++tap) inside[tap] = borders.inside[tap];
+        std::uintptr_t to_prefetch = b.to_prefetch;
+        // Windows that need no care: their rows end inside, and another follows that a short row may run over into.
+        const index_t plain = lesser(greater(s.windows.input - b.row - Size + Stride, 0) / Stride,
+                                     b.windows - (s.across.output < lanes ? 1 : 0));
+        prefetcher::cursor ahead(shared, b.planes, b.windows * (Stride * Size * s.column_taps + 2));
+        for (index_t plane = b.first_plane; plane < b.first_plane + b.planes; ++plane) {
             ahead.advance();
-            if constexpr (Stride == 2 && !Layers) prefetch(next_block);
-            POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < Size; ++i) rows[i] = i + Stride < Size ? rows[i + Stride] : next_row(false);
-            const vector windows = in_order(host::merge_all<Algebra>(rows[Tap]...));
-            const auto finish = [&](auto used) POOLX_DETAIL_INLINED {
-                if constexpr (Algebra::traits.divides) {
-                    algebra_.finish(to, nullptr, 0, windows, t.borders.divisors[*left_out], used, false);
-                } else {
-                    algebra_.finish(to, nullptr, 0, windows, algebra_.divisor(1), used, false);
-                }
+            const auto map = loader.map_for_plane(s.first_row + plane);
+            const input* from = std::exchange(source, source + s.rows.step.source);
+            output* to = std::exchange(target, target + s.rows.step.target);
+            const auto next_row = [&](bool is_inside) POOLX_DETAIL_INLINED {
+                const input* const row = std::exchange(from, from + step.source);
+                return is_inside ? merged_row<Masks>(row, layers, map, inside, taps{})
+                                 : host::identity_lanes<Algebra>();
             };
-            // A row that is shorter than a vector runs over into the next one.
-            if (to == last) [[unlikely]]
-                return s_.across.output < lanes ? finish(s_.across.output) : finish(all_lanes{});
-            finish(all_lanes{});
+            const auto is_inside = [&](index_t row) POOLX_DETAIL_INLINED {
+                return static_cast<std::size_t>(b.row + row) < static_cast<std::size_t>(s.windows.input);
+            };
+            vector rows[Size];
+            POOLX_DETAIL_UNROLL
+            for (index_t i = 0; i + Stride < Size; ++i) rows[i + Stride] = next_row(is_inside(i));
+            const auto slide_to = [&](index_t window, bool is_plain) POOLX_DETAIL_INLINED {
+                if constexpr (Stride == 2 && !Layers) prefetch(to_prefetch);
+                POOLX_DETAIL_UNROLL
+                for (index_t i = 0; i < Size; ++i)
+                    rows[i] =
+                        i + Stride < Size ? rows[i + Stride] : next_row(is_plain || is_inside(window * Stride + i));
+                const vector windows = in_order(merged_rows(rows, taps{}));
+                const auto finish = [&](auto used) POOLX_DETAIL_INLINED {
+                    const auto& divisor = borders.divisors[Algebra::traits.divides ? b.rows_left_out[window] : 0];
+                    algebra.finish(std::exchange(to, to + step.target), nullptr, 0, windows, divisor, used, false);
+                };
+                is_plain || s.across.output >= lanes ? finish(all_lanes{}) : finish(s.across.output);
+            };
+            for (index_t window = 0; window < plain; ++window) slide_to(window, true);
+            for (index_t window = plain; window < b.windows; ++window) slide_to(window, false);
         }
+        b.to_prefetch = to_prefetch;
     }
 
-    /// The windows' taps in one row of every layer. The middle tap is never padding.
+    template <std::size_t... Row>
+    POOLX_DETAIL_INLINE static vector merged_rows(const vector* rows, std::index_sequence<Row...> /*rows*/) {
+        return host::merge_all<Algebra>(rows[Row]...);
+    }
+
+    /// The windows' taps in one row of every layer. `layers` is their number, and where the second and the last lie.
+    /// The middle tap is never padding.
     template <bool Masks, class Map, std::size_t... Tap>
-    POOLX_DETAIL_INLINE vector merged_row(const input* row, const Map& map, const raw<count>* inside,
-                                          std::index_sequence<Tap...> /*taps*/) const {
+    POOLX_DETAIL_INLINE static vector merged_row(const input* row, const index_t* layers, const Map& map,
+                                                 const raw<count>* inside, std::index_sequence<Tap...> /*taps*/) {
         // At stride 2, a pair of vectors holds two taps.
         constexpr index_t loads = (Size + Stride - 1) / Stride * Stride;
         const auto start_of = [](index_t i) { return lesser(i / Stride * Stride, Size - Stride); };
@@ -161,9 +171,9 @@ private:
             return Layers ? map(lifted) : lifted;
         };
         vector v[loads];
-        const input* const second = Layers ? host::opaque(row + s_.taps[1]) : row;
-        const input* const third = Layers ? host::opaque(row + s_.taps[s_.column_taps - 1]) : row;
-        if (Layers && s_.column_taps == 3) {
+        const input* const second = Layers ? host::opaque(row + layers[1]) : row;
+        const input* const third = Layers ? host::opaque(row + layers[2]) : row;
+        if (Layers && layers[0] == 3) {
             POOLX_DETAIL_UNROLL
             for (index_t i = 0; i < loads; ++i)
                 v[i] = host::merge_all<Algebra>(load(row, i), load(second, i), load(third, i));
@@ -199,18 +209,14 @@ private:
     POOLX_DETAIL_INLINE static V in_order(const V& v) {
         return Stride == 1 ? v : host::unscrambled(v);
     }
-
-    /// A copy, which no store can change.
-    const slide s_;
-    const Algebra algebra_;
-    const Loader loader_;
 };
 
 /// A loader that maps has only stride 2, since at stride 1 it would map each element again for every tap.
 template <class Algebra, class Loader>
 void slide_planes(const slide& s, const void* source, void* target, traffic& shared) {
     const auto run = [&]<index_t Size, index_t Stride>() {
-        if (s.column_taps == 1) return plane_slider<Algebra, Loader, Size, Stride, false>::run(s, source, target, shared);
+        if (s.column_taps == 1)
+            return plane_slider<Algebra, Loader, Size, Stride, false>::run(s, source, target, shared);
         if constexpr (slides_layers(Size, Loader::maps))
             plane_slider<Algebra, Loader, Size, Stride, true>::run(s, source, target, shared);
     };

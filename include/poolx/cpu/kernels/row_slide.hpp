@@ -21,129 +21,142 @@ class row_slider {
     /// Of a row's channels at a time, so that what is carried stays in the first-level cache.
     static constexpr index_t most_groups = 6144 / (Tracks * static_cast<index_t>(sizeof(vector)));
 
+    /// Of a window of 3 x 3, a stride has three taps in the head and so many more.
+    static constexpr index_t usual_rest = Carried == 1 ? 3 : 0;
+
+    /// Windows in a row that have the same taps and divisor, for some of the channels.
+    struct stretch {
+        /// At the last stride of the first.
+        const input* source;
+        /// Null while the strides before the row's first window are merged.
+        output* target;
+        index_t windows;
+        index_t divisor;
+        // The taps of a stride that lie inside: those of a window's head, and then the others.
+        const index_t* begin;
+        const index_t* middle;
+        const index_t* end;
+        // The channels at which the first and the last group start.
+        index_t first;
+        index_t last;
+        vector* older;
+        vector* newer;
+        bool streamed;
+    };
+
 public:
     [[gnu::noinline]] static void run(const slide& s, const void* source, void* target, traffic& shared) {
+        vector carried[greater(Carried, 1)][most_groups * Tracks];
+        stretch now;
+        now.older = carried[0];
+        now.newer = carried[greater(Carried - 1, 0)];
+        now.streamed = shared.takes_streamed(target, (s.length | s.step.target | s.rows.step.target) *
+                                                         static_cast<index_t>(sizeof(output)));
+        const index_t last_group = greater(s.length - group, 0);
         for (index_t done = 0; done < s.length; done += most_groups * group) {
-            const index_t first = greater(lesser(done, s.length - group), 0);
-            row_slider(s, first, lesser(s.length - first, most_groups * group))
-                .slide_all(static_cast<const input*>(source), static_cast<output*>(target), shared);
+            now.first = lesser(done, last_group);
+            now.last = lesser(done + (most_groups - 1) * group, last_group);
+            for (index_t row = 0; row < s.rows.count; ++row)
+                slide_row(s, now, static_cast<const input*>(source) + row * s.rows.step.source,
+                          static_cast<output*>(target) + row * s.rows.step.target, shared);
         }
     }
 
 private:
-    /// The taps of a stride that lie inside: those of a window's head, and then the others.
-    struct stride_taps {
-        const index_t* begin;
-        const index_t* middle;
-        const index_t* end;
-    };
-
-    POOLX_DETAIL_INLINE row_slider(const slide& s, index_t first, index_t length)
-        : s_(s), algebra_(s.op), loader_(s), first_(first), last_(first + greater(length - group, 0)),
-          last_track_(lesser(length, group) - lanes) {}
-
-    /// In a row that is shorter than a group, the last track starts early.
-    POOLX_DETAIL_INLINE index_t place(index_t track) const { return track + 1 == Tracks ? last_track_ : track * lanes; }
-
-    POOLX_DETAIL_INLINE stride_taps taps_from(index_t position) const {
-        const axis_geometry& g = s_.windows;
+    POOLX_DETAIL_INLINE static void slide_row(const slide& s, stretch& now, const input* source, output* target,
+                                              traffic& shared) {
+        const axis_geometry& g = s.windows;
         const index_t columns = lesser(g.size, g.stride);
-        const auto before = [&](index_t column) POOLX_DETAIL_INLINED {
-            const index_t inside = greater(lesser(column, g.input - position), greater(-position, 0));
-            return s_.taps + lesser(inside, columns) * s_.column_taps;
-        };
-        return {before(0), before(g.size - Carried * g.stride), before(columns)};
+        for (index_t o = -Carried; o < g.output; o += now.windows) {
+            const index_t start = o * g.stride - g.before;
+            const index_t position = start + Carried * g.stride;
+            const auto taps_before = [&](index_t column) POOLX_DETAIL_INLINED {
+                const index_t inside = greater(lesser(column, g.input - position), greater(-position, 0));
+                return s.taps + lesser(inside, columns) * s.column_taps;
+            };
+            now.source = source + position * s.step.source;
+            now.target = o < 0 ? nullptr : target + o * s.step.target;
+            now.windows = o >= s.interior.begin && o < s.interior.end ? s.interior.end - o : 1;
+            now.divisor =
+                s.column_count * greater(lesser(start + g.size, s.counted.end) - greater(start, s.counted.begin), 1);
+            now.begin = taps_before(0);
+            now.middle = taps_before(g.size - Carried * g.stride);
+            now.end = taps_before(columns);
+            const bool is_usual = now.middle - now.begin == 3 && now.end - now.middle == usual_rest;
+            const std::make_integer_sequence<index_t, Tracks> tracks;
+            is_usual ? slide_stretch<!Loader::maps>(s, now, shared, tracks)
+                     : slide_stretch<false>(s, now, shared, tracks);
+            if (now.windows % 2 != 0) std::swap(now.older, now.newer);
+        }
     }
 
-    POOLX_DETAIL_INLINE void slide_all(const input* source, output* target, traffic& shared) const {
-        const axis_geometry& g = s_.windows;
-        const bool streamed = shared.takes_streamed(target, (s_.length | s_.step.target | s_.rows.step.target) *
-                                                                static_cast<index_t>(sizeof(output)));
-        prefetcher::cursor ahead(shared,
-                                 s_.rows.count * (g.output + Carried) * ((last_ - first_ + group - 1) / group + 1),
-                                 Tracks * (lesser(g.size, g.stride) * s_.column_taps + 2));
-        vector carried[greater(Carried, 1)][most_groups * Tracks];
-        vector* older = carried[0];
-        vector* newer = carried[greater(Carried - 1, 0)];
-        auto divisor = algebra_.divisor(1);
-        for (index_t row = 0; row < s_.rows.count; ++row) {
-            const input* from = source + row * s_.rows.step.source - g.before * s_.step.source;
-            output* to = target + row * s_.rows.step.target;
-            // Each turn takes windows that have the same taps and divisor.
-            for (index_t o = -Carried; o < g.output;) {
-                const index_t start = o * g.stride - g.before;
-                const stride_taps taps = taps_from(start + Carried * g.stride);
-                const bool writes = o >= 0;
-                if (Algebra::traits.divides && writes)
-                    divisor = algebra_.divisor(
-                        s_.column_count * (lesser(start + g.size, s_.counted.end) - greater(start, s_.counted.begin)));
-                index_t left = o >= s_.interior.begin && o < s_.interior.end ? s_.interior.end - o : 1;
-                for (o += left; left > 0; --left, from += g.stride * s_.step.source) {
-                    // The last group starts early.
-                    for (index_t j = first_, kept = 0;; j = lesser(j + group, last_), kept += Tracks) {
-                        ahead.advance();
-                        const auto finish = [&](index_t t, const vector& head, bool streams) POOLX_DETAIL_INLINED {
-                            vector all = head;
-                            if constexpr (Carried == 1) all = Algebra::merge(older[kept + t], head);
-                            if constexpr (Carried == 2)
-                                all = host::merge_all<Algebra>(older[kept + t], newer[kept + t], head);
-                            algebra_.finish(to + j + place(t), nullptr, 0, all, divisor, all_lanes{}, streams);
-                        };
-                        merge_group(from, j, taps, older + kept, writes, streamed, finish,
-                                    std::make_integer_sequence<index_t, Tracks>{});
-                        if (j == last_) break;
+    /// A function of its own, or GCC would keep the outer loops' values in registers instead of its own. The
+    /// loops over the usual taps are unrolled.
+    template <bool AreUsual, index_t... T>
+    [[gnu::noinline]] static void slide_stretch(const slide& s, const stretch& given, traffic& shared,
+                                                std::integer_sequence<index_t, T...> /*tracks*/) {
+        // A copy, which no store can change.
+        stretch now = given;
+        const Algebra algebra(s.op);
+        const Loader loader(s);
+        const auto divisor = algebra.divisor(now.divisor);
+        // In a row that is shorter than a group, the last track starts early.
+        const index_t places[]{(T + 1 < Tracks ? T * lanes : lesser(s.length, group) - lanes)...};
+        index_t usual[3 + usual_rest];
+        if constexpr (AreUsual) {
+            POOLX_DETAIL_UNROLL
+            for (index_t t = 0; t < 3 + usual_rest; ++t) usual[t] = now.begin[t];
+            now.begin = usual, now.middle = usual + 3, now.end = now.middle + usual_rest;
+        }
+        const offsets step{s.windows.stride * s.step.source, s.step.target, 0};
+        prefetcher::cursor ahead(shared, now.windows * ((now.last - now.first) / group + 1),
+                                 Tracks * (now.end - now.begin + 2));
+        for (; now.windows > 0; --now.windows) {
+            vector* older = now.older;
+            const vector* newer = now.newer;
+            // The last group starts early.
+            for (index_t j = now.first;; j = lesser(j + group, now.last), older += Tracks, newer += Tracks) {
+                ahead.advance();
+                const input* const source = host::opaque(now.source + j);
+                const decltype(loader.map_for_channels(0)) maps[]{loader.map_for_channels(j + places[T])...};
+                const auto load = [&](index_t t, const input* tap)
+                                      POOLX_DETAIL_INLINED { return maps[t](Loader::lift(tap + places[t])); };
+                vector v[Tracks];
+                const auto merge_taps = [&](const index_t* tap, const index_t* end) POOLX_DETAIL_INLINED {
+                    for (; tap < end - 1; tap += 2) {
+                        const input* const a = host::opaque(source + tap[0]);
+                        const input* const b = host::opaque(source + tap[1]);
+                        ((v[T] = host::merge_all<Algebra>(v[T], load(T, a), load(T, b))), ...);
                     }
-                    if (writes) to += s_.step.target;
-                    if constexpr (Carried == 2) std::swap(older, newer);
+                    if (tap == end) return;
+                    const input* const a = host::opaque(source + *tap);
+                    ((v[T] = Algebra::merge(v[T], load(T, a))), ...);
+                };
+                const auto finish = [&](index_t t, bool streamed) POOLX_DETAIL_INLINED {
+                    vector all = v[t];
+                    if constexpr (Carried == 1) all = Algebra::merge(older[t], all);
+                    if constexpr (Carried == 2) all = host::merge_all<Algebra>(older[t], newer[t], all);
+                    algebra.finish(now.target + j + places[t], nullptr, 0, all, divisor, all_lanes{}, streamed);
+                };
+                if (now.begin < now.middle) [[likely]] {
+                    const input* const first = host::opaque(source + *now.begin);
+                    ((v[T] = load(T, first)), ...);
+                    merge_taps(now.begin + 1, now.middle);
+                } else {
+                    ((v[T] = host::identity_lanes<Algebra>()), ...);
                 }
+                if (now.target != nullptr) now.streamed ? (finish(T, true), ...) : (finish(T, false), ...);
+                if constexpr (Carried > 0) {
+                    if (now.middle < now.end) merge_taps(now.middle, now.end);
+                    ((older[T] = v[T]), ...);
+                }
+                if (j == now.last) break;
             }
+            now.source += step.source;
+            if (now.target != nullptr) now.target += step.target;
+            if constexpr (Carried == 2) std::swap(now.older, now.newer);
         }
     }
-
-    template <class Finish, index_t... T>
-    POOLX_DETAIL_INLINE void merge_group(const input* from, index_t channel, const stride_taps& taps, vector* kept,
-                                         bool writes, bool streamed, const Finish& finish,
-                                         std::integer_sequence<index_t, T...> /*tracks*/) const {
-        const input* const source = host::opaque(from + channel);
-        const decltype(loader_.map_for_channels(0)) maps[]{loader_.map_for_channels(channel + place(T))...};
-        const auto load = [&](index_t t, const input* tap)
-                              POOLX_DETAIL_INLINED { return maps[t](Loader::lift(tap + place(t))); };
-        vector v[Tracks];
-        const auto merge_taps = [&](const index_t* tap, const index_t* end) POOLX_DETAIL_INLINED {
-            for (; tap < end - 1; tap += 2) {
-                const input* const a = host::opaque(source + tap[0]);
-                const input* const b = host::opaque(source + tap[1]);
-                ((v[T] = host::merge_all<Algebra>(v[T], load(T, a), load(T, b))), ...);
-            }
-            if (tap == end) return;
-            const input* const a = host::opaque(source + *tap);
-            ((v[T] = Algebra::merge(v[T], load(T, a))), ...);
-        };
-        if (taps.begin < taps.middle) [[likely]] {
-            const input* const a = host::opaque(source + *taps.begin);
-            ((v[T] = load(T, a)), ...);
-            merge_taps(taps.begin + 1, taps.middle);
-        } else {
-            ((v[T] = host::identity_lanes<Algebra>()), ...);
-        }
-        if (writes && !streamed) [[likely]] {
-            (finish(T, v[T], false), ...);
-        } else if (writes) {
-            (finish(T, v[T], true), ...);
-        }
-        if constexpr (Carried > 0) {
-            if (taps.middle < taps.end) merge_taps(taps.middle, taps.end);
-            ((kept[T] = v[T]), ...);
-        }
-    }
-
-    /// A copy, which no store can change.
-    const slide s_;
-    const Algebra algebra_;
-    const Loader loader_;
-    const index_t first_;
-    const index_t last_;
-    const index_t last_track_;
 };
 
 template <class Algebra, class Loader, index_t Carried>

@@ -12,9 +12,9 @@
 #include <poolx/cpu/kernels/plane_slide.hpp>
 #include <poolx/cpu/kernels/quantiles.hpp>
 #include <poolx/cpu/kernels/resample.hpp>
+#include <poolx/cpu/kernels/row_slide.hpp>
 #include <poolx/cpu/kernels/scans.hpp>
 #include <poolx/cpu/kernels/selections.hpp>
-#include <poolx/cpu/kernels/row_slide.hpp>
 #include <poolx/cpu/kernels/weighted_fold.hpp>
 #include <poolx/cpu/kernels/winners.hpp>
 
