@@ -211,6 +211,7 @@ void trial::take_small_square() {
 }
 
 void trial::take_long_overlap() {
+    index_t taps = 0;
     do {
         shape = {1, layout_.kind == layout::family::plain ? 1 : one_of({1, 2, 9, 17})};
         window = {{{}, static_cast<reference::padding>(one_of({0, 1, 1})), one_in(3)}};
@@ -219,15 +220,16 @@ void trial::take_long_overlap() {
             window.spec.axes.push_back({size, one_of({1, 1, 1, 2, 3})});
             shape.push_back(between(size - size / 4, 2 * size + 20));
         }
-    } while (!try_replacing());
+        taps = std::accumulate(window.spec.axes.begin(), window.spec.axes.end(), index_t{1},
+                               [](index_t all, const auto& axis) { return all * axis.size; });
+    } while (reference::product(shape) * taps > 4'000'000 || !try_replacing());
 }
 
-/// False if the window does not fit the shape, or the reference would take too long.
+/// False if the window does not fit the shape.
 bool trial::try_replacing() {
     auto plan = reference::place(window.spec, shape);
     if (!plan) return false;
     window.plan = std::move(*plan);
-    if (work(window, shape) > 3'000'000) return false;
     note("replaced by shape", layout_.arrange(shape));
     describe(window);
     return true;

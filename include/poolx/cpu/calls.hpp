@@ -188,6 +188,7 @@ struct slide {
 };
 
 inline constexpr index_t most_block_windows = 64;
+inline constexpr index_t largest_plane_window = 5;
 
 /// Whether there is a kernel for windows of this size that have taps in two or three planes.
 constexpr bool slides_layers(index_t size, bool maps) { return size <= (maps ? 2 : 3); }
@@ -344,7 +345,8 @@ struct reducer_kernels {
     void (*make_identity)(const void* op, void* state_parts);
     /// The most taps that one state can take.
     index_t capacity;
-    // These need no passes. They are null unless it is commutative, and its state is one vector.
+    // These need no passes. They are null unless it is commutative and its state is one vector, and the first
+    // two for rarer types too.
     slide_kernel* slides = nullptr;
     slide_kernel* slides_planes = nullptr;
     global_kernel* folds = nullptr;

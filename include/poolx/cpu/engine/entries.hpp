@@ -170,7 +170,7 @@ POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& named, 
         counted *= call.count_padding ? g->size : lesser(g->size, g->input);
         is_shifted = is_shifted || (!g->pools() && (g->before != 0 || g->input != g->output));
     }
-    if (counted <= kernels.fastest.capacity && kernels.fastest.slides != nullptr && x.in_place == nullptr &&
+    if (counted <= kernels.fastest.capacity && kernels.fastest.folds != nullptr && x.in_place == nullptr &&
         !is_shifted) {
         for (const auto try_adding : {global_step::try_adding, row_slide_step::try_adding, plane_slide_step::try_adding,
                                       bins_step::try_adding}) {

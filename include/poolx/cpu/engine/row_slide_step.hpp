@@ -12,6 +12,7 @@ public:
     /// Null where passes are better.
     static step* try_adding(pipeline& steps, const pool_call& call, const reducer_kernels& kernels,
                             const element_type& result, step& x) {
+        if (kernels.slides == nullptr) return nullptr;
         std::size_t axis = x.rank - 1;
         index_t behind = 1;
         for (; axis > 0 && !call.windows[axis].pools(); --axis) behind *= call.windows[axis].input;

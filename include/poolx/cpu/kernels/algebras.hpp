@@ -55,7 +55,9 @@ struct lane_algebra {
     using count = sized_integer<sizeof(State), true>;
     static constexpr index_t capacity = unlimited;
     static constexpr index_t lanes = lanes_of<State>;
-    static constexpr bool slides = true;
+    static constexpr bool is_one_vector = true;
+    /// Sliding kernels double the time to compile, so the types that images and networks seldom have do without.
+    static constexpr bool slides = floating<Input> || sizeof(Input) <= 2;
 
     template <class Count>
     POOLX_DETAIL_INLINE static vector lift(const Input* from, Count n) {
@@ -114,6 +116,7 @@ struct extreme_algebra : lane_algebra<lane_t<T>, lane_t<T>, lane_t<T>> {
     using state = lane_t<T>;
     using vector = raw<state>;
     static constexpr bool greatest = Ranking::greatest;
+    static constexpr bool slides = !Ranking::skip_nan && extreme_algebra::lane_algebra::slides;
     static constexpr reducer_traits traits{.lanes = lanes_of<state>,
                                            .state_bytes = sizeof(state),
                                            .commutative = true,
@@ -241,6 +244,7 @@ struct integer_sum_algebra : lane_algebra<lane_t<Stored>, sized_integer<StateByt
     using vector = raw<state>;
     using bits = raw<sized_integer<StateBytes, false>>;
     using real = std::conditional_t<StateBytes == 8, double, float>;
+    static constexpr bool slides = Mean && sizeof(Stored) <= 2;
     /// A 64-bit sum may wrap.
     static constexpr index_t capacity =
         StateBytes == 8 && !Mean ? unlimited : index_t{1} << (8 * (StateBytes - sizeof(Stored)) - 1);

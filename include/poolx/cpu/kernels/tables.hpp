@@ -41,16 +41,18 @@ void make_identity([[maybe_unused]] const void* op, [[maybe_unused]] void* state
     }
 }
 
-template <class Algebra, bool MaySlide = false>
+template <class Algebra, bool InOnePass = false>
 inline constexpr reducer_kernels kernels_of = [] {
     reducer_kernels all{Algebra::traits, &element_type_of<typename Algebra::state>, pool_sweep<Algebra>,
                         make_identity<Algebra>, Algebra::capacity};
 #ifdef POOLX_DETAIL_LANES
-    if constexpr (MaySlide && requires { requires Algebra::slides; }) {
-        all.slides = slide_rows<Algebra, plain_loader<Algebra>>;
-        all.slides_planes = slide_planes<Algebra, plain_loader<Algebra>>;
+    if constexpr (InOnePass && requires { requires Algebra::is_one_vector; }) {
         all.folds = fold_globally<Algebra>;
         all.merges_bins = merge_bins<Algebra>;
+        if constexpr (Algebra::slides) {
+            all.slides = slide_rows<Algebra, plain_loader<Algebra>>;
+            all.slides_planes = slide_planes<Algebra, plain_loader<Algebra>>;
+        }
     }
 #endif
     return all;

@@ -115,13 +115,18 @@ public:
 
     index_t take_scratch(index_t count) {
         constexpr index_t aligned = 64;
-        const index_t first = std::exchange(scratch_in_use, scratch_in_use + (count + aligned - 1) / aligned * aligned);
-        program_.scratch = greater(program_.scratch, scratch_in_use);
+        const index_t first = std::exchange(next_scratch_, next_scratch_ + (count + aligned - 1) / aligned * aligned);
+        program_.scratch = greater(program_.scratch, next_scratch_);
         return first;
     }
 
-    /// Setting it back frees what was taken since.
-    index_t scratch_in_use = 0;
+    /// Calls work(free), where free() lets the scratch that was taken since be taken again. What is taken afterwards
+    /// lies beyond all of it, since padding must last.
+    template <class Work>
+    void reusing_scratch(const Work& work) {
+        work([this, first = next_scratch_] { next_scratch_ = first; });
+        next_scratch_ = program_.scratch;
+    }
 
     POOLX_DETAIL_BOOKKEEPING void copy(buffer from, buffer to, const offsets& first, loop_nest& nest, bool fills_gaps) {
         nest.simplify();
@@ -417,6 +422,7 @@ private:
     const dims* beside_strides_;
     arena& memory_;
     program program_;
+    index_t next_scratch_ = 0;
     instruction** prologue_end_ = &program_.prologue;
     instruction** body_end_ = &program_.body;
 

@@ -141,7 +141,7 @@ private:
         }
         most[along] = to.part.extents[along];
         const auto length = [&most](std::size_t axis, index_t /*first*/) { return most[axis]; };
-        for_each_piece(rank_, to.part, length, [&, in_use = out_.scratch_in_use](const region& piece) {
+        const auto scan_piece = [&](const region& piece) {
             strip_array sources = from;
             strip_array targets = to;
             for (std::size_t axis = 0; axis < rank_; ++axis) {
@@ -150,8 +150,10 @@ private:
                 sources = sources.slice(axis, sources.part.origin[axis] + skipped, piece.extents[axis]);
                 targets = targets.slice(axis, piece.origin[axis], piece.extents[axis]);
             }
-            out_.scratch_in_use = in_use;
             scan(along, sources, targets, lane_axes);
+        };
+        out_.reusing_scratch([&](const auto& free) {
+            for_each_piece(rank_, to.part, length, [&](const region& piece) { free(), scan_piece(piece); });
         });
     }
 
