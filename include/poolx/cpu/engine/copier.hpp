@@ -140,6 +140,8 @@ private:
         table_->last_piece = stepped({}, cut.count % piece == 0 ? 0 : cut.count - piece, cut.step);
         table_->around[0] = nest_.remove(0);
         table_->around[1] = table_->pieces.count == 1 ? nest_.remove(0) : once;
+        // Each turn picks only some of a source's bytes, so the turns that take the others should follow at once.
+        nest_.sort(&offsets::source);
         return true;
     }
 

@@ -159,7 +159,11 @@ public:
         return windows_.output_region(part);
     }
 
-    index_t grain(std::size_t axis) const override { return lesser(windows_[axis].stride, 16); }
+    /// A piece of a short axis would meet nearly all its windows.
+    index_t grain(std::size_t axis) const override {
+        const index_t stride = lesser(windows_[axis].stride, 16);
+        return extents[axis] < 3 * stride && stride > 1 ? extents[axis] : stride;
+    }
 
     /// All that its windows reach is cleared.
     POOLX_DETAIL_BOOKKEEPING double work(const region& part) const override {

@@ -16,7 +16,8 @@ public:
         const axis_geometry& down = call.windows[across - 1];
         const axis_geometry& g = call.windows[across];
         const index_t lanes = kernels.traits.lanes;
-        const bool has_kernel = g.stride <= 2 && (g.size == 2 || g.size == 3 || (g.size == largest_plane_window && g.stride == 1));
+        const bool has_kernel =
+            g.stride <= 2 && (g.size == 2 || g.size == 3 || (g.size == largest_plane_window && g.stride == 1));
         const index_t layers = column_taps(call.windows, across - 1);
         const auto is_alike = [&g](const axis_geometry& a) {
             return a.size == g.size && a.stride == g.stride && a.dilation == 1 && !a.adaptive && a.input > 0 &&

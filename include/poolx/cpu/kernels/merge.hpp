@@ -1,4 +1,4 @@
-// The kernel of all pools: each target is the merge of a list of taps.
+// The kernel of all passes: each target is the merge of a list of taps.
 //
 // It runs a `fold`, which has
 //   vector, lanes

@@ -107,7 +107,8 @@ public:
                 if constexpr (Stride == 2) prefetch(to_prefetch);
                 POOLX_DETAIL_UNROLL
                 for (index_t i = 0; i < Size; ++i)
-                    rows[i] = i + Stride < Size ? rows[i + Stride] : next_row(is_plain || is_inside(window * Stride + i));
+                    rows[i] =
+                        i + Stride < Size ? rows[i + Stride] : next_row(is_plain || is_inside(window * Stride + i));
                 const vector windows = merged_windows(rows, taps{});
                 const auto finish = [&](auto used) POOLX_DETAIL_INLINED {
                     const auto& divisor = sides.divisors[Algebra::traits.divides ? block.rows_left_out[window] : 0];
@@ -132,7 +133,8 @@ private:
 
     /// The windows' taps in one row of every layer. The middle tap is never padding.
     template <class Map, std::size_t... Tap>
-    POOLX_DETAIL_INLINE vector merged_row(const input* row, const Map& map, std::index_sequence<Tap...> /*taps*/) const {
+    POOLX_DETAIL_INLINE vector merged_row(const input* row, const Map& map,
+                                          std::index_sequence<Tap...> /*taps*/) const {
         // At stride 2, a pair of vectors holds two taps.
         constexpr index_t loads = (Size + Stride - 1) / Stride * Stride;
         const auto start_of = [](index_t i) { return lesser(i / Stride * Stride, Size - Stride); };
@@ -145,16 +147,19 @@ private:
         if (Layers && has_three_layers_) {
             const input* const third = host::opaque(row + last_layer_);
             POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < loads; ++i) v[i] = host::merge_all<Algebra>(load(row, i), load(second, i), load(third, i));
+            for (index_t i = 0; i < loads; ++i)
+                v[i] = host::merge_all<Algebra>(load(row, i), load(second, i), load(third, i));
         } else {
             POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < loads; ++i) v[i] = Layers ? Algebra::merge(load(row, i), load(second, i)) : load(row, i);
+            for (index_t i = 0; i < loads; ++i)
+                v[i] = Layers ? Algebra::merge(load(row, i), load(second, i)) : load(row, i);
         }
         const auto tap_of = [&](index_t t) POOLX_DETAIL_INLINED {
             vector tap = v[t];
             if constexpr (Stride == 2) {
                 const vector* const pair = v + t / 2 * 2;
-                tap = t == start_of(t) ? host::alternate_lanes<0>(pair[0], pair[1]) : host::alternate_lanes<1>(pair[0], pair[1]);
+                tap = t == start_of(t) ? host::alternate_lanes<0>(pair[0], pair[1])
+                                       : host::alternate_lanes<1>(pair[0], pair[1]);
             }
             // There are fewer taps than loads.
             if constexpr (!Layers) tap = map(tap);
@@ -189,8 +194,8 @@ auto plane_track_of(const slide& s, bool meets_sides) {
         if (s.column_taps > 1) return plane_track<Algebra, Loader, Size, Stride, true, true>::run;
     }
     // At stride 1 few tracks meet no side.
-    return meets_sides ? plane_track<Algebra, Loader, Size, Stride, false, true>::run
-                       : plane_track<Algebra, Loader, Size, Stride, false, Stride == 1>::run;
+    return meets_sides ? plane_track<Algebra, Loader, Size, Stride, false, true>::run : plane_track < Algebra, Loader,
+           Size, Stride, false, Stride == 1 > ::run;
 }
 
 /// A loader that maps has only stride 2, since at stride 1 it would map each element again for every tap.
@@ -214,7 +219,9 @@ void slide_planes(const slide& s, const void* source, void* target, traffic& sha
     const index_t stride = s.windows.stride;
     const index_t tracks = (s.across.output + lanes - 1) / lanes;
     // The last track starts early.
-    const auto first_window = [&s](index_t track) { return greater(lesser(track * lanes, s.across.output - lanes), 0); };
+    const auto first_window = [&s](index_t track) {
+        return greater(lesser(track * lanes, s.across.output - lanes), 0);
+    };
     // Only the first track and the last two can meet a side.
     track_sides<Algebra> kinds[4];
     const index_t alike = greater(tracks - 4, 0);
@@ -228,12 +235,16 @@ void slide_planes(const slide& s, const void* source, void* target, traffic& sha
         for (index_t top = 0; top < s.windows.output; top += s.block_windows) {
             block.windows = lesser(s.block_windows, s.windows.output - top);
             block.row = top * stride - s.windows.before;
-            if (Algebra::traits.divides && (block.first_plane == 0 || block.windows < s.windows.output)) block.count_rows(s);
+            if (Algebra::traits.divides && (block.first_plane == 0 || block.windows < s.windows.output))
+                block.count_rows(s);
             const auto* const from = static_cast<const typename Loader::input*>(source) +
-                                     block.first_plane * s.rows.step.source + block.row * s.step.source - s.across.before;
+                                     block.first_plane * s.rows.step.source + block.row * s.step.source -
+                                     s.across.before;
             auto* const to = static_cast<typename Algebra::output*>(target) + block.first_plane * s.rows.step.target +
                              top * s.step.target;
-            block.to_prefetch = reinterpret_cast<std::uintptr_t>(from + (block.windows < s.windows.output ? block.windows * stride * s.step.source : block.planes * s.rows.step.source));
+            block.to_prefetch = reinterpret_cast<std::uintptr_t>(from + (block.windows < s.windows.output
+                                                                             ? block.windows * stride * s.step.source
+                                                                             : block.planes * s.rows.step.source));
             for (index_t track = 0; track < tracks; ++track) {
                 const index_t j = first_window(track);
                 const track_sides<Algebra>& sides = kinds[track < 2 ? track : greater(track - alike, 1)];

@@ -96,7 +96,7 @@ void slide_stretch(const slide& s, const row_stretch<Algebra, Loader>& given, tr
             }
             if (now.target != nullptr) {
                 constexpr bool can_stream = sizeof(*now.target) == sizeof(typename Algebra::state);
-                can_stream && now.streamed ? (finish(T, true), ...) : (finish(T, false), ...);
+                can_stream&& now.streamed ? (finish(T, true), ...) : (finish(T, false), ...);
             }
             if constexpr (Carried > 0) {
                 if (now.middle < now.end) merge_taps(now.middle, now.end);
@@ -116,7 +116,8 @@ auto stretch_kernel_of(index_t carried) {
     if constexpr (Loader::maps) {
         if (carried == 0) return slide_stretch<Algebra, Loader, 0, AreUsual, T...>;
     }
-    return carried == 1 ? slide_stretch<Algebra, Loader, 1, AreUsual, T...> : slide_stretch<Algebra, Loader, 2, AreUsual, T...>;
+    return carried == 1 ? slide_stretch<Algebra, Loader, 1, AreUsual, T...>
+                        : slide_stretch<Algebra, Loader, 2, AreUsual, T...>;
 }
 
 template <class Algebra, class Loader, bool AreUsual>
@@ -149,19 +150,22 @@ void slide_rows(const slide& s, const void* source, void* target, traffic& share
     row_stretch<Algebra, Loader> now;
     now.older = strides[0];
     now.newer = strides[carried == 2 ? 1 : 0];
-    now.streamed = shared.takes_streamed(target, (s.length | s.step.target | s.rows.step.target) * static_cast<index_t>(sizeof(output)));
+    now.streamed = shared.takes_streamed(target, (s.length | s.step.target | s.rows.step.target) *
+                                                     static_cast<index_t>(sizeof(output)));
     const auto slide_row = [&](const typename Loader::input* from, output* to) {
         const index_t columns = lesser(g.size, g.stride);
         for (index_t o = -carried; o < g.output; o += now.windows) {
             const index_t start = o * g.stride - g.before;
             const index_t head = start + carried * g.stride;
             const auto taps_before = [&](index_t column) {
-                return s.taps + lesser(greater(lesser(column, g.input - head), greater(-head, 0)), columns) * s.column_taps;
+                return s.taps +
+                       lesser(greater(lesser(column, g.input - head), greater(-head, 0)), columns) * s.column_taps;
             };
             now.source = from + head * s.step.source;
             now.target = o < 0 ? nullptr : to + o * s.step.target;
             now.windows = o >= s.interior.begin && o < s.interior.end ? s.interior.end - o : 1;
-            now.divisor = s.column_count * greater(lesser(start + g.size, s.counted.end) - greater(start, s.counted.begin), 1);
+            now.divisor =
+                s.column_count * greater(lesser(start + g.size, s.counted.end) - greater(start, s.counted.begin), 1);
             now.begin = taps_before(0);
             now.middle = taps_before(g.size - carried * g.stride);
             now.end = taps_before(columns);

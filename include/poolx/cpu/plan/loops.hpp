@@ -47,13 +47,17 @@ struct loop_nest {
         depth = kept;
     }
 
-    /// Puts the loops in the order of the target's memory, and joins them.
-    POOLX_DETAIL_BOOKKEEPING void simplify() {
-        const auto distance = [](const loop& l) { return greater(l.step.target, -l.step.target); };
+    /// Puts the loops in the order of one stream's memory.
+    POOLX_DETAIL_BOOKKEEPING void sort(index_t offsets::* stream) {
+        const auto distance = [stream](const loop& l) { return greater(l.step.*stream, -(l.step.*stream)); };
         for (std::size_t i = 1; i < depth; ++i) {
             for (std::size_t j = i; j > 0 && distance(loops[j]) < distance(loops[j - 1]); --j)
                 std::swap(loops[j], loops[j - 1]);
         }
+    }
+
+    void simplify() {
+        sort(&offsets::target);
         join();
     }
 

@@ -13,8 +13,9 @@ struct pass {
     std::uint8_t first_axis;
     std::uint8_t last_axis;
     method way;
-    /// Long windows take a few entries of tiers each, or if it is also scanned, two entries of scans.
+    /// Long windows take a few entries of tiers each.
     bool tiered;
+    /// Those tiers are replaced by scans.
     bool scanned;
     /// In the cost model's units, for each element that it makes.
     double cost;
