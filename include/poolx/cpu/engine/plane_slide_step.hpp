@@ -52,10 +52,12 @@ public:
         cells sources[most_operands];
         for (std::size_t i = 1; i < arity; ++i) sources[i] = worker.read(*operands[i], reads(i, part));
         cells& source = sources[0] = worker.read(x, read);
-        const bool is_usable = source.solid && has_planes(source);
+        const bool is_usable = contiguous_length(rank, read.extents, source.strides) == x.size_of(read) ||
+                               (source.solid && has_planes(source, read));
         if (!is_usable) source = worker.dense_copy(x, read, source, worker.memo<tools>(*this).source);
-        const readable_bytes readable =
-            is_usable && x.is_whole_array ? bytes_of(x.memory, x.extents) : bytes_of(source, read.extents);
+        const readable_bytes readable = is_usable && x.is_whole_array && x.memory.solid
+                                            ? bytes_of(x.memory, x.extents)
+                                            : bytes_of(source, read.extents);
         const index_t width = part.extents[axis_ + 1];
         if (2 * width > lanes_ && target.strides[axis_ + 1] == 1 &&
             (width >= lanes_ ? target.strides[axis_] != 0 : target.strides[axis_] == width))
@@ -85,9 +87,10 @@ private:
         const std::byte* end;
     };
 
-    bool has_planes(const cells& source) const {
+    bool has_planes(const cells& source, const region& read) const {
         bool ascends = true;
-        for (std::size_t axis = 0; axis <= axis_; ++axis) ascends = ascends && source.strides[axis] >= 0;
+        for (std::size_t axis = 0; axis <= axis_; ++axis)
+            ascends = ascends && (source.strides[axis] > 0 || read.extents[axis] == 1);
         return ascends && source.strides[axis_ + 1] == 1;
     }
 

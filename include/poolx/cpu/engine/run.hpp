@@ -2,8 +2,8 @@
 #pragma once
 
 #include <poolx/cpu/engine/frame.hpp>
+#include <poolx/cpu/engine/sharing.hpp>
 #include <poolx/cpu/engine/tasks.hpp>
-#include <poolx/cpu/engine/tiling.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
@@ -122,7 +122,7 @@ inline void run_whole(const pipeline& steps, const step& root, const region& all
     run_pipeline(steps, root, all, target, workspace_of(executor),
                  [&](const step& s, const region& part, const cells& place) {
                      region* parts = steps.new_parts();
-                     run_tiles(steps, s, part, place, tiler(steps, s, part, parts).choose(executor), parts, executor);
+                     run_tiles(steps, s, part, place, choose_tiling(steps, s, part, parts, executor), parts, executor);
                      return true;
                  });
 }

@@ -201,7 +201,7 @@ public:
         }
         const auto run_step = [&](const step& s, const region& part, const cells& target) {
             region* parts = lowered.steps.new_parts();
-            const tiling plan = tiler(lowered.steps, s, part, parts).choose(executor_);
+            const tiling plan = choose_tiling(lowered.steps, s, part, parts, executor_);
             const bool repeats = plan.work > most_repeated * plan.least_work || lowered.steps.has_far_taps;
             if (!may_decline || !repeats || !lowered.store_repeated(stage, s, part, plan)) {
                 make(lowered.steps, s, part, target, plan, parts);

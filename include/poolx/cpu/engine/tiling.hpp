@@ -4,8 +4,6 @@
 #include <poolx/cpu/engine/step.hpp>
 #include <poolx/cpu/engine/tasks.hpp>
 
-#include <bit>
-
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 /// Costs are in bytes.
@@ -27,16 +25,17 @@ public:
     tiler(const pipeline& steps, const step& root, const region& all, region* parts)
         : steps_(steps), root_(root), all_(all), parts_(parts) {}
 
-    /// Cuts outer axes first, each as far as it is worth the overlap that this adds.
-    [[gnu::noinline]] tiling choose(const cpu& executor) const {
+    bool is_worth_cutting() const {
         index_t bytes = 0;
         for (std::size_t number = 0; number <= root_.number; ++number)
             bytes +=
                 lesser(product(steps_[number].extents, 0, steps_[number].rank) * steps_[number].type.size, 1 << 20);
-        tiling current{grid(root_.rank, all_)};
-        if (static_cast<double>(bytes) < machine::least_tiled) return current;
-        if (is_alone() && try_sharing(current, executor)) return current;
+        return static_cast<double>(bytes) >= machine::least_tiled;
+    }
 
+    /// Cuts outer axes first, each as far as it is worth the overlap that this adds. Only shapes decide.
+    [[gnu::noinline]] tiling choose() const {
+        tiling current{grid(root_.rank, all_)};
         rate(current);
         current.least_work = current.work;
         if (current.work < machine::least_shared) return current;
@@ -68,83 +67,12 @@ public:
         t.work *= static_cast<double>(root_.size_of(all_)) / static_cast<double>(root_.size_of(middle));
     }
 
-private:
-    /// How the threads share one step.
-    struct sharing {
-        std::uint64_t fingerprint;
-        std::size_t axis;
-        /// 0 if tiles are better.
-        index_t count;
-        index_t spared;
-        double work;
-        double outside;
-    };
-
-    bool is_alone() const {
-        bool alone = root_.fixes_nans;
-        for (std::size_t i = 0; i < root_.arity; ++i)
-            alone = alone && root_.operands[i]->in_memory() && root_.operands[i]->memory.solid;
-        return alone;
-    }
-
-    /// One step on arrays in the cache needs no tiles, which would take a third of its time to start: each thread gets
-    /// one box. The choice takes as long as a small pool, so it is remembered. No result depends on it, and so a
-    /// fingerprint will do.
-    bool try_sharing(tiling& whole, const cpu& executor) const {
-        std::uint64_t fingerprint =
-            reinterpret_cast<std::uintptr_t>(root_.passes) + std::bit_cast<std::uint64_t>(root_.effort);
-        const auto mix = [&fingerprint](index_t number) {
-            fingerprint = std::rotl(fingerprint, 23) * 0x9e3779b97f4a7c15U + static_cast<std::uint64_t>(number);
-        };
-        mix(root_.type.size + 1024 * index_t{thread_limit(executor)});
-        for (std::size_t axis = 0; axis < root_.rank; ++axis)
-            mix(all_.extents[axis] + 65521 * root_.operands[0]->extents[axis]);
-        mix(0);
-        thread_local sharing known[64];
-        sharing& chosen = known[fingerprint >> 58];
-        if (chosen.fingerprint != fingerprint) chosen = choose_sharing(whole, executor, fingerprint);
-        if (chosen.count == 0) return false;
-        whole.tiles.cut(chosen.axis, chosen.count, grain(chosen.axis), chosen.spared);
-        whole.work = whole.least_work = chosen.work;
-        whole.held = whole.outside = chosen.outside;
-        return true;
-    }
-
-    /// Along the outermost axis that gives even shares.
-    POOLX_DETAIL_BOOKKEEPING sharing choose_sharing(tiling whole, const cpu& executor,
-                                                    std::uint64_t fingerprint) const {
-        rate(whole);
-        const int workers = workers_for(executor, root_.size_of(all_), whole.work);
-        sharing best{fingerprint, 0, 0, 0, whole.work, whole.outside / workers};
-        if (whole.outside > this_machine().cached() || best.outside > machine::least_stolen_share) return best;
-        best.count = workers == 1 ? 1 : 0;
-        double least_time = 1.5 * (whole.work + machine::leading) / workers;
-        for (std::size_t axis = 0; axis < root_.rank && workers > 1; ++axis) {
-            const index_t grains = ceil_div(all_.extents[axis], grain(axis));
-            if (grains < workers) continue;
-            const auto fair = static_cast<index_t>(static_cast<double>(grains) * machine::leading / whole.work + 0.5);
-            const index_t spared = lesser(fair, (grains - workers) / (workers - 1));
-            tiling candidate = whole;
-            candidate.tiles.cut(axis, workers, grain(axis), spared);
-            rate(candidate, true);
-            const auto time_of = [&](const region& part) {
-                return candidate.work * static_cast<double>(part.extents[axis]) /
-                       static_cast<double>(all_.extents[axis]);
-            };
-            const double time =
-                std::fmax(time_of(candidate.tiles[0]) + machine::leading, time_of(candidate.tiles.typical()));
-            if (time >= least_time) continue;
-            least_time = 0.93 * time;
-            best = {fingerprint, axis, workers, spared, best.work, best.outside};
-        }
-        return best;
-    }
-
     index_t grain(std::size_t axis) const {
         const index_t own = root_.grain(axis);
         return axis + 1 == root_.rank && own == 1 && all_.extents[axis] > 64 ? 32 : own;
     }
 
+private:
     void add_cost(tiling& t, const step& s, const region& part, bool is_cached) const {
         const bool is_outside = s.in_memory() || &s == &root_;
         if (s.sort == step::kind::view && !is_outside) return;

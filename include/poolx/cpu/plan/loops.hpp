@@ -103,10 +103,10 @@ class grid {
 public:
     grid(std::size_t rank, const region& all) : rank_(rank), all_(all) {}
 
-    /// Into `count` pieces, or as many as there are grains. The first is short of its share by `spared` grains, which
-    /// must leave it one.
+    /// Into `count` pieces, or as many as there are grains. The first is short of its share by up to `spared` grains.
     void cut(std::size_t axis, index_t count, index_t grain, index_t spared = 0) {
         const index_t grains = ceil_div(all_.extents[axis], grain);
+        if (spared > 0) spared = count < 2 || grains < count ? 0 : lesser(spared, (grains - count) / (count - 1));
         cuts_[axis] = {lesser(count, grains), grain, grains + spared, spared};
     }
 
