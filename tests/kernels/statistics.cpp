@@ -155,6 +155,11 @@ TEST_CASE("var_pool", "[statistics]") {
 TEST_CASE("long windows of several parts", "[statistics]") {
     check_variance<float, px::nchw>(long_overlaps);
     check_variance<px::half, px::nhwc>(long_overlaps);
+    // The outer axis is scanned last here, and its clipped windows have divisors of their own.
+    px::tensor<float, px::nhwc> stripes({1, 14, 18, 31});
+    for (index_t i = 0; i < stripes.size(); ++i) stripes.data()[i] = static_cast<float>(i / 31 / 18 % 2);
+    const auto spread = px::eval(px::var_pool(stripes, {.size = {12, 6}, .stride = {2, 8}, .padding = px::same}));
+    CHECK(std::abs(spread(0, 0, 1, 0) - 12.0F / 49) < 1e-6F);
     for_trials<float, px::nchw>("pool, ends", long_overlaps, [](trial& t) {
         t.kind = content::small;
         const auto x = t.make<float, px::nchw>(t.shape);

@@ -165,13 +165,14 @@ public:
         return extents[axis] < 3 * stride && stride > 1 ? extents[axis] : stride;
     }
 
+    double work(const region& part) const override { return 16 * static_cast<double>(size_of(reads(0, part))); }
+
     /// All that its windows reach is cleared.
-    POOLX_DETAIL_BOOKKEEPING double work(const region& part) const override {
+    POOLX_DETAIL_BOOKKEEPING index_t own_scratch(const region& part) const override {
         const region read = reads(0, part);
+        if (size_of(read) == 0) return 0;
         const region padded = windows_.padded_region(read);
-        const bool clears = size_of(read) > 0 && is_modest(padded, size_of(part) + size_of(read), size_of(read));
-        return 16 * static_cast<double>(size_of(read)) +
-               (clears ? static_cast<double>(size_of(padded) * type.size) : 0);
+        return is_modest(padded, size_of(part) + size_of(read), size_of(read)) ? size_of(padded) : 0;
     }
 
     POOLX_DETAIL_BOOKKEEPING void fill(frame& worker, const region& part, const cells& target) const override {

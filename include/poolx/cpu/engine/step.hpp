@@ -43,6 +43,9 @@ public:
     /// What making a box takes beyond moving it and its operands, as bytes that take as long to move.
     virtual double work(const region& part) const { return effort * static_cast<double>(size_of(part)); }
 
+    /// The elements that it fills beside a box, in scratch of its own.
+    virtual index_t own_scratch(const region& /*part*/) const { return 0; }
+
     bool in_memory() const { return memory.first != nullptr; }
 
     /// Of an array of this step's elements that starts at `origin`, those from `position` on.

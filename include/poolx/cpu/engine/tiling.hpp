@@ -85,13 +85,14 @@ private:
             contiguous = contiguous && part.extents[axis] == s.extents[axis];
         }
         const double bytes = static_cast<double>(elements) * static_cast<double>(s.type.size);
-        t.held += s.absorbed && !is_outside ? 0 : bytes;
+        const double scratch = s.in_memory() ? 0 : static_cast<double>(s.own_scratch(part) * s.type.size);
+        t.held += (s.absorbed && !is_outside ? 0 : bytes) + scratch;
         t.outside += is_outside ? bytes : 0;
         // Where threads write side by side, each processor fetches the other's lines ahead, and must give them back.
         const double jump = !is_outside                  ? machine::jump_in_scratch
                             : is_cached && s.in_memory() ? machine::jump_in_cache
                                                          : machine::jump_in_memory;
-        t.work += (s.in_memory() ? bytes / 2 : bytes + s.work(part)) + static_cast<double>(stretches) * jump;
+        t.work += (s.in_memory() ? bytes / 2 : bytes + scratch + s.work(part)) + static_cast<double>(stretches) * jump;
     }
 
     /// Counts are powers of two, so that threads get equal shares.

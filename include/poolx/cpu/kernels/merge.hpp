@@ -22,8 +22,8 @@ template <class Source, class Size, class Visit>
 POOLX_DETAIL_INLINE void for_each_group(const sweep& s, const Source* source, std::byte* target, Size target_size,
                                         index_t cost, traffic& shared, const Visit& visit) {
     const auto& [inner, middle, outer] = s.groups;
-    const auto next = [](const offsets& at, const group_loop& l, index_t left)
-                          POOLX_DETAIL_INLINED { return stepped(at, 1, left == 2 ? l.last_step : l.step); };
+    const auto next = [](const offsets& at, const group_loop& turns, index_t left)
+                          POOLX_DETAIL_INLINED { return stepped(at, 1, left == 2 ? turns.last_step : turns.step); };
     prefetcher::cursor ahead(shared, inner.count * middle.count * outer.count, cost);
     offsets plane{};
     for (index_t planes = outer.count; planes > 0; plane = next(plane, outer, planes--)) {
@@ -128,11 +128,15 @@ template <class Fold, class Group, bool InBlocks = false, class Count = all_lane
                 long_sum<sum, ordered_plus> sums[loads];
                 while (end - t > 1) {
                     merge_pairs(t, t + lesser(end - t, sum_block));
+                    sum blocks[loads];
                     POOLX_DETAIL_UNROLL
-                    for (index_t i = 0; i < loads; ++i) sums[i].add_block(std::exchange(Fold::sum_in(v[i]), sum{}));
+                    for (index_t i = 0; i < loads; ++i) blocks[i] = std::exchange(Fold::sum_in(v[i]), sum{});
+                    for (index_t i = 0; i < loads; ++i) sums[i].add_block(blocks[i]);
                 }
+                sum totals[loads];
+                for (index_t i = 0; i < loads; ++i) totals[i] = sums[i].total();
                 POOLX_DETAIL_UNROLL
-                for (index_t i = 0; i < loads; ++i) Fold::sum_in(v[i]) = sums[i].total();
+                for (index_t i = 0; i < loads; ++i) Fold::sum_in(v[i]) = totals[i];
             } else {
                 merge_pairs(t, end);
             }

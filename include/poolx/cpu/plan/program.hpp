@@ -259,10 +259,15 @@ private:
         index_t inner = 1;
         index_t common = 1;
         bool uniform = true;
+        // A line that is not the plan's own knows nothing of the borders.
+        std::size_t first_padded = 0;
+        while (first_padded < plan_.rank &&
+               (order_->lines[first_padded] == nullptr || order_->lines[first_padded] == plan_.lines + first_padded))
+            ++first_padded;
         while (divided_axes_ > 0 && plan_.traits.lanes > 1) {
             const std::size_t axis = divided_axes_ - 1;
             const line& l = plan_.lines[axis];
-            const bool padded = order_->lines[axis] != nullptr && order_->lines[axis] != &l;
+            const bool padded = axis >= first_padded;
             const progression regular = l.regular();
             const index_t inside = lesser(part.origin[axis] + part.extents[axis], regular.first + regular.count) -
                                    greater(part.origin[axis], regular.first);
