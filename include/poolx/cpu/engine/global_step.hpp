@@ -27,7 +27,7 @@ public:
         : step(call.name, element, x.rank, x.extents), kernels_(kernels), op_(call.op), first_pooled_(first),
           taps_(product(extents, first, rank)) {
         for (std::size_t axis = first; axis < rank; ++axis) extents[axis] = 1;
-        effort = price::in_bytes * (static_cast<double>(taps_ / kernels.traits.lanes) + 2 * price::shuffle);
+        effort = price::in_bytes * (static_cast<double>(ceil_div(taps_, kernels.traits.lanes)) + 2 * price::shuffle);
         fixes_nans = true;
         manner = "in one pass, folding";
     }
