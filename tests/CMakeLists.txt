@@ -4,16 +4,18 @@ target_link_libraries(poolx_test_support PUBLIC poolx_strict poolx::poolx Catch2
 
 # Random cases against the reference. CI runs these on each instruction set.
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*.cpp)
-list(FILTER kernel_sources EXCLUDE REGEX "contraction")
+list(FILTER kernel_sources EXCLUDE REGEX "contraction|sliding_chains")
 add_executable(poolx_kernel_tests ${kernel_sources})
 target_link_libraries(poolx_kernel_tests PRIVATE poolx_test_support poolx_developer)
 catch_discover_tests(poolx_kernel_tests DISCOVERY_MODE PRE_TEST)
 
-# Only with headers alone is a chain one loop, in which the optimiser might fuse a product with a sum.
-add_executable(poolx_contraction_tests kernels/contraction.cpp)
-target_link_libraries(poolx_contraction_tests PRIVATE poolx_test_support poolx_headers_alone)
-target_compile_options(poolx_contraction_tests PRIVATE -O3)
-catch_discover_tests(poolx_contraction_tests DISCOVERY_MODE PRE_TEST)
+# Only with headers alone is a chain one loop, which a pool may join, and in which the optimiser might fuse a product
+# with a sum.
+add_executable(poolx_chain_tests kernels/contraction.cpp kernels/sliding_chains.cpp)
+set_target_properties(poolx_chain_tests PROPERTIES UNITY_BUILD ${POOLX_UNITY_TESTS})
+target_link_libraries(poolx_chain_tests PRIVATE poolx_test_support poolx_headers_alone)
+target_compile_options(poolx_chain_tests PRIVATE -O3)
+catch_discover_tests(poolx_chain_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(poolx_fork_test portability/fork.cpp)
 target_link_libraries(poolx_fork_test PRIVATE poolx_developer)

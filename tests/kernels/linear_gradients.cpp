@@ -39,6 +39,11 @@ TEST_CASE("avg_pool_grad, float", "[avg_grad]") {
     check_avg_grad<float, px::plain<1>>();
 }
 
+TEST_CASE("avg_pool_grad, windows that slide", "[avg_grad]") {
+    check_avg_grad<float, px::ndhwc>(small_squares);
+    check_avg_grad<float, px::nchw>(small_squares);
+}
+
 TEST_CASE("avg_pool_grad, every pair of axes", "[avg_grad]") {
     check_avg_grad<float, px::nhwc>(every_pair);
     check_avg_grad<float, px::nchw>(every_pair);

@@ -46,7 +46,9 @@ public:
     const symbol& target(index_t offset) { return cell(buffer::target, offset); }
 
 private:
-    std::vector<symbol>& memory(buffer which) { return memory_[static_cast<std::size_t>(which)]; }
+    std::vector<symbol>& memory(buffer which) {
+        return memory_[static_cast<std::size_t>(which >= buffer::elements ? buffer::scratch : which)];
+    }
     symbol& cell(buffer which, index_t offset) { return memory(which).at(static_cast<std::size_t>(offset)); }
 
     void run(const instruction& now) {
@@ -68,6 +70,7 @@ private:
             all.is_written = all.is_written && part.is_written;
             for (const taken& each : part.taps) all.taps.push_back({each.position, each.number + t->number});
         }
+        if (s.is_unordered) std::ranges::sort(all.taps, {}, &taken::number);
         return all;
     }
 
@@ -122,7 +125,9 @@ void check_box(const pool_plan& plan, const std::vector<axis_geometry>& windows,
     const index_t first_source = dot(source_box(plan, part).origin, source_strides);
 
     local_arena<1024> memory;
-    const program code = strip_writer(plan, part, source_strides, target_strides, nullptr, memory).write();
+    const dims unused;
+    const tile_layout layout{source_strides, target_strides, unused, false, true};
+    const program code = strip_writer(plan, part, layout, memory).write();
     machine run(code, volume(source_extents) - first_source, volume(part.extents));
     dims position;
     do {
@@ -161,9 +166,12 @@ TEST_CASE("every target of a program gets exactly its taps") {
         traits.numbered = (way == direction::pooled || !traits.separable) && random.one_in(3);
         traits.commutative = way == direction::spread || (!traits.numbered && !random.one_in(4));
         traits.has_identity = traits.separable && traits.lanes > 1;
+        traits.orders_by_numbers = traits.numbered && traits.has_identity;
         traits.divides = way == direction::pooled && traits.separable && random.one_in(2);
         traits.plain_input = !traits.numbered && random.one_in(2);
+        traits.input_fits_part = !traits.plain_input && random.one_in(2);
         traits.plain_output = !traits.numbered && !traits.divides && random.one_in(2);
+        traits.output_fits_part = !traits.plain_output && !traits.numbered && random.one_in(2);
 
         pool_plan plan;
         make_plan(plan, traits, rank, windows.data(), way, false);

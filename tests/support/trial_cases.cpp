@@ -192,7 +192,7 @@ void trial::take_small_square() {
     const bool channels_last = layout_.kind == layout::family::channels_last;
     do {
         const index_t size = channels_last && one_in(3) ? between(4, 7) : one_of({2, 2, 3, 3, 3, 5});
-        const index_t stride = size > 3 && channels_last ? between(2, 4) : size == 5 ? 1 : between(1, 2);
+        const index_t stride = size > 3 && channels_last ? between(1, 4) : size == 5 ? 1 : between(1, 2);
         shape = {1, 1};
         if (layout_.kind != layout::family::plain)
             shape = {between(1, 2), channels_last ? one_of({17, 24, 27, 40, 70, 100, 200}) : between(1, 9)};

@@ -19,7 +19,7 @@ struct back_end<host_space> {
     template <class E, class X>
     static constexpr bool fuses = (host::are_links<E, X>); // nvcc misreads it without the parentheses
     template <class E, class X>
-    static constexpr bool follows = (host::can_load<E, X>);
+    static constexpr bool follows = (host::can_chain<E, X> || host::can_finish<E, X>);
     static constexpr bool shares_work = true;
     /// Beyond this, the operands' addresses would not stay in registers.
     static constexpr int most_leaves = 6;

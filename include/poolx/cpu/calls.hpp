@@ -110,6 +110,8 @@ struct sweep {
     bool finishes;
     /// The target takes the states of chunks, each in one piece.
     bool makes_chunks;
+    /// The taps' numbers do not ascend.
+    bool is_unordered;
     /// Each divisor is `divisor` times the count that lies beside its target.
     bool has_counts;
     scanning scans;
@@ -140,82 +142,12 @@ struct sweep_memory {
 
 using sweep_kernel = void(const sweep&, const sweep_memory&, traffic&);
 
-struct interval {
-    index_t begin;
-    index_t end;
-};
-
-/// A further operand of a map, with an element for each channel behind a row's windows, or else for each row.
-struct parameter {
-    const void* first;
-    /// From one row to the next.
-    index_t step;
-};
-
-/// Rows of windows along one axis, with vectors behind it. A *track* is one vector of each window of a row, and a
-/// *column* is a window's taps at one position of the axis. Distances count elements.
-struct slide {
-    /// Those of a stride of columns, one column after another.
-    const index_t* taps;
-    index_t column_taps;
-    /// The windows, with positions counted from the source's first.
-    axis_geometry windows;
-    /// A mean counts these columns, each as so many taps.
-    interval counted;
-    index_t column_count;
-    /// From one position to the next, and from one window to the next.
-    offsets step;
-    loop rows;
-    /// The reducer.
-    const void* op;
-
-    // For a kernel that maps each element as it loads it.
-    const void* function;
-    const parameter* parameters;
-
-    // Where channels lie behind the axis: how many, and the windows whose strides all lie inside.
-    index_t length;
-    interval interior;
-
-    // Where windows lie behind it, so that a row is a plane: those, and the positions that a mean counts.
-    axis_geometry across;
-    interval across_counted;
-    /// All tracks slide over a block of so many planes and windows before any goes on.
-    index_t block_rows;
-    index_t block_windows;
-    /// The number of the first, for the parameters.
-    index_t first_row;
-};
-
-inline constexpr index_t most_block_windows = 64;
-inline constexpr index_t largest_plane_window = 5;
-
-/// Whether there is a kernel for windows of this size that have taps in two or three planes.
-constexpr bool slides_layers(index_t size, bool maps) { return size <= (maps ? 2 : 3); }
-
+// See one_pass_calls.hpp.
+struct slide;
+struct global_fold;
+struct bins;
 using slide_kernel = void(const slide&, const void* source, void* target, traffic&);
-
-/// Windows of adjacent taps, at least a vector of them, and `step` elements apart. Their targets are adjacent.
-struct global_fold {
-    index_t taps;
-    index_t windows;
-    index_t step;
-    const void* op;
-};
-
 using global_kernel = void(const global_fold&, const void* source, void* target, traffic&);
-
-/// Adjacent targets, each with its own first tap and number of taps, which lie `step` apart. The lists go on for a
-/// vector.
-struct bins {
-    const index_t* firsts;
-    const std::int8_t* counts;
-    index_t targets;
-    index_t most_taps;
-    index_t step;
-    const void* op;
-};
-
 using bins_kernel = void(const bins&, const void* source, void* target, traffic&);
 
 /// Rows of targets along a resized axis. Each is made of `taps` sources, and distances count elements. The tables have
@@ -311,9 +243,14 @@ struct reducer_traits {
     bool plain_input = false;
     /// A state is a result already.
     bool plain_output = false;
+    // Where they are not, whether they have the size of one part.
+    bool input_fits_part = false;
+    bool output_fits_part = false;
     bool divides = false;
     /// It uses the taps' numbers.
     bool numbered = false;
+    /// So it can take them in any order too, at a price.
+    bool orders_by_numbers = false;
     /// Its op is a `weighting`, a tap's number holds its weight, and no tap can stand for several.
     bool weighted = false;
     /// A weighted one divides by its weights' total.
@@ -353,12 +290,15 @@ struct reducer_kernels {
     bins_kernel* merges_bins = nullptr;
 };
 
+inline constexpr index_t longest_chunk = 4096;
+
 struct reduction_kernels {
     /// The faster serves windows within its capacity.
     const reducer_kernels& fastest;
     const reducer_kernels& widest;
     const element_type& result;
     /// The states of a long window's chunks are merged in a wider type, and finished. Steps count elements.
+    const reducer_kernels& chunked;
     const element_type& chunk;
     const element_type& total;
     void (*add)(const void* op, const void* chunks, index_t step, void* totals, index_t count, bool first);
@@ -374,16 +314,6 @@ struct winner_kernels {
     bool (*beats)(const void* challenger, const void* best);
     void (*add_to_tap)(const void* tap, index_t amount, void* sum);
 };
-
-/// Sorting networks find the middle of up to so many taps.
-inline constexpr index_t largest_network = 27;
-
-// For longer windows, what a vector of results takes by dropping extremes, and by searching for its bits.
-constexpr index_t dropping_cycles(index_t taps, index_t rank) {
-    const index_t rounds = lesser(rank, taps - 1 - rank) + 1;
-    return rounds * (2 * taps - 3 * rounds + 12) + 3 * taps;
-}
-constexpr index_t searching_cycles(index_t taps, index_t bits) { return taps * (3 + 5 * bits / 8); }
 
 /// How the bits of a number are ordered.
 struct number_format {
@@ -416,13 +346,21 @@ struct map_kernels {
     bool has_lanes;
 };
 
-/// A sliding kernel that computes its operand too, if a map with this kernel is that.
+// Sliding kernels that compute a chain too. Each stands in for a `plain` one.
+
+/// If the pool's operand is a map with this kernel.
 struct loading_kernel {
     map_kernel* map;
     bool (*accepts)(const void* function);
-    /// One is null, by the layout.
-    slide_kernel* slides;
-    slide_kernel* slides_planes;
+    slide_kernel* plain;
+    slide_kernel* loading;
+};
+
+/// If the pool is this operand of the map.
+struct finishing_kernel {
+    std::size_t operand;
+    slide_kernel* plain;
+    slide_kernel* finishing;
 };
 
 /// Windows that each name one of their taps. `source` moves through the input's cells, `target` through the windows'

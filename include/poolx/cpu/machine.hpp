@@ -28,6 +28,9 @@ struct machine {
     /// What the buffers between stages should stay within.
     double buffers() const { return last_level / 4; }
 
+    /// What a sliding kernel should read down its columns before it goes on, so that the next ones find it.
+    double plane_block() const { return first_level / 3; }
+
     /// Whether a result would have left the cache by the time that it is next read.
     bool evicts(double result, double all_moved) const { return result >= buffers() && all_moved >= cached(); }
 
@@ -36,7 +39,7 @@ struct machine {
     /// Waking a second thread takes longer than less work does.
     static constexpr double least_shared = 224 * kibibyte;
     /// What the caller spends on waking the others and on waiting for them, while they work.
-    static constexpr double leading = 64 * kibibyte;
+    static constexpr double leading = 32 * kibibyte;
     /// What each further thread should have to do, if it waits already or must be started.
     static constexpr double least_share = 64 * kibibyte;
     static constexpr double least_share_of_new_thread = 8192 * kibibyte;
@@ -45,6 +48,10 @@ struct machine {
     /// A task pays for its bookkeeping if it moves this much, or if it works this much.
     static constexpr double least_task_size = 80 * kibibyte;
     static constexpr double least_task_work = 256 * kibibyte;
+    /// From memory, more rows than this at once come slower than they do a few at a time.
+    static constexpr index_t most_streams = 12;
+    /// Rows that are longer than this are read faster in order than down their columns.
+    static constexpr index_t widest_plane = 1024;
     /// What it costs to start on another stretch of adjacent elements, in memory, in the cache and in scratch.
     static constexpr double jump_in_memory = 768;
     static constexpr double jump_in_cache = 96;

@@ -103,6 +103,7 @@ struct map_call {
     const void* function;
     /// It takes about as long as loading its operands.
     bool is_cheap;
+    const finishing_kernel* finishing = nullptr;
 };
 
 POOLX_DETAIL_ENTRY step& add_map(pipeline&, const map_call&, step* const* operands, std::size_t count);

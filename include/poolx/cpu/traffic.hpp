@@ -134,8 +134,6 @@ public:
     }
 
     bool has_streamed = false;
-    /// The operands are too large for the cache, so kernels should read them in order.
-    bool beyond_cache = false;
 
 private:
     std::uintptr_t streamed_first_ = 0;

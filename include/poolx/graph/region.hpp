@@ -10,9 +10,10 @@ namespace poolx::detail::inline POOLX_DETAIL_BUILD {
 ///
 ///     executor, tensor<T, L>
 ///     fuses<E, X>                whether the kernel of E can compute its operand X too
-///     follows<E, X>              whether one kernel may compute both, if the graph allows. X stays a node, in case
-///     others read it shares_work                whether it makes a node once for all its readers in a stage, and not
-///     through memory most_leaves                of one region element<T>()               an element_storage
+///     follows<E, X>              whether one kernel may compute both; X stays a node, in case others read it
+///     shares_work                whether it makes a node once for all its readers in a stage, not through memory
+///     most_leaves                of one region
+///     element<T>()               an element_storage
 ///     emit(region, context)      for node::emit
 ///     run(arena, order, values, executor), explain(arena, order, executor, text)
 template <class Space>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poolx/cpu/engine/frame.hpp>
+#include <poolx/cpu/one_pass_calls.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 

@@ -181,7 +181,7 @@ POOLX_DETAIL_ENTRY step& add_reduction(pipeline& steps, const pool_call& named, 
     if (chunks.count == 0)
         return add_passes(steps, named, counted <= kernels.fastest.capacity ? kernels.fastest : kernels.widest,
                           kernels.result, {&x});
-    step& states = steps.add<pool_step>({&x}, call, kernels.widest, kernels.chunk, x.rank, steps.plans.store, chunks);
+    step& states = steps.add<pool_step>({&x}, call, kernels.chunked, kernels.chunk, x.rank, steps.plans.store, chunks);
     states.stored = true;
     return steps.add<total_step>({&states}, call, kernels, x.rank, chunks);
 }

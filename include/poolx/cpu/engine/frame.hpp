@@ -96,6 +96,13 @@ public:
         return made;
     }
 
+    /// The frame must hold what that box reads.
+    const cells& make_in_scratch(const step& s, const region& part) {
+        slot& own = slots_[s.number];
+        fill(s, part, own.made = dense(s, part, own.result.space));
+        return own.made;
+    }
+
     POOLX_DETAIL_BOOKKEEPING cells dense(const step& s, const region& part, room& space) {
         return {space.reserve(memory, s.type, s.size_of(part)), row_major_strides(s.rank, part.extents), true};
     }
@@ -153,8 +160,7 @@ private:
         for (std::size_t number = 0; number < last.number; ++number) {
             const step& s = *steps_[number];
             if (!is_needed(parts[number]) || s.in_memory() || s.absorbed || s.sort == step::kind::view) continue;
-            slots_[number].made = dense(s, parts[number], slots_[number].result.space);
-            fill(s, parts[number], slots_[number].made);
+            make_in_scratch(s, parts[number]);
         }
         const region& part = parts[last.number];
         if (!last.needs_rows || has_long_rows(last.rank, last.extents, target.strides)) return fill(last, part, target);

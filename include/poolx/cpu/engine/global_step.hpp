@@ -3,6 +3,7 @@
 
 #include <poolx/cpu/engine/frame.hpp>
 #include <poolx/cpu/kernels/long_sum.hpp>
+#include <poolx/cpu/one_pass_calls.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 

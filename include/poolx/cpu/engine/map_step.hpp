@@ -11,7 +11,7 @@ class map_step final : public step {
 public:
     map_step(const map_call& call, const step& first_operand)
         : step(call.name, call.result, first_operand.rank, first_operand.extents), kernel_(call.kernels.run),
-          function_(call.function) {
+          function_(call.function), finishing_(call.finishing) {
         sort = kind::map;
         effort = call.is_cheap ? 0 : 32;
         if (!call.kernels.has_lanes)
@@ -20,8 +20,19 @@ public:
 
     map_kernel* kernel() const { return kernel_; }
     const void* function() const { return function_; }
+    const finishing_kernel* finishing() const { return finishing_; }
+
+    bool absorbs(std::size_t operand) const override {
+        const step& x = *operands[operand];
+        if (x.sort == kind::map) return x.guard == nullptr;
+        return finishing_ != nullptr && finishing_->operand == operand && x.can_finish_with(*finishing_);
+    }
 
     void fill(frame& worker, const region& part, const cells& target) const override {
+        if (finishing_ != nullptr) {
+            const step& pool = *operands[finishing_->operand];
+            if (pool.absorbed && pool.try_finishing(worker, part, target, *this)) return;
+        }
         chain& c = worker.memo<chain>(*this);
         if (c.ops == nullptr) list_chain(c, worker.memory);
         for (stream* s = c.streams; s != c.streams + c.stream_count; ++s)
@@ -100,7 +111,9 @@ private:
         return count;
     }
 
-    bool is_made_here(std::size_t i) const { return operands[i]->absorbed && !operands[i]->in_memory(); }
+    bool is_made_here(std::size_t i) const {
+        return operands[i]->sort == kind::map && operands[i]->absorbed && !operands[i]->in_memory();
+    }
 
     POOLX_DETAIL_BOOKKEEPING void list_chain(chain& c, arena& home) const {
         const index_t most = count_operands() + 1;
@@ -220,6 +233,7 @@ private:
 
     map_kernel* kernel_;
     const void* function_;
+    const finishing_kernel* finishing_;
 };
 
 } // namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE

@@ -158,17 +158,10 @@ private:
                                         const std::byte* source, std::byte* target, stage now,
                                         index_t divisor = 1) const {
         nest.simplify();
-        sweep s{};
-        s.taps = taps.data();
-        s.tap_count = std::ssize(taps);
-        s.row_step = {1, 1, 0};
-        s.length = nest.remove_row(s.row_step);
-        s.rows = nest.remove(0);
-        s.planes = nest.remove(0);
+        sweep s = make_sweep(nest, {1, 1, 0}, taps, kernels_.traits);
         s.lifts = now == stage::lifts;
         s.finishes = now == stage::finishes;
         s.divisor = divisor;
-        form_groups(s, kernels_.traits);
         const index_t source_size = s.lifts ? operands[0]->type.size : kernels_.state->size;
         const index_t target_size = s.finishes ? type.size : kernels_.state->size;
         odometer turns(nest.loops, nest.depth);

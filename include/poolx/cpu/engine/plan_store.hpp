@@ -61,15 +61,6 @@ struct known_pool {
     known_box* strips;
 };
 
-/// The strides of a tile's arrays, and whether it has one beside its target and a solid source.
-struct tile_layout {
-    const dims& source;
-    const dims& target;
-    const dims& beside;
-    bool has_beside;
-    bool solid;
-};
-
 class plan_store {
 public:
     static plan_store& of_this_thread() {
@@ -229,8 +220,7 @@ private:
             const region strip = all[number];
             const known_box* found = look_up(pool.strips, pool, strip, layout);
             if (found == nullptr) {
-                strip_writer writer(plan, strip, layout.source, layout.target,
-                                    layout.has_beside ? &layout.beside : nullptr, programs);
+                strip_writer writer(plan, strip, layout, programs);
                 const placed_program alone{&programs.make<program>(writer.write()), {}};
                 found = &add_box(pool.strips, pool, strip, layout, &programs.make<placed_program>(alone), 1);
             }

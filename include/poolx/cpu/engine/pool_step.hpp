@@ -35,6 +35,8 @@ public:
         return operands[0]->in_memory() ? reads(operand, part) : reads(operand, {part.origin, piece_of(part)});
     }
 
+    bool absorbs(std::size_t /*operand*/) const override { return arity == 1 && operands[0]->in_place != nullptr; }
+
     index_t grain(std::size_t axis) const override {
         // The axes before a transposition fill the lanes.
         if (axis < passes->transposed_from && passes->transposed_from < rank)
@@ -130,8 +132,8 @@ private:
         const bool same_scratch = std::exchange(mine.last_scratch, scratch) == scratch;
         if (std::exchange(mine.generation, store.generation) != store.generation || !same_scratch) mine.last = nullptr;
         const index_t source_size = operands[0]->type.size;
-        places p{{nullptr, nullptr, scratch, mine.known->request.identity},
-                 {source_size, type.size, state.size, state.size},
+        places p{{nullptr, nullptr, scratch, mine.known->request.identity, scratch, scratch},
+                 {source_size, type.size, state.size, state.size, state.size, state.size},
                  nullptr,
                  arity > 1 ? operands[1]->type.size : 0,
                  nullptr,
@@ -165,8 +167,8 @@ private:
 
     /// Where the buffers of a program are for one strip, and the sizes of their elements.
     struct places {
-        std::byte* first[4];
-        index_t size[4];
+        std::byte* first[6];
+        index_t size[6];
         const std::byte* companion;
         index_t companion_size;
         std::byte* beside;
@@ -244,18 +246,22 @@ private:
         }
     }
 
+    index_t parts_of(const instruction& copy) const {
+        return copy.to == buffer::elements || copy.from == buffer::results ? 1 : kernels_.traits.state_parts;
+    }
+
     void copy(frame& worker, instruction& what, const std::byte* from, std::byte* to, const places& p) const {
         const index_t size = kernels_.state->size;
         if (what.copiers == nullptr) what.copiers = make_copiers(worker.plans.store.programs, what, p);
         const index_t distance = p.part_distance * size;
-        for (index_t part = 0; part < kernels_.traits.state_parts; ++part)
+        for (index_t part = 0; part < parts_of(what); ++part)
             what.copiers[part].run(from + part * (what.from == buffer::identity ? size : distance),
                                    to + part * distance, worker.shared);
     }
 
     POOLX_DETAIL_BOOKKEEPING copier* make_copiers(arena& home, const instruction& what, const places& p) const {
         copier* copiers = home.list<copier>(kernels_.traits.state_parts);
-        for (index_t part = 0; part < kernels_.traits.state_parts; ++part) {
+        for (index_t part = 0; part < parts_of(what); ++part) {
             const std::byte* identity =
                 p.first[static_cast<std::size_t>(buffer::identity)] + part * kernels_.state->size;
             const copy_terms terms{what.from == buffer::scratch || (what.from == buffer::source && p.solid),

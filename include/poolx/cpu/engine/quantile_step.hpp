@@ -4,6 +4,7 @@
 #include <poolx/cpu/engine/reductions.hpp>
 #include <poolx/cpu/engine/sliding_histogram.hpp>
 #include <poolx/cpu/engine/sliding_ranks.hpp>
+#include <poolx/cpu/kernels/quantile_costs.hpp>
 
 #include <bit>
 

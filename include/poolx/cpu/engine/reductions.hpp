@@ -147,7 +147,7 @@ inline chunking choose_chunks(std::size_t rank, const axis_geometry* windows, in
     index_t behind = 1;
     std::size_t axis = rank - 1;
     for (; axis > 0 && !windows[axis].pools(); --axis) behind *= windows[axis].input;
-    index_t room = lesser(greater(32768 / behind, 64), 4096);
+    index_t room = lesser(greater(32768 / behind, 64), longest_chunk);
     if (!forced && taps <= 2 * room) return {};
     const auto inside = [&](std::size_t a) { return lesser(windows[a].size, windows[a].input); };
     for (; axis > 0 && inside(axis) <= room; --axis) room /= inside(axis);

@@ -29,7 +29,6 @@ struct tiled_box {
     region all;
     cells target;
     grid tiles;
-    bool from_memory;
     bool prefetches;
     bool streamed;
 
@@ -42,7 +41,6 @@ struct tiled_box {
             worker.shared.stream_to(target.first, root.size_of(all) * root.type.size, chosen_byte_kernels().fence);
         region* parts = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
         region* next = worker.memory.list<region>(static_cast<index_t>(root.number + 1));
-        worker.shared.beyond_cache = from_memory;
         for (bool has_parts = false; tasks.has_next(); std::swap(parts, next)) {
             const index_t task = tasks.take();
             if (!has_parts) find_parts(steps, root, tiles[task], parts);
@@ -77,10 +75,9 @@ struct tiled_box {
     const grid& tiles = plan.tiles;
     const index_t size = root.size_of(all);
     const double bytes = plan.outside * static_cast<double>(tiles.size());
-    const bool from_memory = bytes > this_machine().cached();
     const tiled_box& made = steps.memory.make<tiled_box>(
-        tiled_box{steps.all(), root, all, target, tiles, from_memory,
-                  from_memory && plan.outside < this_machine().prefetched_tile(),
+        tiled_box{steps.all(), root, all, target, tiles,
+                  bytes > this_machine().cached() && plan.outside < this_machine().prefetched_tile(),
                   chosen_byte_kernels().fence != nullptr && root.type.assign == nullptr &&
                       this_machine().evicts(static_cast<double>(size * root.type.size), bytes) &&
                       contiguous_length(root.rank, all.extents, target.strides) == size});

@@ -28,7 +28,10 @@ POOLX_DETAIL_BOOKKEEPING inline sharing choose_sharing(const tiler& rater, const
     sharing best{0, 0, 0, whole.work, whole.held / workers};
     if (whole.held > this_machine().cached() || best.held > machine::least_stolen_share) return best;
     best.boxes = workers == 1 ? 1 : 0;
-    double least_time = 1.5 * (whole.work + machine::leading) / workers;
+    // Tiles are better than shares that are so uneven, and an outer axis than an inner one that is only just faster.
+    constexpr double most_uneven = 1.5;
+    constexpr double clearly_faster = 0.93;
+    double least_time = most_uneven * (whole.work + machine::leading) / workers;
     for (std::size_t axis = 0; axis < root.rank && workers > 1; ++axis) {
         const index_t grains = ceil_div(all.extents[axis], rater.grain(axis));
         if (grains < workers) continue;
@@ -42,8 +45,7 @@ POOLX_DETAIL_BOOKKEEPING inline sharing choose_sharing(const tiler& rater, const
         const double time =
             std::fmax(time_of(candidate.tiles[0]) + machine::leading, time_of(candidate.tiles.typical()));
         if (time >= least_time) continue;
-        // An inner axis must be clearly better.
-        least_time = 0.93 * time;
+        least_time = clearly_faster * time;
         best = {axis, workers, spared, best.work, best.held};
     }
     return best;

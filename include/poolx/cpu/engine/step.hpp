@@ -7,6 +7,7 @@
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class frame;
+class map_step;
 
 /// Looks over each box that a step has made.
 class step_guard {
@@ -33,6 +34,18 @@ public:
 
     /// Steps that only give their operand's elements other positions have these without being filled.
     virtual cells view(frame& /*worker*/, const region& /*part*/) const { return {}; }
+
+    /// Whether it would make an operand itself, piece by piece, if no other step read that.
+    virtual bool absorbs(std::size_t /*operand*/) const { return false; }
+
+    /// Whether that kernel can stand in for its own.
+    virtual bool can_finish_with(const finishing_kernel& /*kernel*/) const { return false; }
+
+    /// Writes a box of a map that has absorbed it. False if the map must do that itself, though some may be written.
+    virtual bool try_finishing(frame& /*worker*/, const region& /*part*/, const cells& /*target*/,
+                               const map_step& /*map*/) const {
+        return false;
+    }
 
     /// Whether its elements are the same all along an axis.
     virtual bool repeats_along(std::size_t /*axis*/) const { return false; }
@@ -72,7 +85,7 @@ public:
     kind sort = kind::kernel;
     /// It is made whole, once, before the steps that read it.
     bool stored = false;
-    /// The one step that reads it makes it piece by piece: a map its maps, and a pool its extension.
+    /// The one step that reads it makes it piece by piece: a map its maps or a sliding pool, and a pool its extension.
     bool absorbed = false;
     /// Its kernels suffer where few elements of the target are adjacent.
     bool needs_rows = false;
@@ -120,11 +133,10 @@ public:
     [[gnu::noinline]] step& link(step& added, step* const* operands, std::size_t count) {
         step** list = memory.list<step*>(static_cast<index_t>(count));
         added.operands = list;
-        for (; added.arity < count; ++added.arity) {
-            step& operand = *(list[added.arity] = operands[added.arity]);
-            const bool are_maps = added.sort == step::kind::map && operand.sort == step::kind::map;
-            const bool is_extended_pool = added.passes != nullptr && count == 1 && operand.in_place != nullptr;
-            operand.absorbed = ++operand.uses == 1 && operand.guard == nullptr && (are_maps || is_extended_pool);
+        added.arity = count;
+        for (std::size_t i = 0; i < count; ++i) {
+            step& operand = *(list[i] = operands[i]);
+            operand.absorbed = ++operand.uses == 1 && added.absorbs(i);
         }
         if (count_ == capacity_) {
             capacity_ = 2 * capacity_ + 8;

@@ -115,12 +115,14 @@ struct job {
     const std::byte* shared_end;
 };
 
-#ifdef _OPENMP
+/// Asks for all lines at once, where loads or stores would wait for one after another.
+template <bool ToWrite = false>
 POOLX_DETAIL_INLINE void prefetch_lines(const void* begin, const void* end) {
     for (const auto* line = static_cast<const std::byte*>(begin); line < end; line += cache_line)
-        __builtin_prefetch(line);
+        __builtin_prefetch(line, ToWrite);
 }
 
+#ifdef _OPENMP
 template <class Worker>
 void run_on_openmp(int workers, int threads, const job& what, const Worker& worker) {
     const auto run_team = [&](int size) {
@@ -170,12 +172,19 @@ void run_on_openmp(int workers, int threads, const job& what, const Worker& work
     const auto& worker = work;
 #endif
     if (executor.parallel_for) {
-        executor.parallel_for(workers, std::ref(worker));
+        const auto fetch_and_work = [&](int number) {
+            prefetch_lines(what.shared, what.shared_end);
+            worker(number);
+        };
+        executor.parallel_for(workers, std::ref(fetch_and_work));
     } else {
 #ifdef _OPENMP
         run_on_openmp(workers, thread_limit(executor), what, worker);
 #endif
     }
+    // The next call will write these lines, which the workers' caches now share.
+    prefetch_lines<true>(what.shared, what.shared_end);
+    prefetch_lines<true>(&worker, &worker + 1);
 #ifdef __cpp_exceptions
     if (failure) std::rethrow_exception(failure);
 #endif

@@ -74,6 +74,8 @@ struct lane_algebra {
     }
     POOLX_DETAIL_INLINE static vector numbered(const vector& v, index_t /*number*/) { return v; }
     POOLX_DETAIL_INLINE static bool divisor(index_t /*n*/) { return false; }
+    /// What `finish` writes, where that has the type of a state.
+    POOLX_DETAIL_INLINE static vector result(const vector& v, bool /*divisor*/) { return v; }
     template <class Count>
     POOLX_DETAIL_INLINE static void finish(Output* to, void* /*beside*/, index_t /*offset*/, const vector& v,
                                            bool /*divisor*/, Count n, bool streamed) {
@@ -96,6 +98,22 @@ POOLX_DETAIL_INLINE V merge_all(const V& a, const V& b, const More&... more) {
     } else {
         return host::merge_all<Algebra>(Algebra::merge(a, b), more...);
     }
+}
+
+/// Merges tap(each)(i) into v[i], for each from `next` to `end`, two at a time.
+template <class Algebra, class V, std::size_t Vectors, class Place, class Tap>
+POOLX_DETAIL_INLINE void merge_each(V (&v)[Vectors], Place next, Place end, const Tap& tap) {
+    constexpr auto vectors = static_cast<index_t>(Vectors);
+    for (; end - next > 1; next += 2) {
+        const auto a = tap(next);
+        const auto b = tap(next + 1);
+        POOLX_DETAIL_UNROLL
+        for (index_t i = 0; i < vectors; ++i) v[i] = host::merge_all<Algebra>(v[i], a(i), b(i));
+    }
+    if (next == end) return;
+    const auto a = tap(next);
+    POOLX_DETAIL_UNROLL
+    for (index_t i = 0; i < vectors; ++i) v[i] = Algebra::merge(v[i], a(i));
 }
 
 template <class Algebra>
@@ -165,6 +183,8 @@ struct extreme_algebra<T, Ranking> : extreme_algebra<std::int16_t, Ranking> {
                                            .state_bytes = 2,
                                            .commutative = true,
                                            .has_identity = true,
+                                           .input_fits_part = true,
+                                           .output_fits_part = true,
                                            .idempotent = true,
                                            .fixes_nans = true};
 
@@ -206,13 +226,9 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
                                            .has_identity = true,
                                            .plain_input = std::same_as<Input, State>,
                                            .plain_output = std::same_as<Output, State> && !Mean,
+                                           .output_fits_part = std::same_as<Output, State> && Mean,
                                            .divides = Mean,
                                            .fixes_nans = true};
-
-    struct quotient {
-        vector count;
-        vector reciprocal;
-    };
 
     explicit float_sum_algebra(const void* /*op*/) {}
 
@@ -220,19 +236,20 @@ struct float_sum_algebra : lane_algebra<Input, State, Output> {
     static constexpr bool adds = true;
     static State identity() { return 0; }
 
-    POOLX_DETAIL_INLINE static quotient divisor(index_t n) {
-        return {host::splat(static_cast<State>(n)), host::splat(1 / static_cast<State>(n))};
+    POOLX_DETAIL_INLINE static divider<vector> divisor(index_t n) {
+        return divider<vector>(host::splat(static_cast<State>(n)));
     }
     template <class Count>
-    POOLX_DETAIL_INLINE static quotient divisors(index_t n, const count* counts, Count used) {
-        const vector all = host::load_real_lanes<State>(counts, used) * static_cast<State>(n);
-        return {all, 1 / all};
+    POOLX_DETAIL_INLINE static divider<vector> divisors(index_t n, const count* counts, Count used) {
+        return divider<vector>(host::load_real_lanes<State>(counts, used) * static_cast<State>(n));
+    }
+    POOLX_DETAIL_INLINE static vector result(const vector& sum, const divider<vector>& divide) {
+        return Mean ? divide(sum) : sum;
     }
     template <class Count>
-    POOLX_DETAIL_INLINE static void finish(Output* to, void* /*beside*/, index_t /*offset*/, vector sum,
-                                           const quotient& q, Count n, bool streamed) {
-        if constexpr (Mean) sum = host::quotient(sum, q.count, q.reciprocal);
-        host::store_lanes<State>(to, sum, n, streamed);
+    POOLX_DETAIL_INLINE static void finish(Output* to, void* /*beside*/, index_t /*offset*/, const vector& sum,
+                                           const divider<vector>& divide, Count n, bool streamed) {
+        host::store_lanes<State>(to, result(sum, divide), n, streamed);
     }
     static double total(State sum) { return sum; }
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <poolx/cpu/kernels/algebras.hpp>
+#include <poolx/cpu/one_pass_calls.hpp>
 #include <poolx/cpu/traffic.hpp>
 
 #ifdef POOLX_DETAIL_LANES

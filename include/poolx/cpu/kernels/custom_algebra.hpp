@@ -48,6 +48,8 @@ public:
                                            .state_parts = parts,
                                            .commutative = reducer::commutative,
                                            .has_identity = true,
+                                           .input_fits_part = std::same_as<T, state>,
+                                           .output_fits_part = std::same_as<output, state>,
                                            .divides = finishes};
 
     explicit custom_algebra(const void* op) : reducer_(*static_cast<const reducer*>(op)) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <poolx/cpu/kernels/algebras.hpp>
+#include <poolx/cpu/one_pass_calls.hpp>
 #include <poolx/cpu/simd/shuffles.hpp>
 #include <poolx/cpu/traffic.hpp>
 
@@ -21,13 +22,12 @@ POOLX_DETAIL_INLINE void merge_adjacent_taps(const typename Algebra::input* firs
     const auto load = [&](index_t slot, index_t tap)
                           POOLX_DETAIL_INLINED { return Algebra::lift(windows[slot] + tap, all_lanes{}); };
     // The last vector starts early, and so leaves out what the one before it has.
-    const index_t whole = (taps - 1) / lanes * lanes;
-    const auto is_new = host::lane_numbers<count>() >= static_cast<count>(whole + lanes - taps);
+    const index_t whole = (taps - 1) / lanes;
+    const auto is_new = host::lane_numbers<count>() >= static_cast<count>((whole + 1) * lanes - taps);
     V v[]{host::or_identity<Algebra>(load(Slot, taps - lanes), is_new)...};
-    index_t tap = 0;
-    for (; tap + lanes < whole; tap += 2 * lanes)
-        ((v[Slot] = host::merge_all<Algebra>(v[Slot], load(Slot, tap), load(Slot, tap + lanes))), ...);
-    if (tap < whole) ((v[Slot] = Algebra::merge(v[Slot], load(Slot, tap))), ...);
+    host::merge_each<Algebra>(v, index_t{0}, whole, [&](index_t number) POOLX_DETAIL_INLINED {
+        return [&load, number](index_t slot) POOLX_DETAIL_INLINED { return load(slot, number * lanes); };
+    });
     ((merged[Slot] = v[Slot]), ...);
 }
 

@@ -1,7 +1,7 @@
 // Functors on vectors. Most take them as they are; these need another formula, to be exact or fast.
 #pragma once
 
-#include <poolx/cpu/simd/lane_ops.hpp>
+#include <poolx/cpu/kernels/exponentials.hpp>
 #include <poolx/functors/derivatives.hpp>
 #include <poolx/functors/norms.hpp>
 
@@ -121,7 +121,7 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const cast_fn<T>& /*function*/, c
     }
 }
 
-/// `tame_exp` is accurate up to this magnitude. Beyond it, it rounds to 0 and infinity too early.
+/// The exponentials of vectors are accurate up to this magnitude. Beyond it, they round to 0 and infinity too early.
 template <class Lane>
 inline constexpr Lane tame_exponent = sizeof(Lane) == 4 ? 80 : 700;
 
@@ -152,68 +152,37 @@ POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const log_fn& function, const bat
                             [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return xsimd::log(x); });
 }
 
-/// exp(x) is `scale` times 1 + `excess`.
-struct exp_parts {
-    raw<float> scale;
-    raw<float> excess;
-};
-
-/// For tame lanes. The polynomial is the best of its degree, and within 2^-26 of exp(r) - 1 in relative terms.
-POOLX_DETAIL_INLINE exp_parts split_exp(const raw<float>& x) {
-    const auto fma = [](const raw<float>& a, float b, const raw<float>& c)
-                         POOLX_DETAIL_INLINED { return host::multiply_add(a, host::splat(b), c); };
-    // Adding this rounds to a whole number, which the lowest bits then hold with an exponent's bias.
-    constexpr float shifter = 0x1.8p23F + 127;
-    const raw<float> shifted = host::in_register(fma(x, 1.44269504F, host::splat(shifter)));
-    const raw<float> twos = host::in_register(shifted - shifter);
-    const raw<float> r = fma(twos, 2.12194440e-4F, host::in_register(fma(twos, -0.693359375F, x)));
-    raw<float> series = fma(r, 0.0013882518F, host::splat(0.008366538F));
-    for (const float coefficient : {0.0416672F, 0.16666543F, 0.49999997F})
-        series = host::multiply_add(series, r, host::splat(coefficient));
-    return {host::as<raw<float>>(host::as<raw<std::uint32_t>>(shifted) << 23), host::multiply_add(series, r * r, r)};
-}
-
-template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> tame_exp(const batch<Lane>& x) {
-    if constexpr (std::same_as<Lane, float>) {
-        const auto [scale, excess] = host::split_exp(host::to_raw(x));
-        return host::to_batch<float>(host::multiply_add(scale, excess, scale));
-    } else {
-        return xsimd::exp(x);
-    }
-}
-
-template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> over_one_plus_exp(const batch<Lane>& numerator, const batch<Lane>& x) {
-    return detail::divide(numerator, 1 + host::rounded_to<Lane>(host::tame_exp(x)));
-}
-
-template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const exp_fn& function, const batch<Lane>& v) {
-    return host::where_tame(function, v, host::has_tame_exp(v),
-                            [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return host::tame_exp(x); });
-}
-
-template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const sigmoid_fn& function, const batch<Lane>& v) {
+template <class F, class Lane>
+POOLX_DETAIL_INLINE batch<Lane> where_exp_is_tame(const F& function, const batch<Lane>& v) {
     return host::where_tame(function, v, host::has_tame_exp(v), [](const batch<Lane>& x) POOLX_DETAIL_INLINED {
-        return host::over_one_plus_exp(batch<Lane>(1), -x);
+        if constexpr (std::same_as<Lane, float>) {
+            return host::through_exp<F>(x);
+        } else if constexpr (std::same_as<F, exp_fn>) {
+            return xsimd::exp(x);
+        } else {
+            return detail::divide(std::same_as<F, silu_fn> ? x : batch<Lane>(1),
+                                  1 + host::rounded_to<Lane>(xsimd::exp(-x)));
+        }
     });
 }
 
 template <class Lane>
-POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const silu_fn& function, const batch<Lane>& v) {
-    return host::where_tame(function, v, host::has_tame_exp(v),
-                            [](const batch<Lane>& x) POOLX_DETAIL_INLINED { return host::over_one_plus_exp(x, -x); });
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const exp_fn& function, const batch<Lane>& v) {
+    return host::where_exp_is_tame(function, v);
 }
 
-/// (exp(2x) - 1) / (exp(2x) + 1) of the magnitude, which is 1 from 10 on.
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const sigmoid_fn& function, const batch<Lane>& v) {
+    return host::where_exp_is_tame(function, v);
+}
+
+template <class Lane>
+POOLX_DETAIL_INLINE batch<Lane> apply_to_lanes(const silu_fn& function, const batch<Lane>& v) {
+    return host::where_exp_is_tame(function, v);
+}
+
 POOLX_DETAIL_INLINE batch<float> apply_to_lanes(const tanh_fn& /*function*/, const batch<float>& v) {
-    const raw<float> magnitude = host::extreme_or_first<false>(host::to_raw(xsimd::abs(v)), host::splat(10.0F));
-    const auto [scale, excess] = host::split_exp(magnitude + magnitude);
-    const batch<float> above =
-        host::rounded_to<float>(host::to_batch<float>(host::multiply_add(scale, excess, host::in_register(scale - 1))));
-    return xsimd::copysign(detail::divide(above, above + 2), v);
+    return host::through_exp<tanh_fn>(v);
 }
 
 /// It is 1 in every precision from 20 on, and xsimd would cast a huge exponent to an integer.
@@ -241,7 +210,8 @@ POOLX_DETAIL_INLINE batch<float> tame_power(const batch<float>& x, const batch<f
     const batch<float> twos = host::to_batch<float>(__builtin_convertvector(k, raw<float>));
     const batch<float> whole = xsimd::nearbyint(twos * coarse);
     const batch<float> rest = (twos * coarse - whole) + twos * fine;
-    const batch<float> part = host::tame_exp(rest * 0.693147180559945F + (coarse + fine) * xsimd::log(near_one));
+    const batch<float> part =
+        host::through_exp<exp_fn>(rest * 0.693147180559945F + (coarse + fine) * xsimd::log(near_one));
     // In two factors, so that each is a normal float.
     const bits n =
         __builtin_convertvector(host::to_raw(xsimd::clip(whole, batch<float>(-250), batch<float>(250))), bits);

@@ -1,7 +1,7 @@
 // One element-wise op on one strip.
 #pragma once
 
-#include <poolx/cpu/kernels/lane_functions.hpp>
+#include <poolx/cpu/kernels/group_functions.hpp>
 #include <poolx/cpu/simd/vectors.hpp>
 #include <poolx/cpu/traffic.hpp>
 
@@ -107,8 +107,21 @@ template <class F, class T, class... From>
         if (end == count) break;
         for (j = end; j + chunk <= count; j += chunk) {
             ahead.advance();
-            POOLX_DETAIL_UNROLL
-            for (index_t i = 0; i < chunk; i += lanes) make(j, i, all_lanes{}, streamed);
+            if constexpr (takes_groups<F> && std::same_as<lane, float>) {
+                const auto load = [](const auto* first) POOLX_DETAIL_INLINED {
+                    return host::make_group([first](index_t i) POOLX_DETAIL_INLINED {
+                        return host::to_batch<lane>(host::load_lanes<lane>(first + i * lanes));
+                    });
+                };
+                const auto made = host::apply_to_lanes(function, load(sources.at(j))...);
+                POOLX_DETAIL_UNROLL
+                for (index_t i = 0; i < group_slots; ++i)
+                    host::store_lanes<lane>(target + j + i * lanes, host::to_raw(made.vectors[i]), all_lanes{},
+                                            streamed);
+            } else {
+                POOLX_DETAIL_UNROLL
+                for (index_t i = 0; i < chunk; i += lanes) make(j, i, all_lanes{}, streamed);
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <poolx/cpu/kernels/algebras.hpp>
-#include <poolx/cpu/kernels/loaders.hpp>
+#include <poolx/cpu/kernels/slide_chains.hpp>
 #include <poolx/cpu/simd/shuffles.hpp>
 
 #ifdef POOLX_DETAIL_LANES
@@ -67,10 +67,10 @@ struct plane_block {
 };
 
 /// Slides one track over a block. With `Layers`, a window has taps in two or three planes.
-template <class Algebra, class Loader, index_t Size, index_t Stride, bool Layers, bool MeetsSides>
+template <class Algebra, class Chain, index_t Size, index_t Stride, bool Layers, bool MeetsSides>
 class plane_track {
     using vector = typename Algebra::vector;
-    using input = typename Loader::input;
+    using input = typename Chain::input;
     using mask = raw<typename Algebra::count>;
     using taps = std::make_index_sequence<Size>;
     static constexpr index_t lanes = Algebra::traits.lanes;
@@ -79,7 +79,7 @@ public:
     static void run(const slide& s, plane_block& block, const track_sides<Algebra>& sides, const input* source,
                     typename Algebra::output* target, traffic& shared) {
         const Algebra algebra(s.op);
-        const Loader loader(s);
+        const Chain chain(s);
         const plane_track track(s, sides);
         const offsets step = s.step;
         const bool is_short = s.across.output < lanes;
@@ -93,7 +93,8 @@ public:
         prefetcher::cursor ahead(shared, block.planes, block.windows * (Stride * Size * s.column_taps + 2));
         for (index_t plane = block.first_plane; plane < block.first_plane + block.planes; ++plane) {
             ahead.advance();
-            const auto map = loader.map_for_plane(s.first_row + plane);
+            const auto map = chain.map_for_plane(s.first_row + plane);
+            const auto finish = chain.template finisher<true>(algebra, s.first_row + plane, 0);
             const input* from = std::exchange(source, source + s.rows.step.source);
             auto* to = std::exchange(target, target + s.rows.step.target);
             const auto next_row = [&](bool is_real) POOLX_DETAIL_INLINED {
@@ -110,11 +111,11 @@ public:
                     rows[i] =
                         i + Stride < Size ? rows[i + Stride] : next_row(is_plain || is_inside(window * Stride + i));
                 const vector windows = merged_windows(rows, taps{});
-                const auto finish = [&](auto used) POOLX_DETAIL_INLINED {
+                const auto write = [&](auto used) POOLX_DETAIL_INLINED {
                     const auto& divisor = sides.divisors[Algebra::traits.divides ? block.rows_left_out[window] : 0];
-                    algebra.finish(std::exchange(to, to + step.target), nullptr, 0, windows, divisor, used, false);
+                    finish(std::exchange(to, to + step.target), 0, windows, divisor, used, false);
                 };
-                is_plain || !is_short ? finish(all_lanes{}) : finish(s.across.output);
+                is_plain || !is_short ? write(all_lanes{}) : write(s.across.output);
             };
             for (index_t window = 0; window < plain; ++window) slide_to(window, true);
             for (index_t window = plain; window < block.windows; ++window) slide_to(window, false);
@@ -139,7 +140,7 @@ private:
         constexpr index_t loads = (Size + Stride - 1) / Stride * Stride;
         const auto start_of = [](index_t i) { return lesser(i / Stride * Stride, Size - Stride); };
         const auto load = [&](const input* layer, index_t i) POOLX_DETAIL_INLINED {
-            const vector lifted = Loader::lift(layer + start_of(i) + i % Stride * lanes);
+            const vector lifted = Chain::lift(layer + start_of(i) + i % Stride * lanes);
             return Layers ? map(lifted) : lifted;
         };
         vector v[loads];
@@ -188,32 +189,37 @@ private:
     mask inside_[Size];
 };
 
-template <class Algebra, class Loader, index_t Size, index_t Stride>
-auto plane_track_of(const slide& s, bool meets_sides) {
-    if constexpr (slides_layers(Size, Loader::maps)) {
-        if (s.column_taps > 1) return plane_track<Algebra, Loader, Size, Stride, true, true>::run;
+template <class Algebra, class Chain>
+using plane_kernel = void(const slide&, plane_block&, const track_sides<Algebra>&, const typename Chain::input*,
+                          typename Algebra::output*, traffic&);
+
+template <class Algebra, class Chain, index_t Size, index_t Stride>
+plane_kernel<Algebra, Chain>* plane_track_of([[maybe_unused]] const slide& s, [[maybe_unused]] bool meets_sides) {
+    if constexpr (slides_planes(Size, Stride, 2, Chain::where)) {
+        if (s.column_taps > 1) return plane_track<Algebra, Chain, Size, Stride, true, true>::run;
     }
-    // At stride 1 few tracks meet no side.
-    return meets_sides ? plane_track<Algebra, Loader, Size, Stride, false, true>::run : plane_track < Algebra, Loader,
-           Size, Stride, false, Stride == 1 > ::run;
+    if constexpr (slides_planes(Size, Stride, 1, Chain::where)) {
+        // At stride 1 few tracks meet no side.
+        constexpr bool always_masks = Stride == 1 || Chain::where == chained::on_finishing;
+        if (!meets_sides) return plane_track<Algebra, Chain, Size, Stride, false, always_masks>::run;
+        return plane_track<Algebra, Chain, Size, Stride, false, true>::run;
+    }
+    return nullptr;
 }
 
-/// A loader that maps has only stride 2, since at stride 1 it would map each element again for every tap.
-template <class Algebra, class Loader>
-auto choose_plane_track(const slide& s, bool meets_sides) {
+template <class Algebra, class Chain>
+plane_kernel<Algebra, Chain>* choose_plane_track(const slide& s, bool meets_sides) {
     const index_t size = s.windows.size;
-    if constexpr (!Loader::maps) {
-        if (s.windows.stride == 1) {
-            return size == 2   ? host::plane_track_of<Algebra, Loader, 2, 1>(s, meets_sides)
-                   : size == 3 ? host::plane_track_of<Algebra, Loader, 3, 1>(s, meets_sides)
-                               : host::plane_track_of<Algebra, Loader, largest_plane_window, 1>(s, meets_sides);
-        }
+    if (s.windows.stride == 1) {
+        return size == 2   ? host::plane_track_of<Algebra, Chain, 2, 1>(s, meets_sides)
+               : size == 3 ? host::plane_track_of<Algebra, Chain, 3, 1>(s, meets_sides)
+                           : host::plane_track_of<Algebra, Chain, largest_plane_window, 1>(s, meets_sides);
     }
-    return size == 2 ? host::plane_track_of<Algebra, Loader, 2, 2>(s, meets_sides)
-                     : host::plane_track_of<Algebra, Loader, 3, 2>(s, meets_sides);
+    return size == 2 ? host::plane_track_of<Algebra, Chain, 2, 2>(s, meets_sides)
+                     : host::plane_track_of<Algebra, Chain, 3, 2>(s, meets_sides);
 }
 
-template <class Algebra, class Loader>
+template <class Algebra, class Chain>
 void slide_planes(const slide& s, const void* source, void* target, traffic& shared) {
     constexpr index_t lanes = Algebra::traits.lanes;
     const index_t stride = s.windows.stride;
@@ -226,8 +232,8 @@ void slide_planes(const slide& s, const void* source, void* target, traffic& sha
     track_sides<Algebra> kinds[4];
     const index_t alike = greater(tracks - 4, 0);
     for (index_t k = 0; k < tracks - alike; ++k) kinds[k].find(s, first_window(k < 2 ? k : k + alike));
-    const auto at_a_side = host::choose_plane_track<Algebra, Loader>(s, true);
-    const auto in_between = host::choose_plane_track<Algebra, Loader>(s, false);
+    const auto at_a_side = host::choose_plane_track<Algebra, Chain>(s, true);
+    const auto in_between = host::choose_plane_track<Algebra, Chain>(s, false);
 
     plane_block block;
     for (block.first_plane = 0; block.first_plane < s.rows.count; block.first_plane += s.block_rows) {
@@ -237,7 +243,7 @@ void slide_planes(const slide& s, const void* source, void* target, traffic& sha
             block.row = top * stride - s.windows.before;
             if (Algebra::traits.divides && (block.first_plane == 0 || block.windows < s.windows.output))
                 block.count_rows(s);
-            const auto* const from = static_cast<const typename Loader::input*>(source) +
+            const auto* const from = static_cast<const typename Chain::input*>(source) +
                                      block.first_plane * s.rows.step.source + block.row * s.step.source -
                                      s.across.before;
             auto* const to = static_cast<typename Algebra::output*>(target) + block.first_plane * s.rows.step.target +

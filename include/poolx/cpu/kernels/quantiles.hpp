@@ -1,6 +1,7 @@
 // The value of one rank in each window. The op is a `quantile_rule`.
 #pragma once
 
+#include <poolx/cpu/kernels/quantile_costs.hpp>
 #include <poolx/cpu/kernels/whole_windows.hpp>
 #include <poolx/reducers/ranks.hpp>
 #include <poolx/reducers/sorting_network.hpp>

@@ -1,187 +1,195 @@
 // Short windows with vectors of channels behind them, in one pass. The kernel slides along a row, a stride at a time,
 // and carries what the next windows share in the first-level cache. So it reads each row of the source in order.
-//
-// A window is up to two whole strides of columns, which are carried, and then its *head*: the start of the next stride.
 #pragma once
 
 #include <poolx/cpu/kernels/algebras.hpp>
-#include <poolx/cpu/kernels/loaders.hpp>
+#include <poolx/cpu/kernels/slide_chains.hpp>
 
 #ifdef POOLX_DETAIL_LANES
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
-/// Windows in a row that have the same taps and divisor, for some of the channels.
-template <class Algebra, class Loader>
-struct row_stretch {
-    /// At the head of the first.
-    const typename Loader::input* source;
-    /// Null while the strides before a row's first head are merged.
+/// Some channels of a slide's rows.
+template <class Algebra, class Chain>
+struct channel_block {
+    const typename Chain::input* source;
     typename Algebra::output* target;
-    index_t windows;
-    index_t divisor;
-    // The taps of a stride that lie inside: those of the head, and then the rest.
-    const index_t* begin;
-    const index_t* middle;
-    const index_t* end;
     // The channels at which the first and the last group of tracks start.
     index_t first;
     index_t last;
-    // The carried strides.
-    typename Algebra::vector* older;
-    typename Algebra::vector* newer;
+    index_t groups;
+    /// For each group, a ring of the strides that it carries.
+    typename Algebra::vector* rings;
     bool streamed;
 };
 
-/// Of a window of 3 x 3, a stride has three taps in the head and so many in the rest.
-constexpr index_t usual_rest(index_t carried) { return carried == 1 ? 3 : 0; }
+/// What a kernel knows of its windows when it is compiled: the strides that they carry, or `most_carried` for any
+/// number over 2; and unless they are 0, the taps of their heads and of the rest of those strides.
+template <index_t Carried, index_t Head = 0, index_t Rest = 0>
+struct windows_with {
+    static constexpr index_t carried = Carried;
+    static constexpr index_t head_taps = Head;
+    static constexpr index_t taps = Head + Rest;
 
-/// The tracks T share the loops over the taps, which are unrolled if those are the usual ones.
-template <class Algebra, class Loader, index_t Carried, bool AreUsual, index_t... T>
-void slide_stretch(const slide& s, const row_stretch<Algebra, Loader>& given, traffic& shared) {
+    static bool have_these_taps(const slide& s, const stretch& now) {
+        return now.first >= 0 && now.begin == 0 && now.middle * s.column_taps == Head &&
+               now.end * s.column_taps == taps;
+    }
+};
+
+/// The tracks T share the loops over the taps, which are unrolled if those are known.
+template <class Algebra, class Chain, class Windows, index_t... T>
+[[gnu::noinline]] void slide_stretches(const slide& s, const channel_block<Algebra, Chain>& block, interval rows,
+                                       std::span<const stretch> stretches, traffic& shared) {
     using vector = typename Algebra::vector;
-    using input = typename Loader::input;
     constexpr index_t lanes = Algebra::traits.lanes;
     constexpr index_t tracks = sizeof...(T);
-    // Copies, which no store can change.
-    row_stretch<Algebra, Loader> now = given;
-    const offsets step{s.windows.stride * s.step.source, s.step.target, 0};
-    constexpr index_t usual_taps = 3 + usual_rest(Carried);
-    index_t usual[usual_taps];
-    if constexpr (AreUsual) {
-        POOLX_DETAIL_UNROLL
-        for (index_t t = 0; t < usual_taps; ++t) usual[t] = now.begin[t];
-        now.begin = usual, now.middle = usual + 3, now.end = usual + usual_taps;
-    }
     const Algebra algebra(s.op);
-    const Loader loader(s);
-    const auto divisor = algebra.divisor(now.divisor);
+    const Chain chain(s);
+    // Copies, which no store can change.
+    const index_t first = block.first;
+    const index_t last = block.last;
+    const offsets step{s.windows.stride * s.step.source, s.step.target, 0};
+    const bool streamed = sizeof(*block.target) == sizeof(typename Algebra::state) && block.streamed;
+    const index_t carried = Windows::carried < most_carried ? Windows::carried : s.carried;
     // In a row that is shorter than a group, the last track starts early.
     const index_t places[]{(T + 1 < tracks ? T * lanes : lesser(s.length, tracks * lanes) - lanes)...};
 
-    prefetcher::cursor ahead(shared, now.windows * ((now.last - now.first) / (tracks * lanes) + 1),
-                             tracks * (now.end - now.begin + 2));
-    for (; now.windows > 0; --now.windows) {
-        vector* older = now.older;
-        const vector* newer = now.newer;
-        for (index_t j = now.first;; j = lesser(j + tracks * lanes, now.last), older += tracks, newer += tracks) {
+    const index_t row_windows = stretches.back().first + stretches.back().windows - stretches.front().first;
+    prefetcher::cursor ahead(shared, (rows.end - rows.begin) * row_windows,
+                             block.groups * tracks * (s.column_taps * s.windows.stride + 2));
+    const auto slide_over = [&](index_t row, const stretch& now, const index_t* begin, const index_t* middle,
+                                const index_t* end) POOLX_DETAIL_INLINED {
+        const auto divisor = algebra.divisor(now.counted * s.column_count);
+        const bool has_targets = Windows::taps > 0 || now.first >= 0;
+        const index_t first_window = greater(now.first, 0);
+        const auto* head = block.source + row * s.rows.step.source + now.head * s.step.source;
+        auto* target = block.target + row * s.rows.step.target + first_window * step.target;
+        index_t oldest = carried > 1 ? now.oldest : 0;
+        for (index_t window = first_window, stop = window + now.windows; window < stop; ++window) {
             ahead.advance();
-            const input* const source = host::opaque(now.source + j);
-            const decltype(loader.map_for_channels(0)) maps[]{loader.map_for_channels(j + places[T])...};
-            const auto load = [&](index_t t, const input* tap)
-                                  POOLX_DETAIL_INLINED { return maps[t](Loader::lift(tap + places[t])); };
-            vector v[tracks];
-            const auto merge_taps = [&](const index_t* tap, const index_t* end) POOLX_DETAIL_INLINED {
-                for (; tap < end - 1; tap += 2) {
-                    const input* const a = host::opaque(source + tap[0]);
-                    const input* const b = host::opaque(source + tap[1]);
-                    ((v[T] = host::merge_all<Algebra>(v[T], load(T, a), load(T, b))), ...);
+            const auto finish = chain.template finisher<false>(algebra, row, window);
+            index_t by_age[Windows::carried + 1]{};
+            for (index_t age = 0; age < carried && carried > 1; ++age)
+                by_age[age] = (oldest + age - (oldest + age < carried ? 0 : carried)) * tracks;
+            vector* ring = block.rings;
+            for (index_t j = first;; j = lesser(j + tracks * lanes, last), ring += carried * tracks) {
+                const auto* const source = host::opaque(head + j);
+                const decltype(chain.map_for_channels(0)) maps[]{chain.map_for_channels(j + places[T])...};
+                const auto tap = [&](const index_t* offset) POOLX_DETAIL_INLINED {
+                    return [&, from = host::opaque(source + *offset)](index_t t)
+                               POOLX_DETAIL_INLINED { return maps[t](Chain::lift(from + places[t])); };
+                };
+                vector v[]{(static_cast<void>(T), host::identity_lanes<Algebra>())...};
+                if (begin < middle) [[likely]] {
+                    const auto load = tap(begin);
+                    ((v[T] = load(T)), ...);
+                    host::merge_each<Algebra>(v, begin + 1, middle, tap);
                 }
-                if (tap == end) return;
-                const input* const a = host::opaque(source + *tap);
-                ((v[T] = Algebra::merge(v[T], load(T, a))), ...);
-            };
-            const auto finish = [&](index_t t, bool streamed) POOLX_DETAIL_INLINED {
-                vector all = v[t];
-                if constexpr (Carried == 1) all = Algebra::merge(older[t], all);
-                if constexpr (Carried == 2) all = host::merge_all<Algebra>(older[t], newer[t], all);
-                algebra.finish(now.target + j + places[t], nullptr, 0, all, divisor, all_lanes{}, streamed);
-            };
-            if (now.begin < now.middle) [[likely]] {
-                const input* const first = host::opaque(source + *now.begin);
-                ((v[T] = load(T, first)), ...);
-                merge_taps(now.begin + 1, now.middle);
-            } else {
-                ((v[T] = host::identity_lanes<Algebra>()), ...);
+                if (has_targets) {
+                    vector all[]{v[T]...};
+                    host::merge_each<Algebra>(all, index_t{0}, carried, [&](index_t age) POOLX_DETAIL_INLINED {
+                        return [own = ring + by_age[age]](index_t t) POOLX_DETAIL_INLINED { return own[t]; };
+                    });
+                    const auto write = [&](bool past_cache) POOLX_DETAIL_INLINED {
+                        (finish(target + j + places[T], j + places[T], all[T], divisor, all_lanes{}, past_cache), ...);
+                    };
+                    streamed ? write(true) : write(false);
+                }
+                if (carried > 0) {
+                    host::merge_each<Algebra>(v, middle, end, tap);
+                    ((ring[by_age[0] + T] = v[T]), ...);
+                }
+                if (j == last) break;
             }
-            if (now.target != nullptr) {
-                constexpr bool can_stream = sizeof(*now.target) == sizeof(typename Algebra::state);
-                can_stream&& now.streamed ? (finish(T, true), ...) : (finish(T, false), ...);
-            }
-            if constexpr (Carried > 0) {
-                if (now.middle < now.end) merge_taps(now.middle, now.end);
-                ((older[T] = v[T]), ...);
-            }
-            if (j == now.last) break;
-        }
-        now.source += step.source;
-        if (now.target != nullptr) now.target += step.target;
-        if constexpr (Carried == 2) std::swap(now.older, now.newer);
-    }
-}
-
-template <class Algebra, class Loader, bool AreUsual, index_t... T>
-auto stretch_kernel_of(index_t carried) {
-    // Without a map, windows that share nothing are as fast in a pass.
-    if constexpr (Loader::maps) {
-        if (carried == 0) return slide_stretch<Algebra, Loader, 0, AreUsual, T...>;
-    }
-    return carried == 1 ? slide_stretch<Algebra, Loader, 1, AreUsual, T...>
-                        : slide_stretch<Algebra, Loader, 2, AreUsual, T...>;
-}
-
-template <class Algebra, class Loader, bool AreUsual>
-auto choose_stretch_kernel(index_t tracks, index_t carried) {
-    if constexpr (Loader::maps) {
-        return host::stretch_kernel_of<Algebra, Loader, false, 0, 1>(carried);
-    } else {
-        // Other types spend more of their time on their taps, and would take as long again to compile.
-        constexpr bool unrolls = AreUsual && std::same_as<typename Loader::input, float>;
-        return tracks == 3 ? host::stretch_kernel_of<Algebra, Loader, unrolls, 0, 1, 2>(carried)
-                           : host::stretch_kernel_of<Algebra, Loader, unrolls, 0, 1, 2, 3>(carried);
-    }
-}
-
-template <class Algebra, class Loader>
-void slide_rows(const slide& s, const void* source, void* target, traffic& shared) {
-    using output = typename Algebra::output;
-    constexpr index_t lanes = Algebra::traits.lanes;
-    const axis_geometry& g = s.windows;
-    const index_t carried = ceil_div(g.size, g.stride) - 1;
-    const index_t vectors = (s.length + lanes - 1) / lanes;
-    // A map needs registers for its operands. Otherwise, starting on a group takes as long as a track does.
-    const index_t tracks = Loader::maps ? 2 : (vectors + 2) / 3 * 4 < (vectors + 3) / 4 * 5 ? 3 : 4;
-    const auto with_usual_taps = host::choose_stretch_kernel<Algebra, Loader, true>(tracks, carried);
-    const auto with_any_taps = host::choose_stretch_kernel<Algebra, Loader, false>(tracks, carried);
-
-    // Of a row's channels at a time, so that what is carried stays in the first-level cache.
-    constexpr index_t most_vectors = 6144 / vector_bytes;
-    typename Algebra::vector strides[2][most_vectors];
-    row_stretch<Algebra, Loader> now;
-    now.older = strides[0];
-    now.newer = strides[carried == 2 ? 1 : 0];
-    now.streamed = shared.takes_streamed(target, (s.length | s.step.target | s.rows.step.target) *
-                                                     static_cast<index_t>(sizeof(output)));
-    const auto slide_row = [&](const typename Loader::input* from, output* to) {
-        const index_t columns = lesser(g.size, g.stride);
-        for (index_t o = -carried; o < g.output; o += now.windows) {
-            const index_t start = o * g.stride - g.before;
-            const index_t head = start + carried * g.stride;
-            const auto taps_before = [&](index_t column) {
-                return s.taps +
-                       lesser(greater(lesser(column, g.input - head), greater(-head, 0)), columns) * s.column_taps;
-            };
-            now.source = from + head * s.step.source;
-            now.target = o < 0 ? nullptr : to + o * s.step.target;
-            now.windows = o >= s.interior.begin && o < s.interior.end ? s.interior.end - o : 1;
-            now.divisor =
-                s.column_count * greater(lesser(start + g.size, s.counted.end) - greater(start, s.counted.begin), 1);
-            now.begin = taps_before(0);
-            now.middle = taps_before(g.size - carried * g.stride);
-            now.end = taps_before(columns);
-            const bool are_usual = now.middle - now.begin == 3 && now.end - now.middle == usual_rest(carried);
-            (are_usual ? with_usual_taps : with_any_taps)(s, now, shared);
-            if (now.windows % 2 != 0) std::swap(now.older, now.newer);
+            head += step.source;
+            target += step.target;
+            oldest = oldest + 1 < carried ? oldest + 1 : 0;
         }
     };
+
+    if constexpr (Windows::taps > 0) {
+        index_t taps[Windows::taps];
+        POOLX_DETAIL_UNROLL
+        for (index_t t = 0; t < Windows::taps; ++t) taps[t] = s.taps[t];
+        slide_over(rows.begin, stretches.front(), taps, taps + Windows::head_taps, taps + Windows::taps);
+    } else {
+        const auto taps_from = [&s](index_t column) POOLX_DETAIL_INLINED { return s.taps + column * s.column_taps; };
+        for (index_t row = rows.begin; row < rows.end; ++row) {
+            for (const stretch& now : stretches)
+                slide_over(row, now, taps_from(now.begin), taps_from(now.middle), taps_from(now.end));
+        }
+    }
+}
+
+template <class Algebra, class Chain, index_t Carried, index_t... T>
+void slide_block(const slide& s, const channel_block<Algebra, Chain>& block, traffic& shared) {
+    const auto slide_any = host::slide_stretches<Algebra, Chain, windows_with<Carried>, T...>;
+    const std::span<const stretch> all = s.stretches;
+    // Other types spend more of their time on their taps, and would take as long again to compile.
+    if constexpr (std::same_as<typename Chain::input, float> && (Carried == 1 || Carried == 2)) {
+        using squares_of_3 = windows_with<Carried, 3, Carried == 1 ? 3 : 0>;
+        // Fewer groups do not make up for the calls.
+        constexpr index_t least_groups = 16;
+        std::size_t i = 0;
+        while (i + 1 < all.size() && all[i].windows == 1) ++i;
+        if (all[i].windows * block.groups >= least_groups && squares_of_3::have_these_taps(s, all[i])) {
+            for (interval row{0, 1}; row.begin < s.rows.count; row.begin = row.end++) {
+                slide_any(s, block, row, all.first(i), shared);
+                host::slide_stretches<Algebra, Chain, squares_of_3, T...>(s, block, row, all.subspan(i, 1), shared);
+                if (i + 1 < all.size()) slide_any(s, block, row, all.subspan(i + 1), shared);
+            }
+            return;
+        }
+    }
+    slide_any(s, block, {0, s.rows.count}, all, shared);
+}
+
+template <class Algebra, class Chain, index_t... T>
+void slide_tracks(const slide& s, const void* source, void* target, traffic& shared) {
+    using output = typename Algebra::output;
+    constexpr index_t tracks = sizeof...(T);
+    constexpr index_t width = tracks * Algebra::traits.lanes;
+    // Of a row's channels at a time, so that what is carried stays in the first-level cache.
+    constexpr index_t ring_vectors = 12288 / vector_bytes;
+    typename Algebra::vector rings[ring_vectors];
+    const index_t groups = (s.length + width - 1) / width;
+    const index_t most_groups =
+        groups * tracks * s.carried <= ring_vectors ? groups : ring_vectors / (tracks * s.carried);
+    const bool streamed =
+        shared.takes_streamed(target, (s.length | s.step.target | s.rows.step.target) * index_t{sizeof(output)});
     // The last group starts early.
-    const index_t last_group = greater(s.length - tracks * lanes, 0);
-    for (index_t done = 0; done < s.length; done += most_vectors * lanes) {
-        now.first = lesser(done, last_group);
-        now.last = lesser(done + (most_vectors - tracks) * lanes, last_group);
-        for (index_t row = 0; row < s.rows.count; ++row)
-            slide_row(static_cast<const typename Loader::input*>(source) + row * s.rows.step.source,
-                      static_cast<output*>(target) + row * s.rows.step.target);
+    const auto start_of = [&s](index_t group) { return lesser(group * width, greater(s.length - width, 0)); };
+    for (index_t done = 0; done < groups; done += most_groups) {
+        const index_t count = lesser(most_groups, groups - done);
+        const channel_block<Algebra, Chain> block{static_cast<const typename Chain::input*>(source),
+                                                  static_cast<output*>(target),
+                                                  start_of(done),
+                                                  start_of(done + count - 1),
+                                                  count,
+                                                  rings,
+                                                  streamed};
+        constexpr index_t most = most_carried_with(Chain::where);
+        (s.carried == 0   ? host::slide_block<Algebra, Chain, 0, T...>
+         : s.carried == 1 ? host::slide_block<Algebra, Chain, 1, T...>
+         : s.carried == 2 ? host::slide_block<Algebra, Chain, 2, T...>
+                          : host::slide_block<Algebra, Chain, most, T...>)(s, block, shared);
+    }
+}
+
+template <class Algebra, class Chain>
+void slide_rows(const slide& s, const void* source, void* target, traffic& shared) {
+    if constexpr (Chain::where == chained::on_loading) {
+        // A loader needs registers for its operands.
+        host::slide_tracks<Algebra, Chain, 0, 1>(s, source, target, shared);
+    } else if constexpr (Chain::where == chained::on_finishing) {
+        host::slide_tracks<Algebra, Chain, 0, 1, 2, 3>(s, source, target, shared);
+    } else {
+        // Starting on a group takes as long as a track does.
+        const index_t vectors = (s.length + Algebra::traits.lanes - 1) / Algebra::traits.lanes;
+        if ((vectors + 2) / 3 * 4 < (vectors + 3) / 4 * 5)
+            return host::slide_tracks<Algebra, Chain, 0, 1, 2>(s, source, target, shared);
+        host::slide_tracks<Algebra, Chain, 0, 1, 2, 3>(s, source, target, shared);
     }
 }
 

@@ -18,7 +18,7 @@ template <class Algebra, bool Lifts, index_t Slots, class Count>
         for (auto& each : v) each = identity;
         for (const tap t : std::span(s.taps, s.taps + s.tap_count)) {
             // The processor does not foresee a walk down the columns.
-            if (Lifts && !goes_forwards && t.offset != padding_tap)
+            if (Lifts && t.offset != padding_tap)
                 __builtin_prefetch(reinterpret_cast<const std::byte*>(source + t.offset) + 2 * cache_line, 0, 2);
             POOLX_DETAIL_UNROLL
             for (index_t i = 0; i < Slots; ++i) {

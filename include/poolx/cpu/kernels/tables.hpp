@@ -26,6 +26,10 @@ void pool_sweep(const sweep& s, const sweep_memory& memory, traffic& shared) {
         if (s.scans != scanning::none)
             return (s.lifts ? scan_taps<Algebra, true> : scan_taps<Algebra, false>)(s, memory, shared);
     }
+    if constexpr (Algebra::traits.orders_by_numbers) {
+        if (s.is_unordered)
+            return host::merge_placed<pooling_fold<typename Algebra::unordered, false>>(s, memory, shared);
+    }
     if constexpr (!Algebra::traits.plain_input) {
         if (s.lifts) return host::merge_taps<pooling_fold<Algebra, true>>(s, memory, shared);
     }
@@ -50,8 +54,8 @@ inline constexpr reducer_kernels kernels_of = [] {
         all.folds = fold_globally<Algebra>;
         all.merges_bins = merge_bins<Algebra>;
         if constexpr (Algebra::slides) {
-            all.slides = slide_rows<Algebra, plain_loader<Algebra>>;
-            all.slides_planes = slide_planes<Algebra, plain_loader<Algebra>>;
+            all.slides = slide_rows<Algebra, no_chain<Algebra>>;
+            all.slides_planes = slide_planes<Algebra, no_chain<Algebra>>;
         }
     }
 #endif
@@ -143,12 +147,15 @@ template <class Reducer>
 constexpr reduction_kernels make_table(key::reduction<Reducer> /*key*/) {
     using widest = typename algebras_for<Reducer>::widest;
     using fastest = typename algebras_for<Reducer>::fastest;
+    using chunked = std::conditional_t<(fastest::capacity >= longest_chunk), fastest, widest>;
+    constexpr const reducer_kernels& widest_kernels = kernels_of<widest, std::same_as<widest, fastest>>;
     return {kernels_of<fastest, true>,
-            kernels_of<widest, std::same_as<widest, fastest>>,
+            widest_kernels,
             element_type_of<typename Reducer::result>,
-            element_type_of<typename widest::chunk>,
+            std::same_as<chunked, fastest> ? kernels_of<fastest, true> : widest_kernels,
+            element_type_of<typename chunked::chunk>,
             element_type_of<typename Reducer::total>,
-            add_totals<Reducer, widest>,
+            add_totals<Reducer, chunked>,
             finish_totals<Reducer>};
 }
 

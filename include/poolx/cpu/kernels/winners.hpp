@@ -42,7 +42,11 @@ using winner_lane =
     std::conditional_t<floating<T>, accumulator_t<T>, std::conditional_t<(sizeof(T) < 4), std::int32_t, lane_t<T>>>;
 
 template <class T, class Ranking, class Tap>
+struct unordered_winner_algebra;
+
+template <class T, class Ranking, class Tap>
 struct winner_algebra {
+    using unordered = unordered_winner_algebra<T, Ranking, Tap>;
     using input = T;
     using state = winner_lane<T>;
     using output = Tap;
@@ -56,14 +60,16 @@ struct winner_algebra {
                                            .state_bytes = sizeof(state),
                                            .state_parts = 2,
                                            .has_identity = true,
+                                           .input_fits_part = sizeof(T) == sizeof(state),
                                            .numbered = true,
+                                           .orders_by_numbers = true,
                                            .fixes_nans = true};
 
     explicit winner_algebra(const void* /*op*/) {}
 
     template <class Count>
     POOLX_DETAIL_INLINE static vector lift(const T* from, Count n) {
-        return {host::load_lanes<state>(from, n), raw<number>{}};
+        return {host::in_register(host::load_lanes<state>(from, n)), raw<number>{}};
     }
     template <class Count>
     POOLX_DETAIL_INLINE static vector load(const state* from, index_t part_distance, Count n) {
@@ -99,10 +105,28 @@ struct winner_algebra {
         if (values != nullptr) host::store_lanes<state>(static_cast<T*>(values) + offset, v.values, n);
     }
 
-private:
+protected:
     template <class Mask>
     POOLX_DETAIL_INLINE static vector chosen(const Mask& second, const vector& a, const vector& b) {
         return {second ? b.values : a.values, second ? b.numbers : a.numbers};
+    }
+};
+
+/// Of equals it keeps the lower number. Without a sign, that of padding is the highest.
+template <class T, class Ranking, class Tap>
+struct unordered_winner_algebra : winner_algebra<T, Ranking, Tap> {
+    using base = winner_algebra<T, Ranking, Tap>;
+    using typename base::vector;
+
+    using base::base;
+
+    POOLX_DETAIL_INLINE static vector merge(const vector& a, const vector& b) {
+        using numbers = raw<std::make_unsigned_t<typename base::number>>;
+        const auto beats = [](const vector& first, const vector& second) POOLX_DETAIL_INLINED {
+            return host::beats<Ranking::greatest, Ranking::skip_nan>(first.values, second.values);
+        };
+        const auto is_earlier = host::as<numbers>(b.numbers) < host::as<numbers>(a.numbers);
+        return base::chosen(beats(b, a) | (is_earlier & ~beats(a, b)), a, b);
     }
 };
 

@@ -44,6 +44,12 @@ struct chain_source {
     using value_type = T;
     using inputs = sources<T>;
     static constexpr bool is_cheap = true;
+    static constexpr bool takes_groups = false;
+
+    template <class V>
+    POOLX_DETAIL_INLINE V operator()(const V& loaded) const {
+        return loaded;
+    }
 
     template <std::size_t First, class V>
     POOLX_DETAIL_INLINE const V& make(const V* loaded) const {
@@ -55,9 +61,13 @@ struct chain_source {
 template <class F, class T, class... Link>
 struct chain_link {
     using value_type = T;
+    /// Void if rounding its result may change it.
+    using last_function =
+        std::conditional_t<(std::floating_point<T> && ... && std::same_as<value_of<Link>, T>), F, void>;
     using chain_lanes = function_lanes<F, T, value_of<Link>...>;
     using inputs = decltype((typename Link::inputs{} + ...));
     static constexpr bool is_cheap = detail::is_cheap<F> && (Link::is_cheap && ...);
+    static constexpr bool takes_groups = host::takes_groups<F> || (Link::takes_groups || ...);
 
     copy_or_reference<F> function;
     pack<Link...> links;
@@ -66,6 +76,8 @@ struct chain_link {
     POOLX_DETAIL_INLINE V make(const V* loaded) const {
         return host::rounded_to<T>(apply<First>(loaded, std::index_sequence_for<Link...>{}));
     }
+
+    POOLX_DETAIL_INLINE const auto& first_link() const { return detail::get<0>(links); }
 
     POOLX_DETAIL_INLINE bool has_usual_scalars() const { return has_usual_scalars(std::index_sequence_for<Link...>{}); }
 
@@ -108,52 +120,27 @@ auto chain_of([[maybe_unused]] const E& e) {
     }
 }
 
-/// Whether a pool's sliding kernel can compute its operand X as it loads it. A dear map would not pay, as windows
-/// that overlap load an element again.
-template <class E, class X>
-inline constexpr bool can_load = false;
-template <class Reducer, has_channels L, class Operand, class F, std::floating_point T, class... X>
-inline constexpr bool can_load<expression<pool_op<Reducer, L>, Operand>, expression<map_op<F, T, L>, X...>> =
-    composes_chains && L::rank <= most_axes && (L::channel_axis + 1 == L::rank || L::rank > 3) && is_cheap<F> &&
-    std::same_as<function_lanes<F, T, value_of<X>...>, T> &&
-    (std::same_as<Reducer, mean_reducer<T>> || std::same_as<Reducer, extreme_reducer<T, max_ranking>>);
+template <class X>
+inline constexpr bool holds_a_region = false;
+template <is_reference X>
+inline constexpr bool holds_a_region<X> = !std::is_void_v<typename X::op_type::likely_region>;
 
-/// Null unless the region is cheap. Its function is the one that its own step has.
-template <class Reducer, class Op, class... X>
-const loading_kernel* loading_kernel_for(std::type_identity<expression<Op, X...>> /*region*/) {
-#ifdef POOLX_DETAIL_LANES
-    using chain = decltype(host::chain_of(std::declval<expression<Op, X...>>()));
-    if constexpr (chain::is_cheap) {
-        using F = std::conditional_t<(is_reference<X> && ...), decltype(Op::function), chain>;
-        using algebra = typename algebras_for<Reducer>::fastest;
-        return []<class... From>(sources<From...> /*types*/) {
-            using loader = mapping_loader<algebra, F, From...>;
-            static constexpr loading_kernel kernel = [] {
-                loading_kernel made{map_strip<F, value_of<Op>, From...>,
-                                    [](const void* f) { return host::has_usual_scalars(*static_cast<const F*>(f)); },
-                                    nullptr, nullptr};
-                if constexpr (layout_of<Op>::channel_axis + 1 == rank_of<Op>) {
-                    made.slides = slide_rows<algebra, loader>;
-                } else {
-                    made.slides_planes = slide_planes<algebra, loader>;
-                }
-                return made;
-            }();
-            return &kernel;
-        }(typename chain::inputs{});
-    }
-#endif
-    return nullptr;
-}
+/// Such a region is lowered by its op alone.
+template <class... X>
+concept are_plain_references = ((is_reference<X> && !holds_a_region<X>) && ...);
 
 template <class Region>
-step& add_chain(pipeline& steps, const Region& fused, step* const* operands) {
-    using chain = decltype(host::chain_of(fused));
+using chain_for = decltype(host::chain_of(std::declval<Region>()));
+
+template <class Region>
+step& add_chain(pipeline& steps, const Region& fused, step* const* operands, const finishing_kernel* finishing) {
+    using chain = chain_for<Region>;
+    const chain& kept = host::keep(steps, host::chain_of(fused));
     return [&]<class... From>(sources<From...> /*types*/) -> step& {
         return host::add_map(steps,
                              {"chain of maps", host::element_of<value_of<Region>>(),
-                              host::kernels<key::map<chain, value_of<Region>, From...>>(),
-                              &host::keep(steps, host::chain_of(fused)), chain::is_cheap},
+                              host::kernels<key::map<chain, value_of<Region>, From...>>(), &kept, chain::is_cheap,
+                              finishing != nullptr && host::has_usual_scalars(kept) ? finishing : nullptr},
                              operands, sizeof...(From));
     }(typename chain::inputs{});
 }

@@ -1,11 +1,11 @@
 // Turns a region into steps. Lowering is the only part that knows both the ops and the kernels.
 #pragma once
 
-#include <poolx/cpu/lower/chains.hpp>
 #include <poolx/cpu/lower/lower_gradients.hpp>
 #include <poolx/cpu/lower/lower_masked.hpp>
 #include <poolx/cpu/lower/lower_resize.hpp>
 #include <poolx/cpu/lower/lower_weighted.hpp>
+#include <poolx/cpu/lower/sliding_chains.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
@@ -14,11 +14,6 @@ template <class X>
 placed_view<value_of<X>, rank_of<X>> memory_of(const node& n) {
     return {n.memory, shape_at<rank_of<X>>(n.strides), shape_at<rank_of<X>>(n.memory_origin)};
 }
-
-template <class... X>
-inline constexpr bool loads_a_region = false;
-template <is_reference X>
-inline constexpr bool loads_a_region<X> = !std::is_void_v<typename X::op_type::likely_region>;
 
 template <class Op, class... X>
 void lower_region(const expression<Op, X...>& fused, lowering& call) {
@@ -36,14 +31,14 @@ void lower_region(const expression<Op, X...>& fused, lowering& call) {
                     part, call.values->address(n.needed_origin), shape_at<R>(call.values->strides),
                     host::memory_of<Op>(n), host::memory_of<X>(n.inputs[I].source())...);
             }
-        } else if constexpr (loads_a_region<X...>) {
-            using loaded = std::type_identity<typename operand_of<0, expression<Op, X...>>::op_type::likely_region>;
-            call.result = &host::lower_op(*call.steps, fused.op, typed<value_of<X>>{*call.operands[I]}...,
-                                          host::loading_kernel_for<decltype(Op::reducer)>(loaded{}));
-        } else if constexpr ((is_reference<X> && ...)) {
+        } else if constexpr (are_plain_references<X...>) {
             call.result = &host::lower_op(*call.steps, fused.op, typed<value_of<X>>{*call.operands[I]}...);
+        } else if constexpr (is_map<Op>) {
+            call.result =
+                &host::add_chain(*call.steps, fused, call.operands, finishing_kernel_for<expression<Op, X...>>);
         } else {
-            call.result = &host::add_chain(*call.steps, fused, call.operands);
+            call.result = &host::lower_op(*call.steps, fused.op, typed<value_of<X>>{*call.operands[I]}...,
+                                          loading_kernel_for<Op, typename X::op_type::likely_region>...);
         }
     }(std::index_sequence_for<X...>{});
 }

@@ -6,6 +6,16 @@
 
 namespace poolx::detail::host::inline POOLX_DETAIL_BUILD {
 
+/// At stride 1, the windows that cover a position are a window themselves. Turns short ones into those, which can
+/// slide.
+inline bool try_mirroring(std::span<axis_geometry> windows) {
+    for (axis_geometry& g : windows) {
+        if (g.stride > 1 || g.dilation > 1 || g.adaptive || g.size > most_carried + 1 || g.input == 0) return false;
+        g = {g.output, g.input, g.size, 1, 1, g.size - 1 - g.before, g.size - 1 - g.after};
+    }
+    return true;
+}
+
 /// Divides each window's value first, so that spreading only adds.
 template <class T, std::size_t R>
 step& add_spread(pipeline& steps, const geometry<R>& all, bool mean, bool count_padding, typed<T> dy) {
@@ -25,6 +35,11 @@ step& add_spread(pipeline& steps, const geometry<R>& all, bool mean, bool count_
         is_broadcast = is_broadcast && (g.pools() ? g.output == 1 && g.taps(0).count == g.input : g.output == g.input);
     }
     if (is_broadcast) return host::add_reindex(steps, {"broadcast", R, host::to_dims(all.input(), 1), follows}, shares);
+    if constexpr (std::floating_point<T> && has_lanes<T>) {
+        static constexpr sum_reducer<T> sum{};
+        if (geometry<R> mirrored = all; host::try_mirroring(mirrored.axes))
+            return host::add_pool(steps, {"spread", host::keep(steps, mirrored).axes}, sum, shares);
+    }
     return host::add_passes(steps, call_of("spread", windows, &add, direction::spread),
                             host::kernels<key::passes<shares_sum_reducer<T>>>(), host::element_of<T>(), {&shares});
 }

@@ -120,6 +120,13 @@ private:
         return s.way == method::clipped && picks_lanes(s) && s.targets >= lanes_;
     }
 
+    /// Whether each of its narrow targets takes one whole vector.
+    bool widens(const stage& s) const {
+        const line& l = plan_.lines[s.axis];
+        return l.way == direction::pooled && l.even() && l.windows.stride > 1 && s.inner < lanes_ &&
+               plan_.widens_rows_of(static_cast<index_t>(s.inner));
+    }
+
     /// Scans merge less than tiers do, but store more, and need many elements behind the axis.
     bool can_scan(const stage& s) const {
         const line& l = plan_.lines[s.axis];
@@ -154,13 +161,17 @@ private:
         const axis_geometry& g = l.windows;
         const double each = vectors(s.inner);
         const double read = vectors(s.sources * s.inner);
-        const bool may_fold = l.way == direction::pooled && plan_.traits.commutative && plan_.traits.has_identity &&
-                              !plan_.traits.weighted && g.dilation == 1 && (!plan_.inner_first || &s == axes_);
+        const bool may_fold = l.way == direction::pooled &&
+                              (plan_.traits.commutative || plan_.traits.orders_by_numbers) &&
+                              plan_.traits.has_identity && !plan_.traits.weighted && g.dilation == 1 &&
+                              (!plan_.inner_first || &s == axes_);
         if (s.inner >= lanes_) {
             offer(s, method::clipped, s.taps, s.targets * each, read, 0);
             // Beyond the cache, many long rows at once are more streams than the processor follows.
-            if (may_fold && !s.tiered && s.taps >= 2 * folded_streams && s.inner >= 4 * group_slots * lanes_ &&
-                s.outer * s.sources * s.inner > 512 * 1024)
+            if (may_fold && plan_.traits.commutative && !s.tiered && s.taps >= 2 * folded_streams &&
+                s.inner >= 4 * group_slots * lanes_ &&
+                s.outer * s.sources * s.inner * static_cast<double>(plan_.traits.state_bytes) >
+                    4 * this_machine().second_level)
                 s.way = method::folded;
             return;
         }
@@ -179,6 +190,7 @@ private:
             offer(s, method::clipped, s.taps, 2 * s.sources * each, read, copies + 4 * s.taps * price::instruction);
         } else {
             double inside = g.stride == 1 && regular > 0 ? vectors(regular * s.inner) : regular * each;
+            if (widens(s)) inside = least(inside, regular + (each - 1) * lanes_ / s.inner);
             if (picks_lanes(s) && regular >= lanes_) inside = picking * vectors(regular);
             if (picks_lanes(s) && plan_.traits.separable && regular == s.targets && stride * s.targets == s.sources)
                 inside = picking * regular / lanes_;
@@ -186,7 +198,8 @@ private:
         }
         const double window_vectors = s.taps * s.inner / lanes_;
         if (may_fold && lanes_ > 1 && l.most_taps() >= plan_.folded_row(s.axis)) {
-            const double per_window = window_vectors + 2 * price::store + 1.5 * (price::shuffle + 2);
+            const double per_window =
+                window_vectors + 2 * price::store + 1.5 * (price::shuffle + (plan_.traits.numbered ? 6 : 2));
             offer(s, method::folded, 0, 0, 0, s.outer * s.targets * per_window + (l.even() ? instructions : 0));
         }
         if (!l.even()) return;
@@ -233,7 +246,7 @@ private:
                 if (read == 0) read = wide.outer * wide.sources;
                 made = wide.outer * wide.targets;
             }
-            gain -= (read + made) * (plan_.traits.merges_dearly() ? 1.5 : price::shuffle + price::store);
+            gain -= (read + made) * price_of_turning();
             if (gain <= best) continue;
             best = gain;
             plan_.transposed_from = first.axis;
@@ -241,6 +254,13 @@ private:
         for (std::size_t i = 0; i < count_; ++i) {
             if (axes_[i].axis >= plan_.transposed_from) axes_[i] = transposed(axes_[i]);
         }
+    }
+
+    /// For each vector, in units that grow with the parts of a state.
+    double price_of_turning() const {
+        if (plan_.traits.merges_dearly()) return 1.5;
+        return (price::shuffle + price::store) /
+               (plan_.traits.input_fits_part ? static_cast<double>(plan_.traits.state_parts) : 1);
     }
 
     POOLX_DETAIL_BOOKKEEPING stage transposed(stage s) const {
@@ -266,10 +286,13 @@ private:
         const bool is_narrow = innermost.inner < lanes_;
         const index_t stride = plan_.lines[innermost.axis].windows.stride;
         const bool picks = picks_as_it_lies(innermost) && plan_.traits.takes_stride(stride, static_cast<index_t>(taps));
-        if (is_narrow && !picks && (innermost.way != method::shifted || &innermost != &inner)) return false;
+        const bool is_widened = innermost.way == method::clipped && widens(innermost);
+        if (is_narrow && !picks && !is_widened && (innermost.way != method::shifted || &innermost != &inner))
+            return false;
         // Those who come later merge only the lanes that were picked.
         const double loads = is_narrow && picks && !inwards ? static_cast<double>(stride) : 1;
-        const double between = is_narrow && inwards ? 1 : s.sources / s.targets;
+        double between = s.sources / s.targets;
+        if (is_narrow && inwards) between = is_widened ? between * s.inner / lanes_ : 1;
         const auto parts = static_cast<double>(plan_.traits.state_parts);
         return taps <= 36 &&
                loads * taps <= between * (loads * pass_taps_ + parts * price::store) + s.taps * (1 + parts) / 2;

@@ -63,6 +63,9 @@ struct pool_plan {
         return all;
     }
 
+    /// See `emitter::rows_to_widen`.
+    bool widens_rows_of(index_t length) const { return traits.separable && length > 1 && length < traits.lanes; }
+
     /// The taps in a row of a folded window: enough for a few vectors, or with wide taps a few long rows.
     index_t folded_row(std::size_t axis) const {
         const index_t taps = lines[axis].most_taps();

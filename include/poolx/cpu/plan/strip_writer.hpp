@@ -1,17 +1,16 @@
 // Writes the program of a strip, pass by pass.
 #pragma once
 
-#include <poolx/cpu/plan/program.hpp>
+#include <poolx/cpu/plan/emitter.hpp>
 
 namespace poolx::detail::host::inline POOLX_DETAIL_ENGINE {
 
 class strip_writer {
 public:
-    strip_writer(const pool_plan& plan, const region& part, const dims& source_strides, const dims& target_strides,
-                 const dims* beside_strides, arena& memory)
-        : plan_(plan), rank_(plan.rank), lanes_(plan.traits.lanes), memory_(memory), out_(plan, beside_strides, memory),
-          target_{buffer::target, 0, part, target_strides},
-          current_{buffer::source, 0, source_box(plan, part), source_strides} {}
+    strip_writer(const pool_plan& plan, const region& part, const tile_layout& layout, arena& memory)
+        : plan_(plan), rank_(plan.rank), lanes_(plan.traits.lanes), memory_(memory), out_(plan, layout, memory),
+          target_{buffer::target, 0, part, layout.target},
+          current_{buffer::source, 0, source_box(plan, part), layout.source} {}
 
     POOLX_DETAIL_BOOKKEEPING program write() {
         if (product(current_.part.extents, 0, rank_) == 0) {
@@ -25,8 +24,7 @@ public:
         if (plan_.pass_count == 0 && !plan_.traits.weighted) move(current_, target_);
         for (std::size_t number = 0; number < plan_.pass_count; ++number) {
             const pass& p = plan_.passes[number];
-            if (is_transposed(number) && (number == 0 || !is_transposed(number - 1)))
-                settle(dense(current_.part, plan_.transposed_from));
+            if (is_transposed(number) && (number == 0 || !is_transposed(number - 1))) transpose_for(p);
             if (p.way == method::padded) pad(p.last_axis);
             const strip_array result = destination(number);
             if (p.way == method::clipped) {
@@ -83,6 +81,14 @@ private:
         current_ = place;
     }
 
+    /// Elements that can be are lifted only afterwards, as they have fewer parts than their states.
+    POOLX_DETAIL_BOOKKEEPING void transpose_for(const pass& p) {
+        strip_array turned = dense(current_.part, plan_.transposed_from);
+        if (current_.in != buffer::source || !plan_.traits.input_fits_part || p.tiered) return settle(turned);
+        turned.in = buffer::elements;
+        out_.copy(std::exchange(current_, turned), turned);
+    }
+
     /// Where a pass leaves its result: in the target, inside the next pass's padding, or in new scratch.
     POOLX_DETAIL_BOOKKEEPING strip_array destination(std::size_t number) {
         if (number + 1 == plan_.pass_count) return target_;
@@ -108,9 +114,22 @@ private:
         const bool finishes_later = result.in == buffer::target && plan_.lines[0].way == direction::spread &&
                                     plan_.traits.separable && !plan_.traits.plain_output && behind < lanes_;
         const bool direct = !turns_back && !finishes_later;
-        const strip_array made = direct ? result : dense(result.part, turns_back ? plan_.transposed_from : 0);
+        strip_array made = direct ? result : dense(result.part, turns_back ? plan_.transposed_from : 0);
+        if (turns_back && result.in == buffer::target && finishes_anywhere()) made.in = buffer::results;
         merge(p, plan_.lines[p.last_axis], current_, made);
+        if (made.in == buffer::results) return out_.copy(made, result);
         if (!direct) move(made, result);
+    }
+
+    /// Whether results can be made in scratch of any order. A table of divisors has that of the target.
+    bool finishes_anywhere() const {
+        bool can = plan_.finishes && !plan_.makes_chunks && plan_.traits.output_fits_part;
+        for (std::size_t axis = 0; axis < rank_ && plan_.traits.divides; ++axis) {
+            const progression alike = plan_.lines[axis].regular();
+            const index_t first = target_.part.origin[axis];
+            can = can && first >= alike.first && first + target_.part.extents[axis] <= alike.first + alike.count;
+        }
+        return can;
     }
 
     /// Merges a pass's axes, the last of them along `inner`.
@@ -313,6 +332,7 @@ private:
         // The same in every strip, like all that the order of a sum depends on.
         const bool ragged = along.regular().count < along.targets();
         const index_t width = ragged ? 2 * row - 1 : row + along.windows.size % row;
+        const bool is_numbered = plan_.traits.numbered;
         segment s{};
         region part = result.part;
         part.extents[axis] *= width;
@@ -320,7 +340,8 @@ private:
         if (ragged) out_.fill_with_identity(left);
         const offsets step{current_.strides[axis], left.strides[axis], 0};
 
-        for (segments pieces(along, result.part.origin[axis], result.part.extents[axis], {}); pieces.next(s);) {
+        for (segments pieces(along, result.part.origin[axis], result.part.extents[axis], {is_numbered, false, false});
+             pieces.next(s);) {
             const offsets first{current_.offset + (s.taps.first - current_.part.origin[axis]) * step.source,
                                 left.offset + (s.target - result.part.origin[axis]) * width * step.target, 0};
             const auto merge_rows = [&](index_t source, index_t target, index_t length, index_t rows) {
@@ -331,7 +352,8 @@ private:
                 nest.add(length, step);
                 nest.add(s.count, {s.source_step * step.source, width * step.target, 0});
                 tap* taps = memory_.list<tap>(rows);
-                for (index_t t = 0; t < rows; ++t) taps[t] = {t * row * step.source, 0};
+                for (index_t t = 0; t < rows; ++t)
+                    taps[t] = {t * row * step.source, is_numbered ? s.first_number + source - target + t * row : 0};
                 out_.sweep_over(current_.in, buffer::scratch,
                                 {first.source + source * step.source, first.target + target * step.target, 0}, nest,
                                 taps, rows);
@@ -346,6 +368,7 @@ private:
         const index_t inner = product(result.part.extents, axis + 1, rank_);
         merge_order order;
         order.more_taps = {0, width, step.target};
+        order.are_columns = true;
         left.part = result.part;
         left.strides[axis] *= width;
         if (windows < 4 || inner >= lanes_) return out_.merge(left, result, order);

@@ -38,7 +38,18 @@ POOLX_DETAIL_BOOKKEEPING inline void weigh_for_sum(const pool_plan& plan, std::s
     count = kept;
 }
 
-/// The same for a mean. It drops those of weight 0, and puts the heaviest first.
+/// The first of the heaviest of so many taps.
+template <class Weight>
+index_t heaviest_tap(index_t count, const Weight& weight) {
+    index_t heaviest = 0;
+    for (index_t t = 1; t < count; ++t) heaviest = weight(t) > weight(heaviest) ? t : heaviest;
+    return heaviest;
+}
+
+/// A mean divides last, and so its weights are only scaled by a power of two, which rounds nothing.
+inline double unit_of_mean(double heaviest) { return std::ldexp(1.0, std::ilogb(heaviest)); }
+
+/// As `weigh_for_sum`, for a mean. It drops those of weight 0, and puts the heaviest first.
 POOLX_DETAIL_BOOKKEEPING inline sweep_weights weigh(const pool_plan& plan, std::size_t axis, const segment& along,
                                                     tap* taps, index_t& count) {
     weight_places places;
@@ -55,15 +66,13 @@ POOLX_DETAIL_BOOKKEEPING inline sweep_weights weigh(const pool_plan& plan, std::
     const auto weight = [&](index_t t) {
         return merges ? plan.weights[places.weight(along.first_number + t * along.number_step)] : 1;
     };
-    index_t heaviest = 0;
-    for (index_t t = 1; t < count; ++t) heaviest = weight(t) > weight(heaviest) ? t : heaviest;
+    const index_t heaviest = host::heaviest_tap(count, weight);
     if (count == 0 || weight(heaviest) == 0) {
         count = 0;
         return {};
     }
 
-    // A mean divides last, and so its weights are only scaled by a power of two, which rounds nothing.
-    const double power = std::ldexp(1.0, std::ilogb(weight(heaviest)));
+    const double power = unit_of_mean(weight(heaviest));
     const auto unit = [&](index_t t) {
         return spreads && merges ? plan.weights[places.total(along.taps.first + t * along.taps.step)] : power;
     };
@@ -108,9 +117,8 @@ public:
         for (std::size_t other = 0; other < axis; ++other)
             first = weight_places(plan.lines[other].windows, first).end();
         const double* const weights = plan.weights + first;
-        index_t heaviest = 0;
-        for (index_t t = 1; t < size; ++t) heaviest = weights[number(t)] > weights[number(heaviest)] ? t : heaviest;
-        const double unit = std::ldexp(1.0, std::ilogb(weights[number(heaviest)]));
+        const index_t heaviest = host::heaviest_tap(size, [&](index_t t) { return weights[number(t)]; });
+        const double unit = unit_of_mean(weights[number(heaviest)]);
         least_ = heaviest + 1;
         starts_ = memory.list<start>(size);
         long_sum<double> total;

@@ -164,20 +164,40 @@ POOLX_DETAIL_INLINE V multiply_add(const V& a, const V& b, const V& c) {
 #endif
 }
 
-/// a / b, given the rounded reciprocal of b. One correction makes the product the rounded quotient.
+/// Divides many vectors by one, and rounds each quotient correctly.
 template <class V>
-POOLX_DETAIL_INLINE V quotient(const V& a, const V& b, [[maybe_unused]] const V& reciprocal) {
+class divider {
+public:
+    divider() = default;
+    POOLX_DETAIL_INLINE explicit divider(const V& divisor) : divisor_(divisor) {}
+
+    POOLX_DETAIL_INLINE V operator()(const V& a) const { return a / divisor_; }
+
+private:
+    V divisor_;
+};
+
 #ifdef POOLX_DETAIL_AVX512
-    if constexpr (std::same_as<lane_of<V>, float>) {
-        const V estimate = host::in_register(a * reciprocal);
+/// A division takes as long as for two vectors of half the width. One correction makes a product the rounded quotient.
+template <>
+class divider<raw<float>> {
+public:
+    divider() = default;
+    POOLX_DETAIL_INLINE explicit divider(const raw<float>& divisor) : divisor_(divisor), reciprocal_(1 / divisor) {}
+
+    POOLX_DETAIL_INLINE raw<float> operator()(const raw<float>& a) const {
+        const raw<float> estimate = host::in_register(a * reciprocal_);
         // An infinite a leaves NaN, which the maximum drops.
-        const V rest = POOLX_DETAIL_X86(max_ps)(POOLX_DETAIL_X86(fnmadd_ps)(estimate, b, a),
-                                                host::splat(std::numeric_limits<float>::lowest()));
-        return POOLX_DETAIL_X86(fmadd_ps)(rest, reciprocal, estimate);
+        const raw<float> rest =
+            _mm512_max_ps(_mm512_fnmadd_ps(estimate, divisor_, a), host::splat(std::numeric_limits<float>::lowest()));
+        return _mm512_fmadd_ps(rest, reciprocal_, estimate);
     }
+
+private:
+    raw<float> divisor_;
+    raw<float> reciprocal_;
+};
 #endif
-    return a / b;
-}
 
 /// The upper halves of the products.
 POOLX_DETAIL_INLINE raw<std::int16_t> multiply_high_unsigned(const raw<std::int16_t>& a, const raw<std::int16_t>& b) {
