@@ -41,7 +41,9 @@ public:
                      std::size_t axes, std::size_t along)
         : slide_step(call, kernel, lanes, element, axes, along) {
         load_columns(lesser(windows_[along].size, windows_[along].stride));
-        effort *= 2;
+        // Each tap takes a shuffle or a mask too, and a row takes whole vectors.
+        const index_t width = extents[along + 1];
+        effort *= 2 * static_cast<double>(ceil_div(width, lanes) * lanes) / static_cast<double>(width);
     }
 
     index_t grain(std::size_t axis) const override { return axis == axis_ + 1 ? extents[axis] : 1; }

@@ -24,8 +24,8 @@ public:
             return nullptr;
         // A packed patch may have windows of nothing but padding.
         if (g.before >= g.size || g.start(g.output - 1) >= g.input) return nullptr;
-        // Passes share the work of long columns too.
-        if (g.size > 3 * g.stride && column > most_carried + 1) return nullptr;
+        // Passes share the work of long columns too, and take few channels as one long row.
+        if (g.size > 3 * g.stride && (column > most_carried + 1 || behind < 2 * group_slots * lanes)) return nullptr;
         const auto make = [&](index_t columns) -> row_slide_step& {
             return steps.memory.make<row_slide_step>(call, kernels, result, x.rank, axis, columns);
         };

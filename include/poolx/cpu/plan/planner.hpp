@@ -120,10 +120,10 @@ private:
         return s.way == method::clipped && picks_lanes(s) && s.targets >= lanes_;
     }
 
-    /// Whether each of its narrow targets takes one whole vector.
+    /// Whether each of its narrow targets takes one whole vector, and fills enough of it to pay for finishing that.
     bool widens(const stage& s) const {
         const line& l = plan_.lines[s.axis];
-        return l.way == direction::pooled && l.even() && l.windows.stride > 1 && s.inner < lanes_ &&
+        return l.way == direction::pooled && l.even() && l.windows.stride > 1 && s.inner < lanes_ && 4 * s.inner >= lanes_ &&
                plan_.widens_rows_of(static_cast<index_t>(s.inner));
     }
 
@@ -198,8 +198,9 @@ private:
         }
         const double window_vectors = s.taps * s.inner / lanes_;
         if (may_fold && lanes_ > 1 && l.most_taps() >= plan_.folded_row(s.axis)) {
-            const double per_window =
-                window_vectors + 2 * price::store + 1.5 * (price::shuffle + (plan_.traits.numbered ? 6 : 2));
+            // Winners merge their elements for half the price of their states, and their columns for more.
+            const double rows = plan_.traits.numbered ? window_vectors / 2 + 6 : window_vectors;
+            const double per_window = rows + 2 * price::store + 1.5 * (price::shuffle + 2);
             offer(s, method::folded, 0, 0, 0, s.outer * s.targets * per_window + (l.even() ? instructions : 0));
         }
         if (!l.even()) return;
