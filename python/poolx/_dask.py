@@ -70,6 +70,7 @@ def _evaluate(
     extents: list[int],
     blocks: Any,
 ) -> Any:
-    tile = np.empty((0,) * len(shape), dtype) if blocks is None else np.block(blocks)
+    # The order of a sum follows that of the strides, which np.block chooses by the blocks' shapes.
+    tile = np.empty((0,) * len(shape), dtype) if blocks is None else np.ascontiguousarray(np.block(blocks))
     x = _core.placed(_arrays.read(tile, _core.Layout[layout]), first, shape)
     return _arrays.evaluate(_core.slice(build(x), origin, extents), None)

@@ -15,8 +15,7 @@ from numpy.testing import assert_array_equal
 from ome_zarr_models import open_ome_zarr
 from skimage.measure import block_reduce
 
-# Sums of these are exact. A chunk of one channel has other strides than the whole, and so may add in another order.
-X = np.random.default_rng(0).integers(0, 4096, (2, 23, 31, 4)).astype(np.float32) / 4096
+X = np.random.default_rng(0).random((2, 23, 31, 4), np.float32)
 CHUNKS = (1, (5, 1, 17), 8, 3)
 OPS = [
     lambda x: poolx.avg_pool(x, 4, 3, "same", layout="channels_last"),

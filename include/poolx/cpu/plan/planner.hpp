@@ -123,8 +123,8 @@ private:
     /// Whether each of its narrow targets takes one whole vector, and fills enough of it to pay for finishing that.
     bool widens(const stage& s) const {
         const line& l = plan_.lines[s.axis];
-        return l.way == direction::pooled && l.even() && l.windows.stride > 1 && s.inner < lanes_ && 4 * s.inner >= lanes_ &&
-               plan_.widens_rows_of(static_cast<index_t>(s.inner));
+        return l.way == direction::pooled && l.even() && l.windows.stride > 1 && s.inner < lanes_ &&
+               4 * s.inner >= lanes_ && plan_.widens_rows_of(static_cast<index_t>(s.inner));
     }
 
     /// Scans merge less than tiers do, but store more, and need many elements behind the axis.
