@@ -1,4 +1,7 @@
+#include "support/small.hpp"
 #include "support/trial.hpp"
+
+#include <numeric>
 
 using namespace test;
 using enum sizes;
@@ -66,6 +69,16 @@ TEST_CASE("max_pool_grad with all ties", "[max_grad]") {
     check_all_ties<float, px::ndhwc>(also_large);
     check_all_ties<double, px::nchw>();
     check_all_ties<px::half, px::plain<2>>();
+}
+
+TEST_CASE("windows of one tap pass dy on, in a box of few channels too", "[max_grad]") {
+    px::tensor<float, px::ndhwc> x({1, 2, 9, 5, 32});
+    std::iota(x.begin(), x.end(), 1.0F);
+    const auto dy = px::eval(x * 3 - 100);
+    const px::box<5> part{{0, 0, 0, 0, 3}, {1, 2, 9, 5, 3}};
+    const auto expected = values(px::slice(dy, part));
+    CHECK(values(px::slice(px::max_pool_grad(x, dy, {.size = 1}), part)) == expected);
+    CHECK(values(px::slice(px::max_pool_grad(x, dy, {.size = 1}, px::all_ties{0}), part)) == expected);
 }
 
 TEST_CASE("max_pool_grad_grad", "[max_grad]") {

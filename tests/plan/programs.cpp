@@ -70,6 +70,7 @@ private:
             all.is_written = all.is_written && part.is_written;
             for (const taken& each : part.taps) all.taps.push_back({each.position, each.number + t->number});
         }
+        if (s.is_unordered && s.row_step.source != 1) FAIL("no kernel takes unordered taps at a stride");
         if (s.is_unordered) std::ranges::sort(all.taps, {}, &taken::number);
         return all;
     }

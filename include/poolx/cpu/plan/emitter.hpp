@@ -132,8 +132,10 @@ public:
         const bool finishes = takes_results(to) && plan_.finishes;
         nest.simplify();
         const loop row = nest.at(0);
+        const bool is_unordered = !lifts && has_numbered_columns();
+        // The rarer kernels take adjacent sources only.
         const bool is_strided = traits.takes_stride(row.step.source, tap_count) && !weights.are_roots &&
-                                row.step.target == 1 && row.count >= traits.lanes;
+                                !is_unordered && row.step.target == 1 && row.count >= traits.lanes;
         if (tap_count == 1 && traits.separable && !traits.numbered && (!lifts || traits.plain_input) &&
             (!finishes || traits.plain_output))
             return copy(from, to, {first.source + taps->offset, first.target, 0}, nest, false);
@@ -169,7 +171,7 @@ public:
         s.lifts = lifts;
         s.finishes = finishes;
         s.makes_chunks = finishes && plan_.makes_chunks;
-        s.is_unordered = !lifts && has_numbered_columns();
+        s.is_unordered = is_unordered;
         s.has_counts = has_counts;
         s.divisor = divisor;
         s.weights = weights;

@@ -20,8 +20,11 @@ public:
             out_.merge(current_, target_, nothing);
             return out_.result();
         }
-        if (plan_.pass_count == 0 && plan_.traits.weighted) out_.merge(current_, target_, {});
-        if (plan_.pass_count == 0 && !plan_.traits.weighted) move(current_, target_);
+        if (plan_.pass_count == 0) {
+            // A move may take several sweeps, each of which would weigh or select again.
+            const bool acts_on_taps = plan_.traits.weighted || (!plan_.traits.separable && !plan_.traits.plain_input);
+            acts_on_taps ? out_.merge(current_, target_, {}) : move(current_, target_);
+        }
         for (std::size_t number = 0; number < plan_.pass_count; ++number) {
             const pass& p = plan_.passes[number];
             if (is_transposed(number) && (number == 0 || !is_transposed(number - 1))) transpose_for(p);
