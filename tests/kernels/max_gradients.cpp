@@ -71,14 +71,17 @@ TEST_CASE("max_pool_grad with all ties", "[max_grad]") {
     check_all_ties<px::half, px::plain<2>>();
 }
 
-TEST_CASE("windows of one tap pass dy on, in a box of few channels too", "[max_grad]") {
+TEST_CASE("windows of one tap pass dy on, in a tile of few channels too", "[max_grad]") {
     px::tensor<float, px::ndhwc> x({1, 2, 9, 5, 32});
     std::iota(x.begin(), x.end(), 1.0F);
-    const auto dy = px::eval(x * 3 - 100);
-    const px::box<5> part{{0, 0, 0, 0, 3}, {1, 2, 9, 5, 3}};
-    const auto expected = values(px::slice(dy, part));
-    CHECK(values(px::slice(px::max_pool_grad(x, dy, {.size = 1}), part)) == expected);
-    CHECK(values(px::slice(px::max_pool_grad(x, dy, {.size = 1}, px::all_ties{0}), part)) == expected);
+    const auto dy = px::eval(x * 3);
+    const auto in_a_tile = [&x](const auto& e) {
+        px::tensor<float, px::ndhwc> all(x.shape());
+        px::detail::evaluate_box("tile", px::view<px::ndhwc>(all.data(), {1, 2, 9, 5, 3}, all.strides()), e, {}, {});
+        return values(all);
+    };
+    CHECK(in_a_tile(px::max_pool_grad(x, dy, {.size = 1})) == in_a_tile(px::relu(dy)));
+    CHECK(in_a_tile(px::max_pool_grad(x, dy, {.size = 1}, px::all_ties{0})) == in_a_tile(px::relu(dy)));
 }
 
 TEST_CASE("max_pool_grad_grad", "[max_grad]") {
