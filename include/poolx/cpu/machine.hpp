@@ -48,8 +48,9 @@ struct machine {
     /// A task pays for its bookkeeping if it moves this much, or if it works this much.
     static constexpr double least_task_size = 80 * kibibyte;
     static constexpr double least_task_work = 256 * kibibyte;
-    /// From memory, more rows than this at once come slower than they do a few at a time.
-    static constexpr index_t most_streams = 12;
+    /// More stretches than this at once come slower than they do a few at a time.
+    static constexpr index_t most_streams = 36;
+    static constexpr index_t most_streams_from_memory = 12;
     /// Rows that are longer than this are read faster in order than down their columns.
     static constexpr index_t widest_plane = 1024;
     /// What it costs to start on another stretch of adjacent elements, in memory, in the cache and in scratch.

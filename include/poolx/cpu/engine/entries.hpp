@@ -240,18 +240,22 @@ POOLX_DETAIL_ENTRY step& add_passes(pipeline& steps, const pool_call& call, cons
         operands, add);
 }
 
-/// Gathering costs a vector for each window that covers a position; scattering, an element for each window.
+/// Gathering costs a vector for each window that covers a position; scattering, an element for each window, and the
+/// clearing and copying of the cells that its stride spans.
 POOLX_DETAIL_ENTRY bool gathering_pays(pipeline& steps, std::size_t rank, const axis_geometry* named, index_t lanes) {
     const axis_geometry* windows = steps.order.sorted(rank, named, steps.memory);
     index_t inner = 1;
     index_t taps = 1;
+    index_t cells = 1;
     for (std::size_t axis = rank; axis-- > 0 && !windows[axis].pools();) inner *= windows[axis].input;
     for (std::size_t axis = 0; axis < rank; ++axis) {
         // The tap numbers of uneven bins form no progression.
         if (windows[axis].adaptive) return false;
         taps *= windows[axis].size;
+        cells *= lesser(windows[axis].stride, windows[axis].size);
     }
-    return inner >= lanes && taps <= 2 * lanes;
+    // Gathering writes each of those cells in a sweep of its own, and many lose the order of memory.
+    return inner >= lanes && taps <= 2 * lanes + (cells <= 9 ? 4 * (cells - 1) : 0);
 }
 
 POOLX_DETAIL_ENTRY step& add_scatter(pipeline& steps, const follow_terms& terms, std::byte* zero, step& taps,

@@ -32,8 +32,9 @@ public:
         const map_step* map = loaded_map(call, kernels.slides, x, [axis](std::size_t other) { return other <= axis; });
         if (map != nullptr && g.size <= (most_carried_with(chained::on_loading) + 1) * g.stride)
             return make(lesser(g.size, g.stride)).load(steps, *map, call.loading->loading);
-        if (behind == 2 * lanes || g.output == 1 || (is_beyond_cache(x) && column * g.stride > machine::most_streams))
-            return nullptr;
+        // Passes read fewer rows at once.
+        const index_t streams = is_beyond_cache(x) ? machine::most_streams_from_memory : machine::most_streams;
+        if (behind == 2 * lanes || g.output == 1 || column * lesser(g.size, g.stride) > streams) return nullptr;
         step* const operand = &x;
         // A column of one tap is loaded again as quickly as it is carried.
         return &steps.link(make(column == 1 ? g.size : lesser(g.size, g.stride)), &operand, 1);

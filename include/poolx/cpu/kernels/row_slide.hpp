@@ -56,8 +56,10 @@ template <class Algebra, class Chain, class Windows, index_t... T>
     const index_t places[]{(T + 1 < tracks ? T * lanes : lesser(s.length, tracks * lanes) - lanes)...};
 
     const index_t row_windows = stretches.back().first + stretches.back().windows - stretches.front().first;
-    prefetcher::cursor ahead(shared, (rows.end - rows.begin) * row_windows,
-                             block.groups * tracks * (s.column_taps * s.windows.stride + 2));
+    // Windows that share nothing need their memory so fast that it must be asked for evenly.
+    constexpr bool paces_by_groups = Windows::carried == 0;
+    prefetcher::cursor ahead(shared, (rows.end - rows.begin) * row_windows * (paces_by_groups ? block.groups : 1),
+                             (paces_by_groups ? 1 : block.groups) * tracks * (s.column_taps * s.windows.stride + 2));
     const auto slide_over = [&](index_t row, const stretch& now, const index_t* begin, const index_t* middle,
                                 const index_t* end) POOLX_DETAIL_INLINED {
         const auto divisor = algebra.divisor(now.counted * s.column_count);
@@ -67,13 +69,14 @@ template <class Algebra, class Chain, class Windows, index_t... T>
         auto* target = block.target + row * s.rows.step.target + first_window * step.target;
         index_t oldest = carried > 1 ? now.oldest : 0;
         for (index_t window = first_window, stop = window + now.windows; window < stop; ++window) {
-            ahead.advance();
+            if constexpr (!paces_by_groups) ahead.advance();
             const auto finish = chain.template finisher<false>(algebra, row, window);
             index_t by_age[Windows::carried + 1]{};
             for (index_t age = 0; age < carried && carried > 1; ++age)
                 by_age[age] = (oldest + age - (oldest + age < carried ? 0 : carried)) * tracks;
             vector* ring = block.rings;
             for (index_t j = first;; j = lesser(j + tracks * lanes, last), ring += carried * tracks) {
+                if constexpr (paces_by_groups) ahead.advance();
                 const auto* const source = host::opaque(head + j);
                 const decltype(chain.map_for_channels(0)) maps[]{chain.map_for_channels(j + places[T])...};
                 const auto tap = [&](const index_t* offset) POOLX_DETAIL_INLINED {

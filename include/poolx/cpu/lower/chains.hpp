@@ -135,12 +135,12 @@ using chain_for = decltype(host::chain_of(std::declval<Region>()));
 template <class Region>
 step& add_chain(pipeline& steps, const Region& fused, step* const* operands, const finishing_kernel* finishing) {
     using chain = chain_for<Region>;
-    const chain& kept = host::keep(steps, host::chain_of(fused));
+    const chain* const kept = &host::keep(steps, host::chain_of(fused));
     return [&]<class... From>(sources<From...> /*types*/) -> step& {
         return host::add_map(steps,
                              {"chain of maps", host::element_of<value_of<Region>>(),
-                              host::kernels<key::map<chain, value_of<Region>, From...>>(), &kept, chain::is_cheap,
-                              finishing != nullptr && host::has_usual_scalars(kept) ? finishing : nullptr},
+                              host::kernels<key::map<chain, value_of<Region>, From...>>(), kept, chain::is_cheap,
+                              finishing != nullptr && host::has_usual_scalars(*kept) ? finishing : nullptr},
                              operands, sizeof...(From));
     }(typename chain::inputs{});
 }
