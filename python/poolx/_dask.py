@@ -60,6 +60,17 @@ def _nested(name: str, pieces: list[list[tuple[int, slice]]], index: tuple[int, 
     return [_nested(name, pieces[1:], (*index, i), (*part, own)) for i, own in pieces[0]]
 
 
+def _ordered_as_whole(tile: np.ndarray, first: list[int], shape: Any, layout: str) -> tuple[np.ndarray, list[int]]:
+    """The order of a sum follows that of the strides. With channels last, an axis of extent 1 would lose its place in
+    that, so it gets a second cell, which nothing reads."""
+    first = list(first)
+    for axis in range(1, tile.ndim if layout == "channels_last" else 0):
+        if tile.shape[axis] == 1 < shape[axis]:
+            tile = tile.repeat(2, axis)
+            first[axis] = min(first[axis], shape[axis] - 2)
+    return np.ascontiguousarray(tile), first
+
+
 def _evaluate(
     build: Build,
     layout: str,
@@ -70,7 +81,8 @@ def _evaluate(
     extents: list[int],
     blocks: Any,
 ) -> Any:
-    # The order of a sum follows that of the strides, which np.block chooses by the blocks' shapes.
-    tile = np.empty((0,) * len(shape), dtype) if blocks is None else np.ascontiguousarray(np.block(blocks))
+    tile = np.empty((0,) * len(shape), dtype)
+    if blocks is not None:
+        tile, first = _ordered_as_whole(np.block(blocks), first, shape, layout)
     x = _core.placed(_arrays.read(tile, _core.Layout[layout]), first, shape)
     return _arrays.evaluate(_core.slice(build(x), origin, extents), None)

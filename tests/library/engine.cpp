@@ -51,7 +51,7 @@ void check_slices_have_the_same_bits() {
 
 TEST_CASE("explain names the steps, and those that go one element at a time") {
     const px::tensor<float, px::nhwc> x({1, 8, 8, 16});
-    const std::string pooled = px::explain(px::max_pool(x, {.size = 2}));
+    const std::string pooled = px::explain(px::max_pool(x, {.size = 2, .stride = 1, .dilation = 4}));
     CHECK_THAT(pooled, ContainsSubstring("pool (1, 4, 4, 16)") && ContainsSubstring("pass over"));
     const bool has_vectors = std::string(px::instruction_set()) != "scalar";
     CHECK((pooled.find("one element at a time") == std::string::npos) == has_vectors);

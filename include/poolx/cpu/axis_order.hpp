@@ -11,17 +11,9 @@ public:
     axis_order() = default;
 
     /// Outermost first. An axis that repeats its elements keeps its place among the others.
-    axis_order(std::size_t rank, const index_t* extents, const index_t* strides)
-        : axis_order(rank, extents, strides, extents) {}
-
-    /// That of a whole array, from the extents and strides of a tile. Where a dense tile has extent 1, it has the
-    /// stride of the next axis outwards.
-    axis_order(std::size_t rank, const index_t* extents, const index_t* strides, const index_t* tile) {
+    axis_order(std::size_t rank, const index_t* extents, const index_t* strides) {
         const auto reach = [&](std::size_t axis) {
-            const index_t distance = greater(strides[axis], -strides[axis]);
-            return extents[axis] < 2 || distance == 0
-                       ? 0
-                       : 2 * lesser(distance, index_t{1} << 61) - (tile[axis] < 2 ? 1 : 0);
+            return extents[axis] < 2 ? 0 : greater(strides[axis], -strides[axis]);
         };
         for (std::size_t outer = 0; outer < rank; ++outer) {
             for (std::size_t inner = outer + 1; inner < rank && reach(named_[outer]) > 0; ++inner) {

@@ -161,25 +161,21 @@ private:
     std::span<lowered_node*> lowered_;
 };
 
-/// That of the largest array among the nodes, unless some change its layout. A placed tile stands for its whole, so
-/// that its sums come out as those of the whole do.
+/// That of the largest array among the nodes, unless some change its layout.
 POOLX_DETAIL_BOOKKEEPING inline axis_order choose_order(node_list nodes) {
     const node* largest = nullptr;
-    const node* in_memory = nullptr;
-    double most_bytes = 0;
+    index_t most_bytes = 0;
     for (const node* n : nodes) {
-        const node& array = n->facts.is_placed && !n->is_made ? n->inputs[0].source() : *n;
-        if (!array.is_placed_in_memory || n->rank > most_axes) continue;
-        auto bytes = static_cast<double>(n->element.size);
-        for (std::size_t axis = 0; axis < n->rank; ++axis)
-            bytes *= array.strides[axis] == 0 ? 1 : static_cast<double>(n->extents[axis]);
-        if (bytes > most_bytes) largest = n, in_memory = &array, most_bytes = bytes;
+        if (!n->is_placed_in_memory || n->rank > most_axes) continue;
+        index_t bytes = n->element.size;
+        for (std::size_t axis = 0; axis < n->rank; ++axis) bytes *= n->strides[axis] == 0 ? 1 : n->extents[axis];
+        if (bytes > most_bytes) largest = n, most_bytes = bytes;
     }
     if (largest == nullptr) return {};
     for (const node* n : nodes) {
         if (n->rank == largest->rank && n->layout != largest->layout) return {};
     }
-    return {largest->rank, largest->extents, in_memory->strides, in_memory->extents};
+    return {largest->rank, largest->extents, largest->strides};
 }
 
 class cpu_runner : public stage_runner {

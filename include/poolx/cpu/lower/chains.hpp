@@ -127,7 +127,7 @@ inline constexpr bool holds_a_region<X> = !std::is_void_v<typename X::op_type::l
 
 /// Such a region is lowered by its op alone.
 template <class... X>
-concept are_plain_references = ((is_reference<X> && !holds_a_region<X>) && ...);
+inline constexpr bool are_plain_references = (is_reference<X> && ...) && !(holds_a_region<X> || ...);
 
 template <class Region>
 using chain_for = decltype(host::chain_of(std::declval<Region>()));
